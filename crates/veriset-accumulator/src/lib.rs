@@ -1,0 +1,1 @@
+//! RSA, bilinear and symmetric accumulators.

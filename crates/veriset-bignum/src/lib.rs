@@ -1,0 +1,1 @@
+//! RSA groups for Veriset: exponentiation, safe primes and hashing to primes.

@@ -1,0 +1,1 @@
+//! Authenticated dictionaries: heads, schemes, proofs and verifiers.

@@ -1,0 +1,1 @@
+//! Affiliation-hiding secret handshakes.

@@ -1,0 +1,1 @@
+//! Multiset hashes and difference sketches.

@@ -1,0 +1,1 @@
+//! Dictionary stores on disk, static web hosts and S3, and their server.

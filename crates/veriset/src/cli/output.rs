@@ -1,0 +1,126 @@
+//! What a command shows: results on standard output; notes, errors and progress on standard error.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, Stdout, Write};
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde_json::Value;
+
+use crate::{Error, ErrorKind, Result};
+
+/// The exit codes, ordered so that the highest of several wins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Exit {
+    Yes = 0,
+    No = 1,
+    Input = 2,
+    Verification = 3,
+    Stale = 4,
+    Unavailable = 5,
+}
+
+impl Exit {
+    pub(super) fn yes_if(condition: bool) -> Self {
+        if condition { Self::Yes } else { Self::No }
+    }
+}
+
+pub(super) struct Output {
+    /// Whether `--json` was given.
+    pub(super) json: bool,
+    stdout: BufWriter<Stdout>,
+    reader_left: bool,
+}
+
+impl Output {
+    pub(super) fn new(json: bool) -> Self {
+        Self { json, stdout: BufWriter::with_capacity(1 << 16, io::stdout()), reader_left: false }
+    }
+
+    /// Prints one result: `object` under `--json`, otherwise `text`.
+    pub(super) fn result(&mut self, text: impl Display, object: &Value) -> Result<()> {
+        if self.json { self.line(object) } else { self.line(text) }
+    }
+
+    pub(super) fn line(&mut self, text: impl Display) -> Result<()> {
+        let written = writeln!(self.stdout, "{text}");
+        self.check(written)
+    }
+
+    /// Prints `fields` as they are, with tabs between them, on one line.
+    pub(super) fn fields(&mut self, fields: &[&[u8]]) -> Result<()> {
+        let written = fields.iter().enumerate().try_for_each(|(i, field)| {
+            self.stdout.write_all(field)?;
+            self.stdout.write_all(if i + 1 < fields.len() { b"\t" } else { b"\n" })
+        });
+        self.check(written)
+    }
+
+    pub(super) fn flush(&mut self) -> Result<()> {
+        let written = self.stdout.flush();
+        self.check(written)
+    }
+
+    /// Flushes the results, reports the failure if there is one, and gives the exit code.
+    pub(super) fn finish(mut self, outcome: Result<Exit>) -> Exit {
+        let flushed = self.flush();
+        match outcome.and_then(|exit| flushed.map(|()| exit)) {
+            Ok(exit) => exit,
+            // As in `veriset list ... | head`: the answer was cut short, but by the user's own wish.
+            Err(_) if self.reader_left => Exit::Unavailable,
+            Err(error) => report(&error),
+        }
+    }
+
+    fn check(&mut self, written: io::Result<()>) -> Result<()> {
+        written.map_err(|error| {
+            self.reader_left = error.kind() == io::ErrorKind::BrokenPipe;
+            Error::unavailable(format!("standard output: {error}"))
+        })
+    }
+}
+
+/// Prints a remark on standard error, behind the program's name.
+pub(super) fn note(text: impl Display) {
+    // With standard error closed there is nowhere left to report to.
+    let _ = writeln!(io::stderr(), "veriset: {text}");
+}
+
+/// Prints an error and its hint, and gives its exit code.
+pub(super) fn report(error: &Error) -> Exit {
+    note(format_args!("error: {error}"));
+    if let Some(hint) = error.hint() {
+        note(format_args!("hint: {hint}"));
+    }
+    match error.kind() {
+        ErrorKind::Input => Exit::Input,
+        ErrorKind::Verification => Exit::Verification,
+        ErrorKind::Stale => Exit::Stale,
+        ErrorKind::Unavailable => Exit::Unavailable,
+    }
+}
+
+/// Sets the field `name` of a JSON object to text or null, or `name_base64` when the bytes are not UTF-8.
+pub(super) fn set_bytes(object: &mut Value, name: &str, bytes: Option<&[u8]>) {
+    match bytes.map(|bytes| str::from_utf8(bytes).map_err(|_| bytes)) {
+        None => object[name] = Value::Null,
+        Some(Ok(text)) => object[name] = text.into(),
+        Some(Err(bytes)) => object[format!("{name}_base64")] = BASE64_STANDARD.encode(bytes).into(),
+    }
+}
+
+/// A bar, or a spinner with a count when the total is unknown. It shows on a terminal only and is cleared on drop.
+pub(super) fn progress(label: &str, total: Option<u64>) -> ProgressBar {
+    let (bar, template) = match total {
+        Some(total) => (ProgressBar::new(total), "{msg} [{bar:30}] {percent}% {eta}"),
+        None => (ProgressBar::no_length(), "{spinner} {msg} {human_pos} {elapsed}"),
+    };
+    let style = ProgressStyle::with_template(template).expect("both templates above are valid").progress_chars("=> ");
+    let bar = bar.with_style(style).with_message(label.to_owned()).with_finish(ProgressFinish::AndClear);
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(Duration::from_millis(120));
+    }
+    bar
+}

@@ -1,0 +1,1 @@
+//! The read options that every command shares.

@@ -1,0 +1,32 @@
+//! Check claims about a set without holding it or trusting whoever does.
+//!
+//! | Question | Module |
+//! |---|---|
+//! | What does this key map to, now or at an earlier version, and is the mirror lying? | [`dictionary`] |
+//! | Do two copies hold the same rows, and which differ? | [`multiset`] |
+//! | Is this element in the set, by a witness of constant size? | [`accumulator`] |
+//! | Which groups do we share, without either of us showing the others? | [`handshake`] |
+//!
+//! Each module is behind a default feature of the same name. The code has had no outside audit.
+
+#![forbid(unsafe_code)]
+
+#[cfg(feature = "accumulator")]
+pub mod accumulator;
+#[cfg(feature = "dictionary")]
+pub mod dictionary;
+#[cfg(feature = "handshake")]
+pub mod handshake;
+#[cfg(feature = "multiset")]
+pub mod multiset;
+#[cfg(feature = "records")]
+pub mod records;
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+mod error;
+#[doc(hidden)]
+pub mod files;
+
+pub use error::{Error, ErrorKind, Result};
