@@ -1,0 +1,1 @@
+//! Multiset hashes that other systems deploy.

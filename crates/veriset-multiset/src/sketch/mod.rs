@@ -1,0 +1,1 @@
+//! Sketches from which the difference of two multisets can be read.
