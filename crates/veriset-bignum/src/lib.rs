@@ -30,4 +30,4 @@ mod prime;
 pub use crt::Crt;
 pub use int::Int;
 pub use modulus::{Modulus, Residue};
-pub use prime::{Cancelled, SafePrimeForm, is_prime, safe_prime, safe_prime_pair};
+pub use prime::{Cancelled, SafePrimeForm, is_prime, is_safe_prime, next_safe_prime, safe_prime, safe_prime_pair};

@@ -126,6 +126,12 @@ impl Modulus {
         self.0.context.mul(&mut out.0.0, Some(&a.0.0), Some(&b.0.0));
     }
 
+    /// [`Self::mul_into`] on the [`Residue::limbs`] of residues, for tables that are laid out flat.
+    #[inline]
+    pub fn mul_montgomery(&self, out: &mut [u64], a: &[u64], b: &[u64]) {
+        self.0.context.mul(out, Some(a), Some(b));
+    }
+
     /// `a²`, into `a`, without allocating.
     #[inline]
     pub fn square_assign(&self, a: &mut Residue) {
@@ -196,6 +202,17 @@ impl fmt::Debug for Modulus {
 }
 
 impl Residue {
+    /// The little-endian limbs of the value times R modulo n, where R is 2^64 to the power of the modulus's width.
+    #[inline]
+    pub fn limbs(&self) -> &[u64] {
+        &self.0.0
+    }
+
+    /// The residue that has these [`Self::limbs`].
+    pub fn from_limbs(limbs: Vec<u64>) -> Self {
+        Self(Int(limbs))
+    }
+
     /// Takes the value of `other` if `choice` is set.
     #[inline]
     pub fn conditional_assign(&mut self, other: &Self, choice: Choice) {

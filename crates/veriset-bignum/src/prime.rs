@@ -1,7 +1,6 @@
 //! Primality and the search for safe primes.
 
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 use zeroize::Zeroizing;
@@ -27,6 +26,12 @@ pub fn is_prime(candidate: &Int) -> bool {
     ffi::is_prime(candidate.significant(), Some(64))
 }
 
+/// Whether both `candidate` and (`candidate` − 1)/2 are prime, as surely as [`is_prime`].
+pub fn is_safe_prime(candidate: &Int) -> bool {
+    let pocklington = |p: Modulus| p.pow_of_two(candidate) == p.reduce(&Int::from(2));
+    candidate.div_rem_small(3).1 != 0 && Modulus::new(candidate).is_some_and(pocklington) && is_prime(&candidate.shr(1))
+}
+
 /// Two safe primes, 11 and 23 modulo 24, whose product has exactly `bits` bits. See [`safe_prime`].
 ///
 /// Panics unless `bits` is even and at least 128.
@@ -48,6 +53,16 @@ pub fn safe_prime(bits: usize, form: SafePrimeForm, progress: &(dyn Fn(u64) -> b
     search(bits, form, &AtomicU64::new(0), progress)
 }
 
+/// The first safe prime of this form that is not below `start`, whatever the number of cores: for keys that are derived
+/// from a seed. Otherwise like [`safe_prime`]. Panics if `start` has fewer than 64 bits.
+pub fn next_safe_prime(
+    start: &Int,
+    form: SafePrimeForm,
+    progress: &(dyn Fn(u64) -> bool + Sync),
+) -> Result<Int, Cancelled> {
+    search_from(start, form, &AtomicU64::new(0), progress)
+}
+
 fn search(
     bits: usize,
     form: SafePrimeForm,
@@ -55,35 +70,46 @@ fn search(
     progress: &(dyn Fn(u64) -> bool + Sync),
 ) -> Result<Int, Cancelled> {
     assert!(bits >= 64, "too short for a safe prime");
-    // A deeper sieve saves exponentiations, whose cost grows with about the cube of the length.
-    let primes = small_primes((bits.saturating_pow(3) >> 10).clamp(1 << 10, 1 << 26));
-    let (found, cancelled) = (OnceLock::new(), AtomicBool::new(false));
-    let go_on = || found.get().is_none() && !cancelled.load(Relaxed);
-    while go_on() {
-        let start = random_start(bits, form);
-        // About one step in (bits/4)² is a safe prime, so that nearly every window holds one.
-        let steps = sieve(&start, bits * bits / 4, &primes);
-        let next = AtomicU64::new(0);
-        (0..rayon::current_num_threads()).into_par_iter().for_each(|_| {
-            while let Some(pair) = steps.as_chunks::<2>().0.get(next.fetch_add(1, Relaxed) as usize).filter(|_| go_on())
-            {
-                let pair = pair.map(|step| start.add(&Int::from(24 * u64::from(step))).trimmed());
-                if let Some(prime) = first_safe_prime(pair).filter(|prime| prime.bits() == bits) {
-                    // Another thread may have been first, with a prime as good.
-                    let _ = found.set(prime);
-                }
-                if !progress(tested.fetch_add(2, Relaxed) + 2) {
-                    cancelled.store(true, Relaxed);
-                }
-            }
-        });
+    loop {
+        let prime = search_from(&Int::random(bits - 2).add(&Int::from(3).shl(bits - 2)), form, tested, progress)?;
+        if prime.bits() == bits {
+            return Ok(prime);
+        }
     }
-    found.into_inner().filter(|_| !cancelled.into_inner()).ok_or(Cancelled)
 }
 
-fn random_start(bits: usize, form: SafePrimeForm) -> Int {
-    let floor = Int::random(bits - 2).add(&Int::from(3).shl(bits - 2));
-    floor.add(&Int::from(24 + form as u64 - u64::from(floor.div_rem_small(24).1))).trimmed()
+fn search_from(
+    start: &Int,
+    form: SafePrimeForm,
+    tested: &AtomicU64,
+    progress: &(dyn Fn(u64) -> bool + Sync),
+) -> Result<Int, Cancelled> {
+    let bits = start.bits();
+    assert!(bits >= 64, "too short for a safe prime");
+    // A deeper sieve saves exponentiations, whose cost grows with about the cube of the length.
+    let primes = small_primes((bits.saturating_pow(3) >> 10).clamp(1 << 10, 1 << 26));
+    // About one step in (bits/4)² is a safe prime, so that nearly every window holds one.
+    let window = bits * bits / 4;
+    let mut start = start.add(&Int::from((24 + form as u64 - u64::from(start.div_rem_small(24).1)) % 24)).trimmed();
+    loop {
+        let steps = sieve(&start, window, &primes);
+        let candidate = |i: usize| start.add(&Int::from(24 * u64::from(steps[i.min(steps.len() - 1)]))).trimmed();
+        let (next, found, cancelled) = (AtomicUsize::new(0), AtomicUsize::new(steps.len()), AtomicBool::new(false));
+        (0..rayon::current_num_threads()).into_par_iter().for_each(|_| {
+            let claimed = std::iter::repeat_with(|| next.fetch_add(2, Relaxed));
+            for i in claimed.take_while(|&i| i < found.load(Relaxed) && !cancelled.load(Relaxed)) {
+                if let Some(offset) = first_safe_prime([candidate(i), candidate(i + 1)]) {
+                    found.fetch_min(i + offset, Relaxed);
+                }
+                cancelled.fetch_or(!progress(tested.fetch_add(2, Relaxed) + 2), Relaxed);
+            }
+        });
+        match (cancelled.into_inner(), found.into_inner()) {
+            (true, _) => return Err(Cancelled),
+            (false, i) if i < steps.len() => return Ok(candidate(i)),
+            _ => start = start.add(&Int::from(24 * window as u64)).trimmed(),
+        }
+    }
 }
 
 /// The steps k below `window` for which none of `primes` divides p = start + 24·k or (p − 1)/2.
@@ -110,13 +136,12 @@ fn sieve(start: &Int, window: usize, primes: &[u32]) -> Zeroizing<Vec<u32>> {
 }
 
 /// Candidates come in pairs because two exponentiations at once are cheaper.
-fn first_safe_prime(candidates: [Int; 2]) -> Option<Int> {
+fn first_safe_prime(candidates: [Int; 2]) -> Option<usize> {
     let moduli = candidates.each_ref().map(|candidate| Modulus::new(candidate).expect("a candidate is odd"));
     let twos = moduli.each_ref().map(|modulus| modulus.reduce(&Int::from(2)));
     let powers = Modulus::pow_pair(moduli.each_ref(), twos.each_ref(), candidates.each_ref());
     // If (p − 1)/2 is prime, 2^p = 2 and 3 ∤ p, then p is prime by Pocklington's criterion.
-    let mut passed = candidates.into_iter().enumerate().filter(|(i, _)| powers[*i] == twos[*i]).map(|(_, p)| p);
-    passed.find(|p| ffi::is_prime(p.shr(1).significant(), None))
+    (0..2).find(|&i| powers[i] == twos[i] && ffi::is_prime(candidates[i].shr(1).significant(), None))
 }
 
 /// The primes from 5 up to `bound`.

@@ -7,7 +7,8 @@ use crypto_bigint::{BoxedUint, ConcatenatingMul, Gcd, NonZero, Odd, Resize};
 use crypto_primes::Flavor;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
-use veriset_bignum::{Cancelled, Crt, Int, Modulus, SafePrimeForm, is_prime, safe_prime, safe_prime_pair};
+use veriset_bignum::{Cancelled, Crt, Int, Modulus, Residue, SafePrimeForm};
+use veriset_bignum::{is_prime, is_safe_prime, next_safe_prime, safe_prime, safe_prime_pair};
 
 /// Limbs of all zeros and all ones are common, since carries go wrong there.
 fn draw(rng: &mut StdRng, width: usize) -> Int {
@@ -93,6 +94,9 @@ fn residues_agree() {
             let (x, y, a, b) = (model(&a), model(&b), n.reduce(&a), n.reduce(&b));
             let same = |got: &_, expected: BoxedMontyForm| assert_eq!(n.retrieve(got), ours(&expected.retrieve()));
             same(&n.mul(&a, &b), &x * &y);
+            let mut flat = vec![0; width];
+            n.mul_montgomery(&mut flat, a.limbs(), b.limbs());
+            same(&Residue::from_limbs(flat), &x * &y);
             same(&n.neg(&b), -&y);
             same(&n.pow(&a, &e), x.pow(&theirs(&e)));
             same(&n.pow_vartime(&a, &e), x.pow(&theirs(&e)));
@@ -165,4 +169,18 @@ fn a_search_reports_and_can_be_cancelled() {
     let stop = |tested| last.fetch_max(tested, Ordering::Relaxed) == u64::MAX;
     assert_eq!(safe_prime(1024, SafePrimeForm::Eleven, &stop), Err(Cancelled));
     assert!(last.into_inner() >= 2);
+}
+
+#[test]
+fn the_next_safe_prime_is_the_first() {
+    let safe = |n: u64| crypto_primes::is_prime(Flavor::Safe, &crypto_bigint::U64::from(n));
+    assert!((0..3000).all(|n| is_safe_prime(&Int::from(n)) == safe(n)));
+    let mut rng = StdRng::seed_from_u64(5);
+    for _ in 0..150 {
+        let start = rng.random::<u64>() >> 2 | 1 << 63;
+        let expected = Int::from((start..).find(|&n| n % 24 == 23 && safe(n)).unwrap());
+        for start in [&Int::from(start), &expected] {
+            assert_eq!(next_safe_prime(start, SafePrimeForm::TwentyThree, &|_| true).as_ref(), Ok(&expected));
+        }
+    }
 }
