@@ -1,0 +1,130 @@
+//! Cuts a stream into pieces of whole records, which threads can then parse independently.
+
+use std::io::{ErrorKind, Read};
+
+use crate::input::Stream;
+use crate::scan::{count_lines, split_line, whole_lines};
+use crate::{Error, MAX_ROW, Result};
+
+/// Small enough that a chunk and the elements made from it stay in one core's cache.
+const CHUNK: usize = 256 << 10;
+/// Room for the longest record and what separates it from its neighbours.
+const LARGEST_CHUNK: usize = MAX_ROW + 4096;
+
+#[derive(Default)]
+pub(crate) struct Chunk {
+    pub(crate) bytes: Vec<u8>,
+    /// The line on which the bytes start.
+    pub(crate) line: u64,
+    pub(crate) is_first: bool,
+    pub(crate) is_last: bool,
+}
+
+pub(crate) struct Chunks {
+    stream: Stream,
+    /// Read, but not yet handed out.
+    ahead: Vec<u8>,
+    line: u64,
+    started: bool,
+    at_end: bool,
+    finished: bool,
+}
+
+impl Chunks {
+    pub(crate) fn new(stream: Stream) -> Self {
+        Self { stream, ahead: Vec::new(), line: 1, started: false, at_end: false, finished: false }
+    }
+
+    /// The line on which the next bytes start.
+    pub(crate) fn line(&self) -> u64 {
+        self.line
+    }
+
+    /// At least `length` of the next bytes unless there are fewer, and whether they are the last.
+    pub(crate) fn peek(&mut self, length: usize) -> Result<(&[u8], bool)> {
+        let mut ahead = std::mem::take(&mut self.ahead);
+        self.fill(&mut ahead, length)?;
+        self.ahead = ahead;
+        Ok((&self.ahead, self.at_end))
+    }
+
+    /// Drops bytes that `peek` has shown.
+    pub(crate) fn consume(&mut self, length: usize) {
+        self.line += count_lines(&self.ahead[..length]);
+        self.ahead.drain(..length);
+    }
+
+    pub(crate) fn skip_lines(&mut self, mut count: u64) -> Result<()> {
+        while count > 0 {
+            let (ahead, at_end) = self.peek(CHUNK)?;
+            if ahead.is_empty() {
+                return Err(Error::new("--skip-rows goes past the end of the file"));
+            }
+            let whole = if at_end { ahead.len() } else { whole_lines(ahead).unwrap_or(0) };
+            let mut rest = &ahead[..whole];
+            while count > 0 && !rest.is_empty() {
+                rest = split_line(rest).1.unwrap_or_default();
+                count -= 1;
+            }
+            // Of a line longer than the buffer, all goes but the last byte, which may be a CR.
+            let skipped = if whole == 0 { ahead.len() - 1 } else { whole - rest.len() };
+            self.consume(skipped);
+        }
+        Ok(())
+    }
+
+    /// Fills `chunk` with the next records, or returns false at the end. The last chunk may be empty.
+    ///
+    /// `cut` is given bytes that start at a record, and whether they start the file. It returns the length of the
+    /// whole records among them, if there are any.
+    pub(crate) fn next(
+        &mut self,
+        chunk: &mut Chunk,
+        cut: impl Fn(&[u8], bool) -> Option<usize>,
+        too_long: impl Fn(&[u8]) -> Error,
+    ) -> Result<bool> {
+        // Any early return ends the stream for every thread.
+        if std::mem::replace(&mut self.finished, true) {
+            return Ok(false);
+        }
+        let bytes = &mut chunk.bytes;
+        bytes.clear();
+        bytes.append(&mut self.ahead);
+        let mut wanted = CHUNK;
+        let length = loop {
+            self.fill(bytes, wanted)?;
+            if self.at_end {
+                break bytes.len();
+            }
+            match cut(bytes, !self.started) {
+                Some(length) => break length,
+                None if bytes.len() >= LARGEST_CHUNK => return Err(too_long(bytes).at(self.line)),
+                None => wanted = LARGEST_CHUNK.min(2 * bytes.len()),
+            }
+        };
+        self.ahead.extend_from_slice(&bytes[length..]);
+        bytes.truncate(length);
+        (chunk.line, chunk.is_first, chunk.is_last) = (self.line, !self.started, self.at_end);
+        self.line += count_lines(bytes);
+        (self.started, self.finished) = (true, self.at_end);
+        Ok(true)
+    }
+
+    fn fill(&mut self, bytes: &mut Vec<u8>, wanted: usize) -> Result<()> {
+        let mut filled = bytes.len();
+        if self.at_end || filled >= wanted {
+            return Ok(());
+        }
+        bytes.reserve_exact(wanted - filled);
+        bytes.resize(wanted, 0);
+        while filled < wanted && !self.at_end {
+            match self.stream.read(&mut bytes[filled..]) {
+                Ok(length) => (filled, self.at_end) = (filled + length, length == 0),
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) => return Err(Error::io(error).at(self.line + count_lines(&bytes[..filled]))),
+            }
+        }
+        bytes.truncate(filled);
+        Ok(())
+    }
+}

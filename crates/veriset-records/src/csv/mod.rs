@@ -1,0 +1,164 @@
+//! Tables of separated text.
+
+mod header;
+mod records;
+
+use crate::batch::Sink;
+use crate::chunks::{Chunk, Chunks};
+use crate::error::shown;
+use crate::plan::{Column, Plan};
+use crate::row::{push_framed, push_null, push_value};
+use crate::scan::{check_utf8, whole_lines};
+use crate::source::{Opened, Syntax};
+use crate::{ColumnType, Error, Format, Kind, Options, Result};
+use records::{Dialect, QUOTE_HINT, Records, Span, whole_records};
+
+/// Short names and cells are copied as blocks of this fixed size, which needs no call and no loop.
+const BLOCK: usize = 32;
+
+struct Table {
+    dialect: Dialect,
+    width: usize,
+    /// The line of the header, or of the first row where there is none.
+    header_line: u64,
+    fields: Vec<Field>,
+    /// The columns that have no name and must be empty: all without a name but the first.
+    vacant: Vec<usize>,
+    nulls: Vec<Vec<u8>>,
+    keeps_empty_rows: bool,
+    nfc: bool,
+}
+
+struct Field {
+    column: Column,
+    /// The framed name and the kind of text, padded to a block, and their length. Only for plain text.
+    short: Option<([u8; BLOCK], usize)>,
+}
+
+pub(crate) fn open(mut chunks: Chunks, format: Format, options: &Options, plan: &Plan) -> Result<Opened> {
+    let header = header::read(&mut chunks, format, options, plan)?;
+    let mut columns = Vec::new();
+    if !header.names.is_empty() {
+        columns = plan.select(&header.names).map_err(|error| {
+            let advice = "if this line is not the header, give --skip-rows or --no-header";
+            let hint = error.hint().map_or(advice.to_owned(), |hint| format!("{hint}; {advice}"));
+            error.at(header.line).with_hint(hint)
+        })?;
+    }
+    let unnamed = columns.iter().take_while(|column| column.name.is_empty()).count();
+    let table = Table {
+        dialect: header.dialect,
+        width: header.names.len(),
+        header_line: header.line,
+        vacant: columns.drain(unnamed.min(1)..unnamed).map(|column| column.index).collect(),
+        fields: columns.into_iter().map(|column| Field::new(column, plan.nfc)).collect(),
+        nulls: options.nulls.iter().map(|null| null.clone().into_bytes()).collect(),
+        keeps_empty_rows: options.exact || options.nulls.iter().any(String::is_empty),
+        nfc: plan.nfc,
+    };
+    Ok(Opened { header: header.names, notes: header.notes, ..Opened::text(chunks, table) })
+}
+
+impl Field {
+    fn new(column: Column, nfc: bool) -> Self {
+        let mut prefix = Vec::new();
+        push_framed(&mut prefix, column.name.as_bytes());
+        prefix.push(Kind::Text as u8);
+        let is_text = column.declared.is_none_or(|declared| declared.kind() == Kind::Text);
+        let short = (is_text && !nfc && !column.name.is_empty() && prefix.len() < BLOCK)
+            .then(|| (std::array::from_fn(|i| prefix.get(i).copied().unwrap_or(0)), prefix.len()));
+        Self { column, short }
+    }
+}
+
+impl Syntax for Table {
+    fn cut(&self, bytes: &[u8], _: bool) -> Option<usize> {
+        whole_records(bytes, self.dialect)
+    }
+
+    fn too_long(&self, bytes: &[u8]) -> Error {
+        match whole_lines(bytes) {
+            Some(_) => Error::new("a quote is never closed, or the row is longer than the limit of 16 MiB")
+                .with_hint(QUOTE_HINT),
+            None => Error::too_long("row"),
+        }
+    }
+
+    fn parse(&self, chunk: &mut Chunk, sink: &mut Sink<'_>) -> Result<()> {
+        let data = check_utf8(&chunk.bytes, chunk.line)?.as_bytes();
+        let mut records = Records::new(data, self.dialect, chunk.line);
+        let (mut cells, mut scratch) = (Vec::with_capacity(self.width), Vec::new());
+        while let Some(line) = records.next(&mut cells)? {
+            let fits = cells.len() == self.width;
+            if fits && (self.keeps_empty_rows || cells.iter().any(|cell| cell.start < cell.end)) {
+                sink.push(line, |out| self.write(out, data, &cells, &mut scratch))?;
+            } else if cells.iter().all(|cell| cell.raw(data).trim_ascii().is_empty())
+                && (cells.len() == 1 || !self.keeps_empty_rows || self.width == 0)
+            {
+                sink.skipped.add(line);
+            } else {
+                return Err(self.ragged(cells.len(), line));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Table {
+    #[inline]
+    fn write(&self, out: &mut Vec<u8>, data: &[u8], cells: &[Span], scratch: &mut Vec<u8>) -> Result<()> {
+        for field in &self.fields {
+            let cell = cells[field.column.index];
+            let length = (cell.end - cell.start) as usize;
+            let is_null = !cell.quoted && self.nulls.iter().any(|null| null.len() == length && null == cell.raw(data));
+            match &field.short {
+                Some((prefix, used)) if !is_null && !cell.escaped && length < 0x80 => {
+                    let start = out.len() + used + 1;
+                    out.extend_from_slice(prefix);
+                    out.truncate(start);
+                    out[start - 1] = length as u8;
+                    match data[cell.start as usize..].first_chunk::<BLOCK>() {
+                        Some(block) if length <= BLOCK => out.extend_from_slice(block),
+                        _ => out.extend_from_slice(cell.raw(data)),
+                    }
+                    out.truncate(start + length);
+                }
+                _ => self.write_cell(out, &field.column, cell.text(data, scratch), is_null)?,
+            }
+        }
+        match self.vacant.iter().find(|&&index| cells[index].start < cells[index].end) {
+            Some(index) => Err(Error::new(format_args!("column {} has data but no name in the header", index + 1))
+                .with_hint(
+                    "name it, or leave it out with --columns; if a title is above the header, give --skip-rows",
+                )),
+            None => Ok(()),
+        }
+    }
+
+    /// The general case, of which `write` has a faster copy for short text.
+    fn write_cell(&self, out: &mut Vec<u8>, column: &Column, text: &[u8], is_null: bool) -> Result<()> {
+        // A separator at the end of every line makes a column with neither name nor data.
+        if column.name.is_empty() && text.is_empty() {
+            return Ok(());
+        }
+        push_framed(out, column.name.as_bytes());
+        if is_null {
+            push_null(out);
+            return Ok(());
+        }
+        push_value(out, |out| column.declared.unwrap_or(ColumnType::TEXT).write(out, text, self.nfc, &column.name))
+    }
+
+    #[cold]
+    fn ragged(&self, found: usize, line: u64) -> Error {
+        let plural = if found == 1 { "" } else { "s" };
+        let cause = format!("the row has {found} cell{plural}, but line {} has {}", self.header_line, self.width);
+        let separator = shown([self.dialect.delimiter]);
+        let mut hint =
+            format!("cells are split at {separator} (see --delimiter), and one that holds it must be quoted");
+        if line <= self.header_line + 10 {
+            hint += &format!("; if this is the header, under a title, give --skip-rows {}", line - 1);
+        }
+        Error::new(cause).at(line).with_hint(hint)
+    }
+}

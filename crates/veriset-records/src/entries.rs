@@ -1,0 +1,179 @@
+//! A file as the keys and values of a dictionary.
+
+use crate::batch::Skipped;
+use crate::error::shown;
+use crate::plan::{Plan, list_columns};
+use crate::row::{RawCells, push_object};
+use crate::source::{format_of, unit_of};
+use crate::{
+    Elements, Error, Format, Input, Kind, MAX_COLUMNS, MAX_KEY, MAX_ROW, Metadata, Options, Progress, Result, Summary,
+};
+
+/// An opened file, to be read as a dictionary's entries.
+///
+/// A line is a key with an empty value, and blank lines are skipped. A row's key is its key columns joined by tabs,
+/// and its value is the value column or else the whole row as a JSON object. Repeated keys are passed on as they come.
+pub struct Entries {
+    elements: Elements,
+    shape: Shape,
+    metadata: Vec<Metadata>,
+}
+
+/// One key and its value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Entry<'a> {
+    /// At most [`MAX_KEY`] bytes.
+    pub key: &'a [u8],
+    /// At most [`MAX_ROW`] bytes.
+    pub value: &'a [u8],
+    /// The line on which it starts. In an input that has no lines, its row.
+    pub line: u64,
+}
+
+/// Which columns make a key and a value. The names are folded.
+struct Shape {
+    plan: Plan,
+    key: Vec<String>,
+    value: Option<String>,
+}
+
+impl Entries {
+    /// Opens the input and reads its header. A table needs `key` unless it has only one column; lines take none.
+    pub fn open(input: impl Into<Input>, options: &Options, key: &[String], value: Option<&str>) -> Result<Self> {
+        let input = input.into();
+        let format = format_of(&input, options);
+        let mut plan = Plan::new(options)?;
+        let mut key: Vec<_> = key.iter().map(|name| plan.fold(name)).collect();
+        let value = value.map(|name| plan.fold(name));
+        plan.needed = key.iter().chain(&value).cloned().collect();
+        (plan.spelled, plan.only_needed) = (true, value.is_some());
+        let mut elements = Elements::with_plan(input, options, &plan)?;
+
+        if format.has_columns() && key.is_empty() {
+            let [only] = elements.columns() else {
+                let mut hint = "name it with --key COLUMN".to_owned();
+                if !elements.columns().is_empty() {
+                    hint += &format!("; {}", list_columns(elements.columns()));
+                }
+                return Err(Error::new("a table needs a key column").with_hint(hint).in_file(elements.name(), "line"));
+            };
+            key.push(plan.fold(only));
+        }
+
+        let family = match format {
+            Format::Lines | Format::Hex => "lines",
+            Format::Checksums | Format::Deb822 | Format::Crl => format.name(),
+            _ => "table",
+        };
+        let mut metadata = std::mem::take(&mut elements.opened.metadata);
+        metadata.push(Metadata::new(Metadata::FORMAT, family));
+        metadata.extend((!key.is_empty()).then(|| Metadata::new(Metadata::KEY_COLUMNS, key.join("\t"))));
+        metadata.extend(value.clone().map(|name| Metadata::new(Metadata::VALUE_COLUMN, name)));
+        metadata.extend(plan.nfc.then(|| Metadata::new(Metadata::NORMALIZE, "nfc")));
+        metadata.sort_by_key(|entry| entry.name);
+        Ok(Self { elements, shape: Shape { plan, key, value }, metadata })
+    }
+
+    /// The input's name in messages.
+    pub fn name(&self) -> &str {
+        self.elements.name()
+    }
+
+    /// The format in which it is read.
+    pub fn format(&self) -> Format {
+        self.elements.format()
+    }
+
+    /// What the dictionary's head should record, in order of name.
+    pub fn metadata(&self) -> &[Metadata] {
+        &self.metadata
+    }
+
+    /// A gauge that follows the reading.
+    pub fn progress(&self) -> Progress {
+        self.elements.progress()
+    }
+
+    /// Passes each entry to `visit`, in the file's order.
+    pub fn for_each<E: From<Error>>(self, mut visit: impl FnMut(Entry<'_>) -> Result<(), E>) -> Result<Summary, E> {
+        let Self { elements, shape, .. } = self;
+        let (name, format) = (elements.name().to_owned(), elements.format());
+        let (mut buffers, mut blank) = (Buffers::default(), Skipped::default());
+        let mut summary = elements.for_each(|batch| {
+            for (index, element) in batch.iter().enumerate() {
+                let line = batch.line(index);
+                if element.is_empty() && !format.has_columns() && !shape.plan.exact {
+                    blank.add(line);
+                    continue;
+                }
+                let (key, value) = shape
+                    .split(element, &mut buffers)
+                    .map_err(|error| error.at(line).in_file(&name, unit_of(format)))?;
+                visit(Entry { key, value, line })?;
+            }
+            Ok::<_, E>(())
+        })?;
+        summary.count -= blank.count;
+        summary.notes.extend(blank.note("blank line").map(|note| format!("{name}: {note}")));
+        Ok(summary)
+    }
+}
+
+#[derive(Default)]
+struct Buffers {
+    key: Vec<u8>,
+    value: Vec<u8>,
+    name: Vec<u8>,
+}
+
+impl Shape {
+    fn split<'a>(&self, element: &'a [u8], buffers: &'a mut Buffers) -> Result<(&'a [u8], &'a [u8])> {
+        let (key, value) = if self.key.is_empty() { (element, &[][..]) } else { self.split_row(element, buffers)? };
+        if key.len() > MAX_KEY {
+            return Err(Error::new(format_args!("the key {} is longer than the limit of 4 KiB", shown(key))));
+        }
+        if value.len() > MAX_ROW { Err(Error::too_long("value")) } else { Ok((key, value)) }
+    }
+
+    fn split_row<'a>(&self, element: &'a [u8], buffers: &'a mut Buffers) -> Result<(&'a [u8], &'a [u8])> {
+        let Buffers { key, value, name } = buffers;
+        let mut folds_to = |spelled: &[u8], folded: &str| {
+            name.clear();
+            self.plan.push_folded(name, spelled);
+            name == folded.as_bytes()
+        };
+        let mut cell = |column: &str, role: &str| match RawCells(element).find(|cell| folds_to(cell.0, column)) {
+            Some((_, Kind::Null, _)) => Err(Error::new(format_args!("the {role} column {} is null", shown(column)))),
+            Some((_, _, text)) => Ok(text),
+            None => Err(Error::new(format_args!("the row has no {role} column {}", shown(column)))),
+        };
+
+        key.clear();
+        for (index, column) in self.key.iter().enumerate() {
+            let part = cell(column, "key")?;
+            if self.key.len() > 1 && part.contains(&b'\t') {
+                let cause = format!("{} in the key column {} holds a tab", shown(part), shown(column));
+                return Err(
+                    Error::new(cause).with_hint("tabs join the parts of a composite key, so no part may hold one")
+                );
+            }
+            key.extend((index > 0).then_some(b'\t'));
+            key.extend_from_slice(&part[..part.len().min(MAX_KEY + 1)]);
+        }
+        if let Some(column) = &self.value {
+            let hint = "without --value the value is the whole row as JSON, which can hold a null or lack a column";
+            return Ok((key, cell(column, "value").map_err(|error| error.with_hint(hint))?));
+        }
+        // Escapes can make a row six times as long, so what cannot fit is refused before it is written.
+        let long_escapes = || element.iter().filter(|byte| matches!(byte, 0..8 | 11 | 14..32)).count();
+        if element.len() > MAX_ROW / 6 && long_escapes() > MAX_ROW / 6 + 3 * MAX_COLUMNS {
+            return Err(Error::too_long("value"));
+        }
+        let chosen = &self.plan.chosen;
+        let mut unchosen = |spelled: &[u8]| self.key.iter().any(|key| !chosen.contains(key) && folds_to(spelled, key));
+        value.clear();
+        push_object(value, RawCells(element).filter(|cell| chosen.is_empty() || !unchosen(cell.0)));
+        Ok((key, value))
+    }
+}

@@ -1,0 +1,138 @@
+//! Which columns are read, under which names and as which types.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::error::shown;
+use crate::options::push_text;
+use crate::{ColumnType, Error, MAX_COLUMNS, Options, Recipe, Result};
+
+/// The options about columns, with every name folded as [`Plan::fold`] does.
+#[derive(Clone)]
+pub(crate) struct Plan {
+    pub(crate) nfc: bool,
+    pub(crate) exact: bool,
+    /// Whether elements carry names as the file spells them, as a dictionary's values do, instead of folded.
+    pub(crate) spelled: bool,
+    pub(crate) types: BTreeMap<String, ColumnType>,
+    /// The columns of `--columns`.
+    pub(crate) chosen: BTreeSet<String>,
+    /// The columns of `--key` and `--value`, which are read whether chosen or not.
+    pub(crate) needed: BTreeSet<String>,
+    /// Whether no column is read but those needed.
+    pub(crate) only_needed: bool,
+}
+
+/// A column to read from a table that has a header or a schema.
+pub(crate) struct Column {
+    /// Its position in the file.
+    pub(crate) index: usize,
+    /// Its name in elements.
+    pub(crate) name: String,
+    pub(crate) declared: Option<ColumnType>,
+}
+
+impl Plan {
+    pub(crate) fn new(options: &Options) -> Result<Self> {
+        let mut plan = Self {
+            nfc: options.normalize.is_some(),
+            exact: options.exact,
+            spelled: false,
+            types: BTreeMap::new(),
+            chosen: BTreeSet::new(),
+            needed: BTreeSet::new(),
+            only_needed: false,
+        };
+        plan.chosen = options.columns.iter().map(|name| plan.fold(name)).collect();
+        for (name, declared) in &options.types {
+            if plan.types.insert(plan.fold(name), *declared).is_some_and(|other| other != *declared) {
+                return Err(Error::new(format_args!("--type declares two types for column {}", shown(name))));
+            }
+        }
+        Ok(plan)
+    }
+
+    /// A column's name without its dress.
+    pub(crate) fn fold(&self, name: &str) -> String {
+        let mut folded = Vec::new();
+        self.push_folded(&mut folded, name.as_bytes());
+        String::from_utf8(folded).expect("folding keeps UTF-8")
+    }
+
+    pub(crate) fn push_folded(&self, out: &mut Vec<u8>, name: &[u8]) {
+        if self.exact {
+            out.extend_from_slice(trim(name));
+        } else if name.is_ascii() {
+            out.extend(trim(name).iter().map(u8::to_ascii_lowercase));
+        } else {
+            push_text(out, String::from_utf8_lossy(trim(name)).to_lowercase().as_bytes(), true);
+        }
+    }
+
+    /// Every column that an option names.
+    pub(crate) fn named(&self) -> BTreeSet<&str> {
+        self.types.keys().chain(&self.chosen).chain(&self.needed).map(String::as_str).collect()
+    }
+
+    pub(crate) fn reads(&self, folded: &str) -> bool {
+        self.needed.contains(folded) || !self.only_needed && (self.chosen.is_empty() || self.chosen.contains(folded))
+    }
+
+    /// The columns to read, in the order that elements have them. Only columns without a name may share one.
+    pub(crate) fn select(&self, header: &[String]) -> Result<Vec<Column>> {
+        if header.len() > MAX_COLUMNS {
+            return Err(too_many_columns());
+        }
+        let folded: Vec<_> = header.iter().map(|name| self.fold(name)).collect();
+        let present: BTreeSet<_> = folded.iter().map(String::as_str).collect();
+        if let Some(missing) = self.named().difference(&present).next() {
+            return Err(no_such_column(missing, header));
+        }
+        let mut seen = BTreeMap::new();
+        let mut columns = Vec::new();
+        for (index, name) in folded.iter().enumerate().filter(|(_, name)| self.reads(name)) {
+            if let Some(other) = seen.insert(name, &header[index]).filter(|_| !name.is_empty()) {
+                return Err(repeated_name("column", other.as_bytes(), header[index].as_bytes()));
+            }
+            let declared = self.types.get(name).copied();
+            columns.push(Column { index, name: if self.spelled { &header[index] } else { name }.clone(), declared });
+        }
+        columns.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(columns)
+    }
+
+    /// The recipe of rows, given the types that a schema implies. Declared types override them.
+    pub(crate) fn recipe(&self, mut types: BTreeMap<String, ColumnType>) -> Recipe {
+        types.extend(self.types.clone());
+        Recipe::new(true, self.nfc, self.chosen.clone(), types)
+    }
+}
+
+/// A name without the white space, of any script, around it.
+pub(crate) fn trim(name: &[u8]) -> &[u8] {
+    if name.first().is_some_and(u8::is_ascii_graphic) && name.last().is_some_and(u8::is_ascii_graphic) {
+        return name;
+    }
+    str::from_utf8(name).map_or(name, |text| text.trim().as_bytes())
+}
+
+pub(crate) fn list_columns(header: &[String]) -> String {
+    const MOST: usize = 30;
+    let names: Vec<_> = header.iter().take(MOST).map(shown).collect();
+    format!("the columns are {}{}", names.join(", "), if header.len() > MOST { " and more" } else { "" })
+}
+
+pub(crate) fn too_many_columns() -> Error {
+    Error::new(format_args!("the row has more than the limit of {MAX_COLUMNS} columns"))
+}
+
+pub(crate) fn repeated_name(what: &str, first: &[u8], second: &[u8]) -> Error {
+    if first == second {
+        return Error::new(format_args!("the {what} name {} is repeated", shown(first)));
+    }
+    Error::new(format_args!("the {what} name {} is repeated as {}", shown(first), shown(second)))
+        .with_hint("the case of a name and the spaces around it do not count; --exact makes the case count")
+}
+
+fn no_such_column(name: &str, header: &[String]) -> Error {
+    Error::new(format_args!("there is no column {}", shown(name))).with_hint(list_columns(header))
+}

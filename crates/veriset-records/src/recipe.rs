@@ -1,0 +1,169 @@
+//! What was done to a file's data to make its elements.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::{self, Display};
+
+use crate::error::{shell_word, shown};
+use crate::options::push_text;
+use crate::row::{push_framed, push_length, take_framed, take_length};
+use crate::{ColumnType, Error, Kind, Normalization, Result};
+
+const VERSION: u8 = 1;
+const ROWS: u8 = 1;
+const NFC: u8 = 2;
+
+/// How elements were made: from lines or rows, with which column types, of which columns, and how normalized.
+///
+/// Elements are comparable only if their recipes are equal. A file's dress is no part of a recipe.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Recipe {
+    rows: bool,
+    nfc: bool,
+    columns: BTreeSet<String>,
+    /// Every type but text, without its spelling.
+    types: BTreeMap<String, ColumnType>,
+}
+
+impl Recipe {
+    /// The recipe of plain byte strings, such as lines.
+    pub fn lines() -> Self {
+        Self { rows: false, nfc: false, columns: BTreeSet::new(), types: BTreeMap::new() }
+    }
+
+    /// Whether the elements are rows, which [`Row::decode`](crate::Row::decode) takes apart.
+    pub fn is_rows(&self) -> bool {
+        self.rows
+    }
+
+    /// The normalization of text, if any.
+    pub fn normalization(&self) -> Option<Normalization> {
+        self.nfc.then_some(Normalization::Nfc)
+    }
+
+    /// The chosen columns, or none if all are read.
+    pub fn columns(&self) -> impl Iterator<Item = &str> {
+        self.columns.iter().map(String::as_str)
+    }
+
+    /// The columns whose type, declared or from a schema, is not text.
+    pub fn types(&self) -> impl Iterator<Item = (&str, ColumnType)> {
+        self.types.iter().map(|(name, column_type)| (name.as_str(), *column_type))
+    }
+
+    /// The element that a line becomes under this recipe.
+    pub fn line_element<'a>(&self, line: &'a [u8]) -> Cow<'a, [u8]> {
+        if !self.nfc {
+            return line.into();
+        }
+        let mut element = Vec::new();
+        push_text(&mut element, line, true);
+        element.into()
+    }
+
+    /// Says how this recipe differs from `other`, and which options would settle it. `None` if they are equal.
+    pub fn difference(&self, other: &Self) -> Option<String> {
+        if self.rows != other.rows {
+            let (first, second) = if self.rows { ("rows", "lines") } else { ("lines", "rows") };
+            return Some(format!("the first was read as {first} and the second as {second} (see --format)"));
+        }
+        let mut parts = Vec::new();
+        if self.nfc != other.nfc {
+            parts.push(format!("only the {} was read with --normalize nfc", if self.nfc { "first" } else { "second" }));
+        }
+        if self.columns != other.columns {
+            let (first, second) = (self.chosen(), other.chosen());
+            parts.push(format!("the first has {first} and the second {second} (see --columns)"));
+        }
+        let mut flags = String::new();
+        for name in self.types.keys().chain(other.types.keys()).collect::<BTreeSet<_>>() {
+            let (first, second) = (self.types.get(name), other.types.get(name));
+            if let Some(settled) = first.or(second).filter(|_| first != second) {
+                let [first, second] = [first, second].map(|found| found.map_or("untyped".into(), ToString::to_string));
+                parts.push(format!("column {} is {first} in the first and {second} in the second", shown(name)));
+                flags += &format!(" --type {}", shell_word(&format!("{name}={settled}")));
+            }
+        }
+        let advice = if flags.is_empty() { flags } else { format!(" (read both with{flags})") };
+        (!parts.is_empty()).then(|| parts.join("; ") + &advice)
+    }
+
+    /// The canonical encoding: two recipes are equal exactly if these bytes are.
+    ///
+    /// A version byte and a byte of flags (1 rows, 2 NFC). For rows there follow the count and the names of the
+    /// chosen columns, then the count of typed columns and for each its name and its type as `--type` spells it.
+    /// Counts are LEB128, each string follows its length in LEB128, and names are in byte order.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = vec![VERSION, u8::from(self.rows) * ROWS + u8::from(self.nfc) * NFC];
+        if self.rows {
+            push_length(&mut bytes, self.columns.len());
+            self.columns().for_each(|name| push_framed(&mut bytes, name.as_bytes()));
+            push_length(&mut bytes, self.types.len());
+            for (name, column_type) in self.types() {
+                push_framed(&mut bytes, name.as_bytes());
+                push_framed(&mut bytes, column_type.to_string().as_bytes());
+            }
+        }
+        bytes
+    }
+
+    /// Decodes exactly what [`to_bytes`](Self::to_bytes) makes.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        if let Some(version) = bytes.first().filter(|&&version| version > VERSION) {
+            return Err(Error::new(format_args!("the recipe has format version {version}, newer than this program's"))
+                .with_hint("upgrade veriset"));
+        }
+        Self::parse(bytes)
+            .filter(|recipe| recipe.to_bytes() == bytes)
+            .ok_or_else(|| Error::new("the recipe is damaged"))
+    }
+
+    pub(crate) fn new(
+        rows: bool,
+        nfc: bool,
+        columns: BTreeSet<String>,
+        types: impl IntoIterator<Item = (String, ColumnType)>,
+    ) -> Self {
+        let types = types
+            .into_iter()
+            .filter(|(name, found)| found.kind() != Kind::Text && (columns.is_empty() || columns.contains(name)))
+            .map(|(name, found)| (name, found.without_spelling()))
+            .collect();
+        Self { rows, nfc, columns, types }
+    }
+
+    fn parse(bytes: &[u8]) -> Option<Self> {
+        let ([_, flags], mut rest) = bytes.split_first_chunk()?;
+        let text = |rest: &mut &[u8]| String::from_utf8(take_framed(rest)?.to_vec()).ok();
+        let (mut columns, mut types) = (BTreeSet::new(), Vec::new());
+        if flags & ROWS != 0 {
+            for _ in 0..take_length(&mut rest)? {
+                columns.insert(text(&mut rest)?);
+            }
+            for _ in 0..take_length(&mut rest)? {
+                types.push((text(&mut rest)?, text(&mut rest)?.parse().ok()?));
+            }
+        }
+        Some(Self::new(flags & ROWS != 0, flags & NFC != 0, columns, types))
+    }
+
+    fn chosen(&self) -> String {
+        if self.columns.is_empty() {
+            return "all columns".into();
+        }
+        format!("columns {}", self.columns().map(shown).collect::<Vec<_>>().join(", "))
+    }
+}
+
+impl Display for Recipe {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if self.rows { "rows" } else { "lines" })?;
+        if !self.columns.is_empty() {
+            write!(f, " --columns {}", shell_word(&self.columns().collect::<Vec<_>>().join(",")))?;
+        }
+        for (name, column_type) in self.types() {
+            write!(f, " --type {}", shell_word(&format!("{name}={column_type}")))?;
+        }
+        if self.nfc { f.write_str(" --normalize nfc") } else { Ok(()) }
+    }
+}

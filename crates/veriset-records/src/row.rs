@@ -1,0 +1,181 @@
+//! A row as an element.
+//!
+//! For each column, in the byte order of the names: the name's length, the name, one byte for the kind of value, the
+//! value's length, and the value in its canonical text. Lengths are unsigned LEB128 in the fewest bytes.
+
+use crate::json::push_string;
+
+/// The kind of a cell's value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+#[repr(u8)]
+pub enum Kind {
+    /// No value.
+    Null = 0,
+    /// UTF-8 text.
+    Text = 1,
+    /// A whole number of any size.
+    Integer = 2,
+    /// An exact decimal number.
+    Decimal = 3,
+    /// A binary floating-point number.
+    Float = 4,
+    /// `true` or `false`.
+    Boolean = 5,
+    /// A day of the Gregorian calendar.
+    Date = 6,
+    /// An instant, in UTC.
+    Timestamp = 7,
+    /// A JSON array or object.
+    Json = 8,
+}
+
+impl Kind {
+    pub(crate) const ALL: [Self; 9] = {
+        use Kind::*;
+        [Null, Text, Integer, Decimal, Float, Boolean, Date, Timestamp, Json]
+    };
+
+    /// Its name in lower case.
+    pub fn name(self) -> &'static str {
+        ["null", "text", "integer", "decimal", "float", "boolean", "date", "timestamp", "json"][self as usize]
+    }
+}
+
+/// One column of a [`Row`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Cell<'a> {
+    /// The column's name, trimmed and in lower case.
+    pub column: &'a str,
+    /// The kind of value.
+    pub kind: Kind,
+    /// The value's canonical text, which is empty for null.
+    pub text: &'a str,
+}
+
+/// A row's element, taken apart for display.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Row<'a>(Vec<Cell<'a>>);
+
+impl<'a> Row<'a> {
+    /// Takes an element apart, or returns `None` if it is not framed as a row is.
+    pub fn decode(element: &'a [u8]) -> Option<Self> {
+        let mut raw = RawCells(element);
+        let mut cells: Vec<Cell<'_>> = Vec::new();
+        for (column, kind, text) in raw.by_ref() {
+            let cell = Cell { column: str::from_utf8(column).ok()?, kind, text: str::from_utf8(text).ok()? };
+            if cells.last().is_some_and(|last| last.column >= cell.column) || kind == Kind::Null && !text.is_empty() {
+                return None;
+            }
+            cells.push(cell);
+        }
+        raw.0.is_empty().then_some(Self(cells))
+    }
+
+    /// The cells, in the order of their columns' names.
+    pub fn cells(&self) -> &[Cell<'a>] {
+        &self.0
+    }
+
+    /// The row as a JSON object on one line. Numbers keep every digit.
+    pub fn to_json(&self) -> String {
+        let mut json = Vec::new();
+        push_object(&mut json, self.0.iter().map(|cell| (cell.column.as_bytes(), cell.kind, cell.text.as_bytes())));
+        String::from_utf8(json).expect("made of strings and ASCII")
+    }
+}
+
+/// The names, kinds and values of an element, as far as it is well framed.
+#[derive(Clone)]
+pub(crate) struct RawCells<'a>(pub(crate) &'a [u8]);
+
+impl<'a> Iterator for RawCells<'a> {
+    type Item = (&'a [u8], Kind, &'a [u8]);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        let mut rest = self.0;
+        let name = take_framed(&mut rest)?;
+        let kind = *Kind::ALL.get(usize::from(*rest.split_off_first()?))?;
+        let value = take_framed(&mut rest)?;
+        self.0 = rest;
+        Some((name, kind, value))
+    }
+}
+
+pub(crate) fn push_object<'a>(out: &mut Vec<u8>, cells: impl Iterator<Item = (&'a [u8], Kind, &'a [u8])>) {
+    out.push(b'{');
+    for (index, (name, kind, value)) in cells.enumerate() {
+        if index > 0 {
+            out.push(b',');
+        }
+        push_string(out, name);
+        out.push(b':');
+        match kind {
+            Kind::Null => out.extend_from_slice(b"null"),
+            // JSON has no number for NaN and the infinities.
+            Kind::Decimal | Kind::Float if !value.last().is_some_and(u8::is_ascii_digit) => push_string(out, value),
+            Kind::Text | Kind::Date | Kind::Timestamp => push_string(out, value),
+            Kind::Integer | Kind::Decimal | Kind::Float | Kind::Boolean | Kind::Json => out.extend_from_slice(value),
+        }
+    }
+    out.push(b'}');
+}
+
+#[inline]
+pub(crate) fn push_length(out: &mut Vec<u8>, mut length: usize) {
+    while length >= 0x80 {
+        out.push(length as u8 | 0x80);
+        length >>= 7;
+    }
+    out.push(length as u8);
+}
+
+#[inline]
+pub(crate) fn push_framed(out: &mut Vec<u8>, bytes: &[u8]) {
+    push_length(out, bytes.len());
+    out.extend_from_slice(bytes);
+}
+
+/// Appends a kind and the value that `write` appends, with the value's length between them.
+#[inline]
+pub(crate) fn push_value<E>(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>) -> Result<Kind, E>) -> Result<(), E> {
+    let at = out.len();
+    out.extend_from_slice(&[0, 0]);
+    out[at] = write(out)? as u8;
+    let end = out.len();
+    let length = end - at - 2;
+    if length < 0x80 {
+        out[at + 1] = length as u8;
+    } else {
+        out[at + 1] = length as u8 | 0x80;
+        push_length(out, length >> 7);
+        let added = out.len() - end;
+        out[at + 2..].rotate_right(added);
+    }
+    Ok(())
+}
+
+pub(crate) fn push_null(out: &mut Vec<u8>) {
+    out.extend_from_slice(&[Kind::Null as u8, 0]);
+}
+
+#[inline]
+pub(crate) fn take_length(bytes: &mut &[u8]) -> Option<usize> {
+    let mut length = 0;
+    for shift in [0, 7, 14, 21] {
+        let byte = *bytes.split_off_first()?;
+        length |= usize::from(byte & 0x7f) << shift;
+        if byte < 0x80 {
+            return (byte != 0 || shift == 0).then_some(length);
+        }
+    }
+    None
+}
+
+#[inline]
+pub(crate) fn take_framed<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let length = take_length(bytes)?;
+    bytes.split_off(..length)
+}

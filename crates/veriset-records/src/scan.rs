@@ -1,0 +1,101 @@
+//! Finds a few kinds of byte in text, 64 bytes at a time.
+
+use memchr::{memchr_iter, memchr2, memrchr2};
+
+use crate::{Error, Result};
+
+/// The positions, in order, of the bytes that are one of `N` wanted values.
+///
+/// Where these lie a few bytes apart, as the separators of a table do, one mask for each block costs far less than
+/// one search for each.
+pub(crate) struct Marks<'a, const N: usize> {
+    data: &'a [u8],
+    wanted: [u8; N],
+    block: usize,
+    mask: u64,
+}
+
+impl<'a, const N: usize> Marks<'a, N> {
+    pub(crate) fn new(data: &'a [u8], wanted: [u8; N]) -> Self {
+        Self { data, wanted, block: 0, mask: mask(data, wanted) }
+    }
+}
+
+impl<const N: usize> Iterator for Marks<'_, N> {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        while self.mask == 0 {
+            if self.block + 64 >= self.data.len() {
+                return None;
+            }
+            self.block += 64;
+            self.mask = mask(&self.data[self.block..], self.wanted);
+        }
+        let position = self.block + self.mask.trailing_zeros() as usize;
+        self.mask &= self.mask - 1;
+        Some(position)
+    }
+}
+
+/// Bit `i` is set if `data[i]` is wanted. The comparisons are written so that the compiler vectorizes them.
+#[inline(never)]
+fn mask<const N: usize>(data: &[u8], wanted: [u8; N]) -> u64 {
+    let Some(block) = data.first_chunk::<64>() else {
+        return data.iter().rev().fold(0, |mask, byte| mask << 1 | u64::from(wanted.contains(byte)));
+    };
+    let mut found = [0u8; 64];
+    for value in wanted {
+        for (flag, byte) in found.iter_mut().zip(block) {
+            *flag |= u8::from(*byte == value);
+        }
+    }
+    // The product gathers the low bits of eight bytes in its top byte.
+    let gather = |flags: &[u8; 8]| u64::from_le_bytes(*flags).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    found.as_chunks().0.iter().rev().fold(0, |mask, flags| mask << 8 | gather(flags))
+}
+
+/// How many lines end in `data`, by LF, CRLF or CR.
+pub(crate) fn count_lines(data: &[u8]) -> u64 {
+    let lone_returns = memchr_iter(b'\r', data).filter(|&at| data.get(at + 1) != Some(&b'\n')).count();
+    (memchr_iter(b'\n', data).count() + lone_returns) as u64
+}
+
+/// The first line without its ending, and what follows the ending if there is one.
+pub(crate) fn split_line(data: &[u8]) -> (&[u8], Option<&[u8]>) {
+    match memchr2(b'\n', b'\r', data) {
+        Some(end) => (&data[..end], Some(&data[end + if data[end..].starts_with(b"\r\n") { 2 } else { 1 }..])),
+        None => (data, None),
+    }
+}
+
+/// The length of the whole lines at the start of `data`. A last CR does not count, since an LF may follow it.
+pub(crate) fn whole_lines(data: &[u8]) -> Option<usize> {
+    memrchr2(b'\n', b'\r', data.strip_suffix(b"\r").unwrap_or(data)).map(|end| end + 1)
+}
+
+/// Checks that text which starts on `line` is UTF-8.
+pub(crate) fn check_utf8(data: &[u8], line: u64) -> Result<&str> {
+    simdutf8::basic::from_utf8(data).or_else(|_| str::from_utf8(data)).map_err(|error| {
+        let at = error.valid_up_to();
+        Error::new(format_args!("the text is not UTF-8 (byte 0x{:02x})", data[at]))
+            .at(line + count_lines(&data[..at]))
+            .with_hint("name its encoding, as in --encoding windows-1252")
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn marks_match_a_plain_search_at_every_length() {
+        let data: Vec<u8> =
+            (0u32..300).map(|i| b"a,\n\0\xff,bc"[(i.wrapping_mul(2_654_435_761) >> 29) as usize]).collect();
+        for length in 0..=data.len() {
+            let plain: Vec<_> = (0..length).filter(|&i| b",\n".contains(&data[i])).collect();
+            assert_eq!(Marks::new(&data[..length], *b",\n").collect::<Vec<_>>(), plain);
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! The canonical text of dates and timestamps: `2024-03-01` and `2024-03-01T06:00:00.25Z`.
+//!
+//! Years run from 0000 to 9999, and `infinity` and `-infinity` stand for themselves. The calendar is computed here
+//! because `jiff`'s instants end before 9999-12-31, a day that tables often use for "never".
+
+use super::number::split_digits;
+use super::{ColumnType, Spelling};
+
+const DAY: i64 = 86_400;
+/// The days from 0000-03-01 to 1970-01-01.
+const EPOCH: i64 = 719_468;
+/// The days in 400 years.
+const ERA: i64 = 146_097;
+
+/// A date may carry the time of midnight, as spreadsheets and pandas write it.
+pub(super) fn write_date(out: &mut Vec<u8>, word: &[u8], declared: ColumnType) -> Option<()> {
+    push_infinity(out, word).or_else(|| {
+        let (seconds, fraction, offset) = parse(word, declared.spelling)?;
+        let is_midnight = seconds % DAY == 0 && offset == 0 && fraction.iter().all(|&digit| digit == b'0');
+        push_date(out, is_midnight.then_some(seconds / DAY)?)
+    })
+}
+
+pub(super) fn write_timestamp(out: &mut Vec<u8>, word: &[u8], declared: ColumnType, digits: Option<u8>) -> Option<()> {
+    let digits = digits.map_or(usize::MAX, usize::from);
+    push_infinity(out, word).or_else(|| {
+        if let Some((seconds, fraction, offset)) = parse(word, declared.spelling) {
+            return push_timestamp(out, seconds - offset, &fraction[..fraction.len().min(digits)]);
+        }
+        let nanoseconds = match declared.spelling {
+            Spelling::Unix => scaled(word, 9)?,
+            Spelling::UnixMillis => scaled(word, 6)?,
+            _ => return None,
+        };
+        let fraction = decimal::<9>(nanoseconds.rem_euclid(1_000_000_000) as i64);
+        push_timestamp(out, nanoseconds.div_euclid(1_000_000_000).try_into().ok()?, &fraction[..digits.min(9)])
+    })
+}
+
+/// Appends the date that lies `days` after 1970-01-01.
+pub(crate) fn push_date(out: &mut Vec<u8>, days: i64) -> Option<()> {
+    if !(days_from_civil(0, 1, 1)..=days_from_civil(9999, 12, 31)).contains(&days) {
+        return None;
+    }
+    // Years are counted from March, which puts the leap day last.
+    let (era, day_of_era) = ((days + EPOCH).div_euclid(ERA), (days + EPOCH).rem_euclid(ERA));
+    let year = (day_of_era - day_of_era / 1460 + day_of_era / 36_524 - day_of_era / (ERA - 1)) / 365;
+    let day_of_year = day_of_era - (365 * year + year / 4 - year / 100);
+    let month = (5 * day_of_year + 2) / 153;
+    out.extend_from_slice(&decimal::<4>(400 * era + year + i64::from(month >= 10)));
+    for part in [(month + 2) % 12 + 1, day_of_year - (153 * month + 2) / 5 + 1] {
+        out.push(b'-');
+        out.extend_from_slice(&decimal::<2>(part));
+    }
+    Some(())
+}
+
+/// Appends the instant that lies `seconds` and the decimal digits `fraction` after the start of 1970.
+pub(crate) fn push_timestamp(out: &mut Vec<u8>, seconds: i64, fraction: &[u8]) -> Option<()> {
+    push_date(out, seconds.div_euclid(DAY))?;
+    out.push(b'T');
+    push_time(out, seconds.rem_euclid(DAY), fraction);
+    out.push(b'Z');
+    Some(())
+}
+
+pub(crate) fn push_time(out: &mut Vec<u8>, seconds: i64, fraction: &[u8]) {
+    let [[a, b], [c, d], [e, f]] = [seconds / 3600, seconds / 60 % 60, seconds % 60].map(decimal);
+    out.extend_from_slice(&[a, b, b':', c, d, b':', e, f]);
+    if let Some(last) = fraction.iter().rposition(|&digit| digit != b'0') {
+        out.push(b'.');
+        out.extend_from_slice(&fraction[..=last]);
+    }
+}
+
+/// The last `N` decimal digits of a number that is not negative.
+pub(crate) fn decimal<const N: usize>(mut value: i64) -> [u8; N] {
+    let mut digits = [0; N];
+    for digit in digits.iter_mut().rev() {
+        (*digit, value) = (b'0' + (value % 10) as u8, value / 10);
+    }
+    digits
+}
+
+fn push_infinity(out: &mut Vec<u8>, word: &[u8]) -> Option<()> {
+    let name = ["infinity", "-infinity"].into_iter().find(|name| name.as_bytes().eq_ignore_ascii_case(word))?;
+    out.extend_from_slice(name.as_bytes());
+    Some(())
+}
+
+const fn days_from_civil(year: i64, month: i64, day: i64) -> i64 {
+    let year = if month <= 2 { year - 1 } else { year };
+    let (era, year) = (year.div_euclid(400), year.rem_euclid(400));
+    era * ERA + 365 * year + year / 4 - year / 100 + (153 * ((month + 9) % 12) + 2) / 5 + day - 1 - EPOCH
+}
+
+/// The local seconds since 1970, the digits of their fraction, and the offset from UTC in seconds.
+fn parse(word: &[u8], spelling: Spelling) -> Option<(i64, &[u8], i64)> {
+    let mut text = Text(word);
+    let days = text.date(spelling)?;
+    if text.0.is_empty() {
+        return Some((days * DAY, &[], 0));
+    }
+    text.one_of(b"Tt ")?;
+    let (seconds, fraction) = text.time()?;
+    let offset = text.offset()?;
+    text.0.is_empty().then_some((days * DAY + seconds, fraction, offset))
+}
+
+/// A decimal number times ten to the `places`, if that is whole.
+fn scaled(word: &[u8], places: u32) -> Option<i128> {
+    let (whole, rest) = split_digits(word.strip_prefix(b"-").unwrap_or(word));
+    let (fraction, rest) = rest.strip_prefix(b".").map_or((&[][..], rest), split_digits);
+    if !(1..=18).contains(&whole.len()) || fraction.len() > places as usize || !rest.is_empty() {
+        return None;
+    }
+    let digits = whole.iter().chain(fraction).fold(0, |value, digit| 10 * value + i128::from(digit - b'0'));
+    Some(if word[0] == b'-' { -digits } else { digits } * 10i128.pow(places - fraction.len() as u32))
+}
+
+struct Text<'a>(&'a [u8]);
+
+impl<'a> Text<'a> {
+    fn date(&mut self, spelling: Spelling) -> Option<i64> {
+        let year_first = split_digits(self.0).0.len() == 4;
+        let first = if year_first { self.number(4, 4) } else { self.number(1, 2) }?;
+        let separator = self.one_of(b"-/.")?;
+        let second = self.number(1, 2)?;
+        self.one_of(&[separator])?;
+        let (year, month, day) = match spelling {
+            _ if year_first => (first, second, self.number(1, 2)?),
+            Spelling::DayFirst => (self.number(4, 4)?, second, first),
+            Spelling::MonthFirst => (self.number(4, 4)?, first, second),
+            _ => return None,
+        };
+        let longest = match month {
+            2 => 28 + i64::from(year % 4 == 0 && (year % 100 != 0 || year % 400 == 0)),
+            4 | 6 | 9 | 11 => 30,
+            1..=12 => 31,
+            _ => return None,
+        };
+        (1..=longest).contains(&day).then(|| days_from_civil(year, month, day))
+    }
+
+    fn time(&mut self) -> Option<(i64, &'a [u8])> {
+        let mut hour = self.number(1, 2)?;
+        self.one_of(b":")?;
+        let minute = self.number(2, 2)?;
+        let (mut second, mut fraction) = (0, &[][..]);
+        if self.one_of(b":").is_some() {
+            second = self.number(2, 2)?;
+            if self.one_of(b".,").is_some() {
+                (fraction, self.0) = split_digits(self.0);
+                fraction.first()?;
+            }
+        }
+        if let Some(half) = ["am", "pm"].into_iter().position(|half| self.word(half)) {
+            hour = (1..=12).contains(&hour).then_some(hour % 12 + 12 * half as i64)?;
+        }
+        (hour < 24 && minute < 60 && second < 60).then_some((3600 * hour + 60 * minute + second, fraction))
+    }
+
+    /// A time with no offset is in UTC.
+    fn offset(&mut self) -> Option<i64> {
+        if self.0.is_empty() || ["z", "utc", "gmt"].into_iter().any(|name| self.word(name)) {
+            return Some(0);
+        }
+        self.one_of(b" ");
+        let sign = if self.one_of(b"+-")? == b'-' { -1 } else { 1 };
+        let mut offset = 3600 * self.number(2, 2).filter(|&hours| hours < 24)?;
+        for unit in [60, 1] {
+            if !self.0.is_empty() {
+                self.one_of(b":");
+                offset += unit * self.number(2, 2).filter(|&part| part < 60)?;
+            }
+        }
+        Some(sign * offset)
+    }
+
+    fn number(&mut self, fewest: usize, most: usize) -> Option<i64> {
+        let count = self.0.iter().take(most).take_while(|byte| byte.is_ascii_digit()).count();
+        let digits = self.0.split_off(..count).filter(|_| count >= fewest)?;
+        Some(digits.iter().fold(0, |value, digit| 10 * value + i64::from(digit - b'0')))
+    }
+
+    fn one_of(&mut self, bytes: &[u8]) -> Option<u8> {
+        self.0.first().filter(|first| bytes.contains(first))?;
+        self.0.split_off_first().copied()
+    }
+
+    fn word(&mut self, word: &str) -> bool {
+        let found = self.0.trim_ascii_start().split_at_checked(word.len());
+        found.filter(|(start, _)| start.eq_ignore_ascii_case(word.as_bytes())).map(|(_, rest)| self.0 = rest).is_some()
+    }
+}
