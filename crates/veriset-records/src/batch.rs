@@ -93,8 +93,8 @@ pub(crate) struct Sink<'a> {
 }
 
 impl<'a> Sink<'a> {
-    pub(crate) fn new(deliver: &'a mut dyn FnMut(&Batch) -> Result<()>) -> Self {
-        Self { batch: Batch::default(), count: 0, skipped: Skipped::default(), deliver }
+    pub(crate) fn new(batch: Batch, deliver: &'a mut dyn FnMut(&Batch) -> Result<()>) -> Self {
+        Self { batch, count: 0, skipped: Skipped::default(), deliver }
     }
 
     /// Adds the element that `write` appends to the buffer.

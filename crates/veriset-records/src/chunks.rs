@@ -16,7 +16,8 @@ pub(crate) struct Chunk {
     pub(crate) bytes: Vec<u8>,
     /// The line on which the bytes start.
     pub(crate) line: u64,
-    pub(crate) is_first: bool,
+    /// How many pieces of the input came before this one.
+    pub(crate) index: u64,
     pub(crate) is_last: bool,
 }
 
@@ -25,14 +26,14 @@ pub(crate) struct Chunks {
     /// Read, but not yet handed out.
     ahead: Vec<u8>,
     line: u64,
-    started: bool,
+    taken: u64,
     at_end: bool,
     finished: bool,
 }
 
 impl Chunks {
     pub(crate) fn new(stream: Stream) -> Self {
-        Self { stream, ahead: Vec::new(), line: 1, started: false, at_end: false, finished: false }
+        Self { stream, ahead: Vec::new(), line: 1, taken: 0, at_end: false, finished: false }
     }
 
     /// The line on which the next bytes start.
@@ -96,7 +97,7 @@ impl Chunks {
             if self.at_end {
                 break bytes.len();
             }
-            match cut(bytes, !self.started) {
+            match cut(bytes, self.taken == 0) {
                 Some(length) => break length,
                 None if bytes.len() >= LARGEST_CHUNK => return Err(too_long(bytes).at(self.line)),
                 None => wanted = LARGEST_CHUNK.min(2 * bytes.len()),
@@ -104,9 +105,9 @@ impl Chunks {
         };
         self.ahead.extend_from_slice(&bytes[length..]);
         bytes.truncate(length);
-        (chunk.line, chunk.is_first, chunk.is_last) = (self.line, !self.started, self.at_end);
+        (chunk.line, chunk.index, chunk.is_last) = (self.line, self.taken, self.at_end);
         self.line += count_lines(bytes);
-        (self.started, self.finished) = (true, self.at_end);
+        (self.taken, self.finished) = (self.taken + 1, self.at_end);
         Ok(true)
     }
 

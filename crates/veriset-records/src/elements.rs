@@ -1,13 +1,13 @@
 //! A file as a multiset of byte strings.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
 use crate::batch::{Sink, Skipped};
 use crate::chunks::Chunk;
 use crate::plan::Plan;
-use crate::source::{self, Opened};
+use crate::source::{self, Opened, Source};
 use crate::{Batch, Error, Format, Input, Options, Progress, Recipe, Result};
 
 /// An opened file, to be read as elements: each line's bytes, or each row's canonical encoding.
@@ -71,20 +71,53 @@ impl Elements {
         start: impl Fn() -> S + Sync,
         add: impl Fn(&mut S, &Batch) -> Result<(), E> + Sync,
     ) -> Result<(Vec<S>, Summary), E> {
-        let stop = AtomicBool::new(false);
-        let work = |_| {
+        let (mut workers, stop) = (Worker::for_each_thread(), AtomicBool::new(false));
+        let work = |worker: &mut Worker<E>| {
             let mut state = start();
-            let share = self.work(&stop, |batch| add(&mut state, batch));
-            (state, share)
+            worker.read(&*self.opened.source, &stop, Extent::All, |batch| add(&mut state, batch));
+            state
         };
-        let (states, shares) = (0..rayon::current_num_threads()).into_par_iter().with_max_len(1).map(work).unzip();
-        Ok((states, self.finish(shares)?))
+        let states = workers.par_iter_mut().with_max_len(1).map(work).collect();
+        Ok((states, self.finish(workers)?))
+    }
+
+    /// Maps batches on all the threads of the current rayon pool, and passes the results to `visit` on this thread,
+    /// in the file's order. The results of a few megabytes of input for each thread are held at a time.
+    pub fn map_in_order<T: Send, E: From<Error> + Send>(
+        self,
+        map: impl Fn(&Batch) -> Result<T, E> + Sync,
+        mut visit: impl FnMut(T) -> Result<(), E>,
+    ) -> Result<Summary, E> {
+        const PIECES_PER_THREAD: usize = 16;
+        let (mut workers, stop) = (Worker::for_each_thread(), AtomicBool::new(false));
+        loop {
+            let (taken, round) = (AtomicUsize::new(0), PIECES_PER_THREAD * workers.len());
+            let work = |worker: &mut Worker<E>| {
+                let mut pieces = Vec::new();
+                while taken.fetch_add(1, Ordering::Relaxed) < round {
+                    let mut mapped = Vec::new();
+                    let keep = |batch: &Batch| map(batch).map(|result| mapped.push(result));
+                    if !worker.read(&*self.opened.source, &stop, Extent::OnePiece, keep) {
+                        break;
+                    }
+                    pieces.push((worker.chunk.index, mapped));
+                }
+                pieces
+            };
+            let mut pieces: Vec<_> = workers.par_iter_mut().with_max_len(1).flat_map_iter(work).collect();
+            if pieces.is_empty() || stop.load(Ordering::Relaxed) {
+                return self.finish(workers);
+            }
+            pieces.sort_unstable_by_key(|piece| piece.0);
+            pieces.into_iter().flat_map(|piece| piece.1).try_for_each(&mut visit)?;
+        }
     }
 
     /// Reads on this thread, and passes each batch to `visit` in the file's order.
     pub fn for_each<E: From<Error>>(self, visit: impl FnMut(&Batch) -> Result<(), E>) -> Result<Summary, E> {
-        let share = self.work(&AtomicBool::new(false), visit);
-        self.finish(vec![share])
+        let mut worker = Worker::new();
+        worker.read(&*self.opened.source, &AtomicBool::new(false), Extent::All, visit);
+        self.finish(vec![worker])
     }
 
     pub(crate) fn with_plan(input: Input, options: &Options, plan: &Plan) -> Result<Self> {
@@ -96,38 +129,13 @@ impl Elements {
         Ok(Self { recipe: opened.recipe(format, plan), name, format, progress, opened })
     }
 
-    fn work<E>(&self, stop: &AtomicBool, mut visit: impl FnMut(&Batch) -> Result<(), E>) -> Share<E> {
-        let mut refusal = None;
-        let read = self.drain(stop, &mut |batch| {
-            visit(batch).map_err(|error| {
-                refusal = Some(error);
-                Error::new("stopped by the caller")
-            })
-        });
-        Share { read, refusal }
-    }
-
-    fn drain(&self, stop: &AtomicBool, deliver: &mut dyn FnMut(&Batch) -> Result<()>) -> Result<(u64, Skipped)> {
-        let (mut chunk, mut sink) = (Chunk::default(), Sink::new(deliver));
-        let mut read = || {
-            while !stop.load(Ordering::Relaxed) && self.opened.source.step(&mut chunk, &mut sink)? {}
-            sink.flush()
-        };
-        read().inspect_err(|_| stop.store(true, Ordering::Relaxed))?;
-        Ok((sink.count, sink.skipped))
-    }
-
-    fn finish<E: From<Error>>(self, shares: Vec<Share<E>>) -> Result<Summary, E> {
+    fn finish<E: From<Error>>(self, workers: Vec<Worker<E>>) -> Result<Summary, E> {
         let (mut count, mut skipped, mut faults) = (0, Skipped::default(), Vec::new());
-        for share in shares {
-            match (share.refusal, share.read) {
-                (Some(refusal), _) => return Err(refusal),
-                (None, Err(fault)) => faults.push(fault),
-                (None, Ok((read, passed))) => {
-                    count += read;
-                    skipped.merge(passed);
-                }
-            }
+        for worker in workers {
+            worker.refusal.map_or(Ok(()), Err)?;
+            faults.extend(worker.fault);
+            count += worker.count;
+            skipped.merge(worker.skipped);
         }
         // Pieces are taken in order and each is parsed to its end, so the earliest fault is among these.
         let mut notes = self.opened.notes;
@@ -141,9 +149,66 @@ impl Elements {
     }
 }
 
-/// One thread's part of a reading.
-struct Share<E> {
-    read: Result<(u64, Skipped)>,
+/// One thread's buffers, and its part of the outcome.
+struct Worker<E> {
+    chunk: Chunk,
+    batch: Batch,
+    count: u64,
+    skipped: Skipped,
+    fault: Option<Error>,
     /// The caller's own error, if that stopped the thread.
     refusal: Option<E>,
+}
+
+#[derive(PartialEq)]
+enum Extent {
+    OnePiece,
+    All,
+}
+
+impl<E> Worker<E> {
+    fn new() -> Self {
+        let (chunk, batch, skipped) = Default::default();
+        Self { chunk, batch, count: 0, skipped, fault: None, refusal: None }
+    }
+
+    fn for_each_thread() -> Vec<Self> {
+        (0..rayon::current_num_threads()).map(|_| Self::new()).collect()
+    }
+
+    /// Returns whether there was a piece to read and all went well. A failure sets `stop`.
+    fn read(
+        &mut self,
+        source: &dyn Source,
+        stop: &AtomicBool,
+        extent: Extent,
+        mut visit: impl FnMut(&Batch) -> Result<(), E>,
+    ) -> bool {
+        let mut deliver = |batch: &Batch| {
+            visit(batch).map_err(|error| {
+                self.refusal = Some(error);
+                Error::new("stopped by the caller")
+            })
+        };
+        let mut sink = Sink::new(std::mem::take(&mut self.batch), &mut deliver);
+        let mut read = || {
+            let mut any = false;
+            while (!any || extent == Extent::All)
+                && !stop.load(Ordering::Relaxed)
+                && source.step(&mut self.chunk, &mut sink)?
+            {
+                any = true;
+            }
+            sink.flush().map(|()| any)
+        };
+        let any = read().unwrap_or_else(|fault| {
+            stop.store(true, Ordering::Relaxed);
+            self.fault = Some(fault);
+            false
+        });
+        self.count += sink.count;
+        self.skipped.merge(sink.skipped);
+        self.batch = sink.batch;
+        any
+    }
 }

@@ -140,7 +140,7 @@ impl Json {
         }
 
         let mut open = true;
-        if chunk.is_first {
+        if chunk.index == 0 {
             parser.eat(b'[');
             open = !parser.eat(b']');
             if open {
