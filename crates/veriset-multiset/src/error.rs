@@ -1,4 +1,4 @@
-/// Why a multiset hash could not be decoded or combined.
+/// Why a multiset hash could not be set up, decoded or combined.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -23,4 +23,12 @@ pub enum Error {
     /// Two hashes have different keys, or only one of them has a key.
     #[error("the digests were not made with the same key")]
     KeyMismatch,
+    /// A [`Backend`](crate::Backend) was asked for that does not exist or that this CPU cannot run.
+    #[error("no back end {name:?} runs on this CPU; VERISET_BACKEND can be one of {available}")]
+    Backend {
+        /// The name that was given.
+        name: String,
+        /// The names of the back ends that run here.
+        available: String,
+    },
 }

@@ -3,31 +3,45 @@ use std::fmt;
 use subtle::ConstantTimeEq;
 use zeroize::ZeroizeOnDrop;
 
+use crate::blake2s::Blake2s;
+
 /// The secret of a keyed multiset hash. It is compared in constant time, wiped on drop and never printed.
 #[derive(Clone, ZeroizeOnDrop)]
-pub struct Key([u8; 32]);
+pub struct Key {
+    bytes: [u8; 32],
+    blake2s: Blake2s,
+}
 
 impl Key {
     /// Takes 32 uniformly random bytes as a key.
     pub fn from_bytes(bytes: &[u8; 32]) -> Self {
-        Self(*bytes)
+        Self { bytes: *bytes, blake2s: Blake2s::keyed(bytes, 32) }
     }
 
     /// A public name for the key, to be stored beside its digests. It is unrelated to the hash of any element.
     pub fn id(&self) -> [u8; 8] {
-        let hash = blake2s_simd::Params::new().key(&self.0).hash_length(8).hash(b"veriset multiset key id");
-        hash.as_bytes().try_into().expect("the length asked for")
+        // BLAKE2s binds the length of its output, which for an element is never 8.
+        Blake2s::keyed(&self.bytes, 8).hash(b"veriset multiset key id").as_chunks().0[0]
     }
 
     /// Keyed BLAKE2s-256 of `element`.
     pub(crate) fn hash(&self, element: &[u8]) -> [u8; 32] {
-        *blake2s_simd::Params::new().key(&self.0).hash(element).as_array()
+        self.blake2s.hash(element)
+    }
+
+    pub(crate) fn blake2s(&self) -> &Blake2s {
+        &self.blake2s
+    }
+
+    #[cfg(feature = "sec2")]
+    pub(crate) fn bytes(&self) -> &[u8; 32] {
+        &self.bytes
     }
 }
 
 impl PartialEq for Key {
     fn eq(&self, other: &Self) -> bool {
-        self.0.ct_eq(&other.0).into()
+        self.bytes.ct_eq(&other.bytes).into()
     }
 }
 

@@ -24,17 +24,29 @@ pub mod compat;
 #[cfg(feature = "full")]
 pub mod sketch;
 
+mod backend;
+mod blake2s;
 mod ecmh;
 mod error;
+mod field;
 mod hash;
 mod key;
 
+pub use backend::Backend;
 pub use ecmh::Gls254;
 #[doc(hidden)]
 pub use ecmh::hash_elements;
+#[cfg(feature = "sec2")]
+pub use ecmh::sec2::{Sect233k1, Sect239k1, Sect283k1, Sect409k1, Sect571k1};
 pub use error::Error;
 pub use hash::MultisetHash;
 pub use key::Key;
+
+/// Curves with under 112 bits of security, for comparison and for old digests only.
+#[cfg(feature = "sec2")]
+pub mod weak {
+    pub use crate::ecmh::sec2::{Sect163k1, Sect193r1};
+}
 
 mod sealed {
     /// Keeps other crates from implementing this crate's traits, so that the traits can grow.
