@@ -72,7 +72,7 @@ fn read_into(path: &Path, limit: u64, bytes: &mut Vec<u8>) -> Result<()> {
     Ok(())
 }
 
-fn decode_text(bytes: &[u8]) -> Option<Zeroizing<String>> {
+pub(crate) fn decode_text(bytes: &[u8]) -> Option<Zeroizing<String>> {
     let mut text = Zeroizing::new(String::with_capacity(2 * bytes.len()));
     let mut utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
         let (pairs, []) = bytes.as_chunks() else { return None };

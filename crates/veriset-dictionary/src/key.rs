@@ -1,0 +1,239 @@
+//! The author's key, and the trust line that clients hold.
+
+use std::fmt::{self, Debug, Display};
+use std::str::FromStr;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use ed25519_dalek::{Signature, Signer, SigningKey, VerifyingKey};
+use sha2::{Digest, Sha256};
+use zeroize::{Zeroize, Zeroizing};
+
+use crate::codec::{Invalid, ensure};
+use crate::{Error, Result};
+
+/// An author's Ed25519 key. It is wiped on drop and never printed.
+pub struct SecretKey(SigningKey);
+
+const SECRET_PREFIX: &str = "VERISET-AUTHOR-SECRET-";
+
+impl SecretKey {
+    /// Draws a new key from the operating system.
+    pub fn generate() -> Result<Self> {
+        Ok(Self::from_seed(&Zeroizing::new(random()?)))
+    }
+
+    /// Reads the line that a key file holds.
+    pub fn from_text(text: &str) -> Result<Self> {
+        let malformed = || Error::Input("not a dictionary author's secret key".into());
+        let (format, digits) =
+            text.trim().strip_prefix(SECRET_PREFIX).and_then(|rest| rest.split_once('-')).ok_or_else(malformed)?;
+        if format != "1" {
+            let format: u8 = format.parse().map_err(|_| malformed())?;
+            return Err(Error::Input(format!("this secret key has format {format}, which needs a newer Veriset")));
+        }
+        let mut seed = Zeroizing::new([0; 32]);
+        match base16ct::lower::decode(digits, &mut *seed).map(<[u8]>::len) {
+            Ok(32) => Ok(Self::from_seed(&seed)),
+            _ => Err(malformed()),
+        }
+    }
+
+    /// The line to keep in a key file. Whoever reads it can publish.
+    pub fn to_text(&self) -> Zeroizing<String> {
+        let mut digits = Zeroizing::new([0; 64]);
+        let digits = base16ct::lower::encode_str(self.0.as_bytes(), &mut *digits).expect("32 bytes take 64 digits");
+        Zeroizing::new([SECRET_PREFIX, "1-", digits, "\n"].concat())
+    }
+}
+
+#[doc(hidden)]
+impl SecretKey {
+    pub fn from_seed(seed: &[u8; 32]) -> Self {
+        Self(SigningKey::from_bytes(seed))
+    }
+
+    pub fn public(&self) -> PublicKey {
+        PublicKey(self.0.verifying_key())
+    }
+
+    /// Signs `message` for one purpose. The zero byte after the label keeps these apart from signed notes.
+    pub fn sign(&self, label: &str, message: &[u8]) -> [u8; 64] {
+        self.0.sign(&labelled(label, message)).to_bytes()
+    }
+
+    /// Signs the text of a C2SP note, which holds no zero byte.
+    pub fn sign_note(&self, text: &str) -> [u8; 64] {
+        assert!(!text.contains('\0'), "a note is made of a checked name, digits and base64");
+        self.0.sign(text.as_bytes()).to_bytes()
+    }
+
+    /// A secret, or a MAC of `data`, that only this key's holder can compute. `context` is fixed for each purpose.
+    pub fn derive(&self, context: &'static str, data: &[u8]) -> Zeroizing<[u8; 32]> {
+        let mut hasher = blake3::Hasher::new_derive_key(context);
+        let derived = Zeroizing::new(hasher.update(self.0.as_bytes()).update(data).finalize().into());
+        hasher.zeroize();
+        derived
+    }
+}
+
+impl Debug for SecretKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SecretKey").finish_non_exhaustive()
+    }
+}
+
+/// An Ed25519 key that is not of small order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PublicKey(VerifyingKey);
+
+impl PublicKey {
+    /// Decodes a key.
+    pub fn from_bytes(bytes: &[u8; 32]) -> Result<Self, Invalid> {
+        let key = VerifyingKey::from_bytes(bytes).ok().filter(|key| !key.is_weak());
+        key.map(Self).ok_or(Invalid("a public key is not valid"))
+    }
+
+    /// The encoding.
+    pub fn as_bytes(&self) -> &[u8; 32] {
+        self.0.as_bytes()
+    }
+
+    /// Checks, strictly, what [`SecretKey::sign`] made.
+    pub fn verify(&self, label: &str, message: &[u8], signature: &[u8; 64]) -> Result<(), Invalid> {
+        self.verify_raw(&labelled(label, message), signature)
+    }
+
+    /// Checks, strictly, what [`SecretKey::sign_note`] made.
+    pub fn verify_note(&self, text: &str, signature: &[u8; 64]) -> Result<(), Invalid> {
+        self.verify_raw(text.as_bytes(), signature)
+    }
+
+    fn verify_raw(&self, message: &[u8], signature: &[u8; 64]) -> Result<(), Invalid> {
+        ensure(self.0.verify_strict(message, &Signature::from_bytes(signature)).is_ok(), "a signature is wrong")
+    }
+}
+
+/// All that a client needs to know of a dictionary: its name and its author's public key.
+///
+/// As text it is one line, `NAME+HASH+KEY`, a C2SP signed-note verifier key. Get it from the author, never from a
+/// mirror.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Trust {
+    name: String,
+    key: PublicKey,
+}
+
+/// The signed-note identifier of Ed25519.
+const ED25519: u8 = 1;
+pub(crate) const MAX_NAME: usize = 255;
+
+impl Trust {
+    /// The dictionary's name. It ends in a random id, so it names one dictionary even when a key signs several.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+}
+
+#[doc(hidden)]
+impl Trust {
+    /// The trust line of a new dictionary.
+    pub fn generate(name: &str, key: PublicKey) -> Result<Self> {
+        let id = u128::from_le_bytes(random()?);
+        let full = format!("{name}/{id:032x}");
+        if name.is_empty() || !is_name(&full) {
+            return Err(Error::Input("a name is 1 to 222 bytes without spaces, plus signs or control codes".into()));
+        }
+        Ok(Self { name: full, key })
+    }
+
+    pub fn key(&self) -> &PublicKey {
+        &self.key
+    }
+
+    pub fn key_hash(&self) -> [u8; 4] {
+        let hash = Sha256::digest([self.name.as_bytes(), b"\n", &[ED25519], self.key.as_bytes()].concat());
+        [hash[0], hash[1], hash[2], hash[3]]
+    }
+
+    pub(crate) fn new(name: &str, key: PublicKey) -> Self {
+        Self { name: name.to_owned(), key }
+    }
+}
+
+impl FromStr for Trust {
+    type Err = Error;
+
+    fn from_str(line: &str) -> Result<Self> {
+        // The text stays out of the message: a secret key is an easy thing to pass here by mistake.
+        let malformed = || Error::Input("not a trust line, which looks like NAME+HASH+KEY".into());
+        let line = line.trim();
+        let [name, _, key] = line.splitn(3, '+').collect::<Vec<_>>()[..] else { return Err(malformed()) };
+        let key = BASE64_STANDARD.decode(key).ok().and_then(|key| <[u8; 33]>::try_from(key).ok());
+        let (Some([ED25519, key @ ..]), true) = (key, is_name(name)) else { return Err(malformed()) };
+        let trust = Self::new(name, PublicKey::from_bytes(&key).map_err(|_| malformed())?);
+        if trust.to_string() != line {
+            return Err(Error::Input("the trust line is damaged: its hash does not match its name and key".into()));
+        }
+        Ok(trust)
+    }
+}
+
+impl Display for Trust {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let key = BASE64_STANDARD.encode([&[ED25519][..], self.key.as_bytes()].concat());
+        write!(f, "{}+{:08x}+{key}", self.name, u32::from_be_bytes(self.key_hash()))
+    }
+}
+
+pub(crate) fn is_name(name: &str) -> bool {
+    (1..=MAX_NAME).contains(&name.len()) && !name.chars().any(|c| c == '+' || c.is_whitespace() || c.is_control())
+}
+
+fn labelled(label: &str, message: &[u8]) -> Vec<u8> {
+    [label.as_bytes(), b"\0", message].concat()
+}
+
+fn random<const N: usize>() -> Result<[u8; N]> {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).map_err(|error| Error::Unavailable(format!("no random numbers: {error}")))?;
+    Ok(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_the_verifier_key_of_the_go_checksum_database() {
+        let line = "sum.golang.org+033de0ae+Ac4zctda0e5eza+HJyk9SxEdh+s3Ux18htTTAD8OuAn8";
+        assert_eq!(line.parse::<Trust>().unwrap().to_string(), line);
+        for bad in [line.replace("033d", "033e"), line.replace("sum", "sun"), line.replace("Ac4", "Bc4"), "a+b".into()]
+        {
+            assert!(bad.parse::<Trust>().is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn names_and_weak_keys_are_refused() {
+        let key = SecretKey::from_seed(&[1; 32]).public();
+        for name in ["", "a b", "a+b", "a\0", &"a".repeat(223)] {
+            assert!(Trust::generate(name, key).is_err(), "{name:?}");
+        }
+        assert_ne!(Trust::generate(&"a".repeat(222), key).unwrap(), Trust::generate(&"a".repeat(222), key).unwrap());
+        assert!(Trust::new("a b", key).to_string().parse::<Trust>().is_err());
+        let mut identity = [0; 32];
+        identity[0] = 1;
+        assert!(PublicKey::from_bytes(&identity).is_err());
+    }
+
+    #[test]
+    fn secret_keys_round_trip_and_stay_out_of_messages() {
+        let key = SecretKey::from_seed(&[0xab; 32]);
+        let text = key.to_text();
+        assert_eq!(SecretKey::from_text(&text).unwrap().public(), key.public());
+        assert!(SecretKey::from_text(&text[..text.len() - 3]).is_err());
+        let newer = SecretKey::from_text(&text.replace("-1-", "-2-")).unwrap_err();
+        assert!(newer.to_string().contains("format 2"));
+        assert!(!format!("{key:?} {newer} {}", text.parse::<Trust>().unwrap_err()).contains("abab"));
+    }
+}

@@ -1,0 +1,105 @@
+//! A dictionary with all three roles in one process, for tests, examples and benchmarks.
+
+use std::time::SystemTime;
+
+use crate::contents::Tally;
+use crate::log::{Log, prove_ancestor};
+use crate::scheme::{Author, Edit, Mode, Query, Repository, Scheme};
+use crate::signed::SignedHead;
+use crate::verified::sorted_keys;
+use crate::{Error, Fields, Head, Proof, Result, SecretKey, Trust, VerifiedHead, paged};
+
+pub struct Dictionary {
+    pub author: Box<dyn Author>,
+    pub repository: Box<dyn Repository>,
+    key: SecretKey,
+    trust: Trust,
+    heads: Vec<VerifiedHead>,
+    /// The log before each head, and after the last.
+    logs: Vec<Log>,
+}
+
+impl Dictionary {
+    /// Version 0 of a `paged` dictionary, under a new key.
+    pub fn paged() -> Result<Self> {
+        let key = SecretKey::generate()?;
+        let trust = Trust::generate("memory", key.public())?;
+        let (author, repository) = (paged::MemoryAuthor::default(), paged::MemoryRepository::default());
+        Self::with(Scheme::paged(), key, trust, Box::new(author), Box::new(repository))
+    }
+
+    /// Version 0 of a dictionary whose author and repository have seen no version yet.
+    pub fn with(
+        scheme: Scheme,
+        key: SecretKey,
+        trust: Trust,
+        mut author: Box<dyn Author>,
+        repository: Box<dyn Repository>,
+    ) -> Result<Self> {
+        let root = author.apply(0, &mut &[][..], Mode::Merge, &mut |_, _, _| ())?;
+        let first = Fields::first(&trust, scheme, root, SystemTime::now());
+        let mut dictionary = Self { author, repository, key, trust, heads: Vec::new(), logs: vec![Log::default()] };
+        let (head, update) = dictionary.sign(&first)?;
+        dictionary.repository.accept(&head, &update)?;
+        Ok(dictionary)
+    }
+
+    pub fn trust(&self) -> &Trust {
+        &self.trust
+    }
+
+    /// Every head so far.
+    pub fn heads(&self) -> &[VerifiedHead] {
+        &self.heads
+    }
+
+    /// Merges `edits`, whose keys ascend strictly, into a new version.
+    pub fn publish(&mut self, edits: &[Edit<'_>]) -> Result<()> {
+        let (head, update) = self.author_next(edits, Mode::Merge)?;
+        self.repository.accept(&head, &update)
+    }
+
+    /// The author's half of a publish: the new head, and the update message that the repository has yet to accept.
+    pub fn author_next(&mut self, mut edits: &[Edit<'_>], mode: Mode) -> Result<(VerifiedHead, Vec<u8>)> {
+        let count = self.heads.len();
+        let mut fields = self.heads[count - 1].successor(&self.logs[count], SystemTime::now());
+        let mut tally = Tally::default();
+        fields.root =
+            self.author.apply(fields.version, &mut edits, mode, &mut |k, old, new| tally.record(k, old, new))?;
+        fields.contents = tally.apply_to(&fields.contents)?;
+        self.sign(&fields)
+    }
+
+    /// A proof that the head of `version` is in the log of the head of `newest`.
+    pub fn ancestor(&self, version: u64, newest: u64) -> Result<Vec<u8>> {
+        self.head(newest)?;
+        prove_ancestor(self.head(version)?, newest, |size| Ok(self.logs[size as usize].clone()))
+    }
+
+    /// A proof file for `keys` at `version`, under the newest head.
+    pub fn proof(&self, keys: &[&[u8]], version: u64) -> Result<Vec<u8>> {
+        let (keys, newest) = (sorted_keys(keys)?, &self.heads[self.heads.len() - 1]);
+        let body = self.repository.prove(version, &Query::Keys(&keys))?;
+        if version == newest.version() {
+            return Ok(Proof::encode(newest, &[], &keys, &body));
+        }
+        let ancestor = self.ancestor(version, newest.version())?;
+        Ok(Proof::encode(&newest.ancestor(version, &ancestor)?, &ancestor, &keys, &body))
+    }
+
+    fn head(&self, version: u64) -> Result<&VerifiedHead> {
+        self.heads.get(version as usize).ok_or_else(|| Error::Input(format!("there is no version {version}")))
+    }
+
+    fn sign(&mut self, fields: &Fields) -> Result<(VerifiedHead, Vec<u8>)> {
+        let signed =
+            SignedHead::sign(Head::new(fields)?, self.heads.last().map(VerifiedHead::anchor), &self.key, None)?;
+        let head = VerifiedHead::new(signed, &self.trust)?;
+        let update = self.author.seal(&head, &self.key)?;
+        let mut log = self.logs[self.heads.len()].clone();
+        log.push(head.hash());
+        self.logs.push(log);
+        self.heads.push(head.clone());
+        Ok((head, update))
+    }
+}

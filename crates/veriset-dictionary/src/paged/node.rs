@@ -1,0 +1,180 @@
+//! The nodes of the binary tree: their hashes, and the intervals of keys that they stand for.
+
+use std::sync::LazyLock;
+
+use crate::codec::{Invalid, Reader, ensure, put_bytes, put_number};
+use crate::log::Hash;
+use crate::{MAX_KEY, MAX_VALUE};
+
+/// The root of the tree without leaves. No node is known to hash to it.
+pub(super) const EMPTY: Hash = [0; 32];
+/// A leaf holds a value up to this long itself, and the hash of a longer one.
+pub(super) const SHORT_VALUE: usize = 32;
+/// No path is longer. Pages give at most 6 levels each, and a tree has at most 41 levels of pages.
+pub(super) const MAX_DEPTH: usize = 255;
+const SHORT_SEPARATOR: usize = 15;
+
+struct Keys {
+    leaf: Hash,
+    value: Hash,
+    short_node: Hash,
+    long_node: Hash,
+}
+
+static KEYS: LazyLock<Keys> = LazyLock::new(|| Keys {
+    leaf: blake3::derive_key("veriset 2026-12 paged leaf v1", b""),
+    value: blake3::derive_key("veriset 2026-12 paged value v1", b""),
+    short_node: blake3::derive_key("veriset 2026-12 paged short node v1", b""),
+    long_node: blake3::derive_key("veriset 2026-12 paged long node v1", b""),
+});
+
+/// Hashes an interior node. Keys below `separator` are on the left, the others on the right.
+///
+/// The two children fill one BLAKE3 block, so a separator in the message would double the cost. A short one takes the
+/// place of the first half of the key instead, as a salt does in BLAKE2. The other half still names the purpose.
+#[inline]
+pub(super) fn node_hash(separator: &[u8], left: &Hash, right: &Hash) -> Hash {
+    let mut block = [0; 64];
+    block[..32].copy_from_slice(left);
+    block[32..].copy_from_slice(right);
+    if separator.len() > SHORT_SEPARATOR {
+        return long_node_hash(separator, &block);
+    }
+    let mut key = KEYS.short_node;
+    let salt = separator.iter().rev().fold(0, |salt, &byte| (salt | u128::from(byte)) << 8) | separator.len() as u128;
+    key[..16].copy_from_slice(&salt.to_le_bytes());
+    blake3::keyed_hash(&key, &block).into()
+}
+
+#[inline(never)]
+fn long_node_hash(separator: &[u8], children: &[u8; 64]) -> Hash {
+    blake3::Hasher::new_keyed(&KEYS.long_node).update(children).update(separator).finalize().into()
+}
+
+/// The shortest prefix of `right` that is above `left`, for `left < right`.
+#[inline]
+pub(super) fn separator<'a>(left: &[u8], right: &'a [u8]) -> &'a [u8] {
+    let shared = left.iter().zip(right).take_while(|(a, b)| a == b).count();
+    &right[..right.len().min(shared + 1)]
+}
+
+/// A leaf, as it is hashed and as it appears in proofs.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Leaf<'a> {
+    pub(super) key: &'a [u8],
+    /// The version that last changed this key.
+    pub(super) since: u64,
+    pub(super) value: Value<'a>,
+    pub(super) encoding: &'a [u8],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Value<'a> {
+    Tombstone,
+    Short(&'a [u8]),
+    Long { length: usize, hash: &'a Hash },
+}
+
+impl<'a> Leaf<'a> {
+    pub(super) fn write(out: &mut Vec<u8>, key: &[u8], since: u64, value: Option<&[u8]>) {
+        put_bytes(out, key);
+        put_number(out, since);
+        put_number(out, value.map_or(0, |value| value.len() as u64 + 1));
+        match value {
+            Some(value) if value.len() > SHORT_VALUE => out.extend_from_slice(&value_hash(value)),
+            _ => out.extend_from_slice(value.unwrap_or_default()),
+        }
+    }
+
+    #[inline]
+    pub(super) fn read(reader: &mut Reader<'a>) -> Result<Self, Invalid> {
+        let start = reader.rest();
+        let (key, since) = (reader.bytes(MAX_KEY)?, reader.number()?);
+        let value = match reader.length(MAX_VALUE + 1)?.checked_sub(1) {
+            None => Value::Tombstone,
+            Some(length @ ..=SHORT_VALUE) => Value::Short(reader.take(length)?),
+            Some(length) => Value::Long { length, hash: reader.array()? },
+        };
+        Ok(Self { key, since, value, encoding: &start[..start.len() - reader.rest().len()] })
+    }
+
+    #[inline]
+    pub(super) fn hash(&self) -> Hash {
+        blake3::keyed_hash(&KEYS.leaf, self.encoding).into()
+    }
+
+    /// Checks that the leaf may stand in `interval`, in a tree of `version`.
+    #[inline]
+    pub(super) fn check(&self, interval: Interval<'_>, version: u64) -> Result<(), Invalid> {
+        ensure(interval.contains(self.key), "a leaf lies outside its interval")?;
+        ensure((1..=version).contains(&self.since), "a leaf dates from an impossible version")
+    }
+
+    /// The whole value. A long one comes next in the proof.
+    #[inline]
+    pub(super) fn reveal(&self, proof: &mut Reader<'a>) -> Result<Option<&'a [u8]>, Invalid> {
+        Ok(match self.value {
+            Value::Tombstone => None,
+            Value::Short(value) => Some(value),
+            Value::Long { length, .. } => Some(self.value.check(proof.take(length)?)?),
+        })
+    }
+}
+
+impl Value<'_> {
+    /// Whether this stands for `value`.
+    pub(super) fn is(&self, value: Option<&[u8]>) -> bool {
+        match (*self, value) {
+            (Self::Tombstone, None) => true,
+            (Self::Short(own), Some(value)) => own == value,
+            (Self::Long { length, hash }, Some(value)) => length == value.len() && *hash == value_hash(value),
+            _ => false,
+        }
+    }
+
+    pub(super) fn check<'v>(&self, value: &'v [u8]) -> Result<&'v [u8], Invalid> {
+        ensure(self.is(Some(value)), "a value does not match its hash").map(|()| value)
+    }
+}
+
+fn value_hash(value: &[u8]) -> Hash {
+    blake3::keyed_hash(&KEYS.value, value).into()
+}
+
+/// The keys from `low` up to but not including `high`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Interval<'a> {
+    pub(super) low: &'a [u8],
+    pub(super) high: Option<&'a [u8]>,
+}
+
+impl<'a> Interval<'a> {
+    pub(super) const ALL: Self = Self { low: b"", high: None };
+
+    #[inline]
+    pub(super) fn contains(&self, key: &[u8]) -> bool {
+        !less(key, self.low) && self.ends_after(key)
+    }
+
+    #[inline]
+    pub(super) fn ends_after(&self, key: &[u8]) -> bool {
+        self.high.is_none_or(|high| less(key, high))
+    }
+
+    /// The two sides of `separator`, neither of which may be empty.
+    #[inline]
+    pub(super) fn split(self, separator: &'a [u8]) -> Result<(Self, Self), Invalid> {
+        ensure(less(self.low, separator) && self.ends_after(separator), "a separator lies outside its interval")?;
+        Ok((Self { high: Some(separator), ..self }, Self { low: separator, ..self }))
+    }
+}
+
+/// `a < b`. Separators differ from a key within a few bytes, where a call to `memcmp` costs more than the comparison.
+#[inline]
+pub(super) fn less(a: &[u8], b: &[u8]) -> bool {
+    match a.iter().zip(b).take(4).find(|(x, y)| x != y) {
+        Some((x, y)) => x < y,
+        None if a.len().min(b.len()) <= 4 => a.len() < b.len(),
+        None => a < b,
+    }
+}

@@ -1,0 +1,213 @@
+//! A stored page: up to 64 items, with the separators and hashes of the binary tree over them.
+//!
+//! Items `start..end` split at their middle. The node that splits before item `i` keeps its separator and its hash in
+//! slot `i - 1`, so a proof is copied out of a page with almost no hashing.
+
+use std::ops::Range;
+
+use bytes::Bytes;
+
+use super::node::{Leaf, Value, node_hash};
+use super::{Locator, Pages};
+use crate::Result;
+use crate::codec::{Invalid, Reader, ensure};
+use crate::log::Hash;
+
+pub(super) const MAX_ITEMS: usize = 64;
+pub(super) const MAX_LEVEL: u8 = 40;
+/// A leaf page holds a value up to this long, and the locator of a longer one.
+pub(super) const INLINE_VALUE: usize = 512;
+const FORMAT: u8 = 1;
+const HEADER: usize = 3;
+const DAMAGED: Invalid = Invalid("a page is damaged");
+
+/// A page whose header has been checked and whose contents have not.
+#[derive(Clone)]
+pub(super) struct Page<B = Bytes> {
+    bytes: B,
+    /// 0 for a page of leaves; otherwise its items are pages of the level below.
+    pub(super) level: u8,
+    pub(super) count: usize,
+}
+
+#[inline]
+pub(super) fn middle(items: &Range<usize>) -> usize {
+    (items.start + items.end).div_ceil(2)
+}
+
+impl Page {
+    pub(super) fn load(pages: &dyn Pages, at: Locator) -> Result<Self> {
+        ensure(at.length <= u16::MAX.into(), DAMAGED.0)?;
+        Ok(Self::new(pages.read(at)?)?)
+    }
+
+    /// The page that item `i` of this branch page points to. Levels fall by one, so no store can make a cycle.
+    pub(super) fn load_child(&self, pages: &dyn Pages, i: usize) -> Result<Self> {
+        let child = Self::load(pages, self.child(i)?.1)?;
+        ensure(child.level + 1 == self.level, DAMAGED.0)?;
+        Ok(child)
+    }
+
+    /// A part of this page that outlives the borrow.
+    pub(super) fn share(&self, part: &[u8]) -> Bytes {
+        self.bytes.slice_ref(part)
+    }
+
+    /// The long value of item `i` of this leaf page, unchecked, or `None` if the leaf says all there is.
+    pub(super) fn long_value(&self, pages: &dyn Pages, i: usize) -> Result<Option<Bytes>> {
+        let mut reader = Reader::new(self.item(i)?);
+        let value = match Leaf::read(&mut reader)?.value {
+            Value::Long { length: length @ ..=INLINE_VALUE, .. } => Some(self.share(reader.take(length)?)),
+            Value::Long { length, .. } => {
+                let at = Locator::read(&mut reader)?;
+                ensure(at.length as usize == length, DAMAGED.0)?;
+                Some(pages.read(at)?)
+            }
+            _ => None,
+        };
+        reader.finish()?;
+        Ok(value)
+    }
+
+    /// The whole value of item `i` of this leaf page, checked against the leaf.
+    pub(super) fn value(&self, pages: &dyn Pages, i: usize) -> Result<Option<Bytes>> {
+        let committed = self.leaf(i)?.value;
+        if let Value::Short(value) = committed {
+            return Ok(Some(self.share(value)));
+        }
+        let long = self.long_value(pages, i)?;
+        long.as_deref().map(|value| committed.check(value)).transpose()?;
+        Ok(long)
+    }
+}
+
+impl<B: AsRef<[u8]>> Page<B> {
+    fn new(bytes: B) -> Result<Self, Invalid> {
+        let Some(&[FORMAT, level @ ..=MAX_LEVEL, count]) = bytes.as_ref().first_chunk() else { return Err(DAMAGED) };
+        let page = Self { bytes, level, count: count.into() };
+        let whole = (1..=MAX_ITEMS).contains(&page.count) && page.hashes_at() + 32 * (page.count - 1) <= page.length();
+        ensure(whole, DAMAGED.0).map(|()| page)
+    }
+
+    /// The separator between item `i - 1` and item `i`.
+    #[inline]
+    pub(super) fn separator(&self, i: usize) -> Result<&[u8], Invalid> {
+        self.field(i - 1)
+    }
+
+    #[inline]
+    pub(super) fn item(&self, i: usize) -> Result<&[u8], Invalid> {
+        self.field(self.count - 1 + i)
+    }
+
+    #[inline]
+    pub(super) fn leaf(&self, i: usize) -> Result<Leaf<'_>, Invalid> {
+        Leaf::read(&mut Reader::new(self.item(i)?))
+    }
+
+    #[inline]
+    pub(super) fn child(&self, i: usize) -> Result<(Hash, Locator), Invalid> {
+        let mut reader = Reader::new(self.item(i)?);
+        let child = (*reader.array()?, Locator::read(&mut reader)?);
+        reader.finish().map(|()| child)
+    }
+
+    /// Checks what follows the leaf in item `i`, which no hash covers, as far as that takes no further read.
+    pub(super) fn check_item(&self, i: usize) -> Result<(), Invalid> {
+        let mut reader = Reader::new(self.item(i)?);
+        match Leaf::read(&mut reader)?.value {
+            long @ Value::Long { length: length @ ..=INLINE_VALUE, .. } => _ = long.check(reader.take(length)?)?,
+            Value::Long { length, .. } => ensure(Locator::read(&mut reader)?.length as usize == length, DAMAGED.0)?,
+            _ => {}
+        }
+        reader.finish()
+    }
+
+    /// The hash of the subtree over `items`, as the page has it.
+    #[inline]
+    pub(super) fn hash(&self, items: Range<usize>) -> Result<Hash, Invalid> {
+        match (items.len(), self.level) {
+            (1, 0) => Ok(self.leaf(items.start)?.hash()),
+            (1, _) => Ok(self.child(items.start)?.0),
+            _ => Reader::new(&self.bytes.as_ref()[self.slot(&items)]).array().copied(),
+        }
+    }
+
+    /// The item whose interval holds `key`.
+    pub(super) fn find(&self, key: &[u8]) -> Result<usize, Invalid> {
+        let mut items = 0..self.count;
+        while items.len() > 1 {
+            let split = middle(&items);
+            items = if key < self.separator(split)? { items.start..split } else { split..items.end };
+        }
+        Ok(items.start)
+    }
+
+    /// Establishes that the separators, the leaves or child hashes, and the stored hashes are those under `expected`.
+    pub(super) fn check(&self, expected: &Hash) -> Result<(), Invalid> {
+        let mut stored_right = true;
+        let root = self.compute(0..self.count, &mut |slot, hash| stored_right &= self.bytes.as_ref()[slot] == *hash)?;
+        ensure(root == *expected && stored_right, "a page does not match its hash")
+    }
+
+    fn compute(&self, items: Range<usize>, node: &mut impl FnMut(Range<usize>, &Hash)) -> Result<Hash, Invalid> {
+        if items.len() == 1 {
+            return self.hash(items);
+        }
+        let split = middle(&items);
+        let (left, right) = (self.compute(items.start..split, node)?, self.compute(split..items.end, node)?);
+        let hash = node_hash(self.separator(split)?, &left, &right);
+        node(self.slot(&items), &hash);
+        Ok(hash)
+    }
+
+    /// Field `i` of the separators and then the items. The header is followed by the offset at which each starts, and
+    /// the last runs to the end of the page.
+    #[inline]
+    fn field(&self, i: usize) -> Result<&[u8], Invalid> {
+        let bytes = self.bytes.as_ref();
+        let offset = |i: usize| usize::from(u16::from_le_bytes([bytes[HEADER + 2 * i], bytes[HEADER + 2 * i + 1]]));
+        let end = if i + 2 == 2 * self.count { bytes.len() } else { offset(i + 1) };
+        bytes.get(offset(i)..end).ok_or(DAMAGED)
+    }
+
+    #[inline]
+    fn slot(&self, items: &Range<usize>) -> Range<usize> {
+        let start = self.hashes_at() + 32 * (middle(items) - 1);
+        start..start + 32
+    }
+
+    #[inline]
+    fn hashes_at(&self) -> usize {
+        HEADER + 2 * (2 * self.count - 1)
+    }
+
+    fn length(&self) -> usize {
+        self.bytes.as_ref().len()
+    }
+}
+
+/// Lays out a page of `count` items, with its hashes still blank. `fields` are the separators and then the items.
+pub(super) fn lay_out<'a>(level: u8, count: usize, fields: impl Iterator<Item = &'a [u8]>, size: usize) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(size);
+    bytes.extend([FORMAT, level, count as u8]);
+    bytes.resize(HEADER + 2 * (2 * count - 1) + 32 * (count - 1), 0);
+    for (i, field) in fields.enumerate() {
+        let offset = bytes.len() as u16;
+        bytes[HEADER + 2 * i..][..2].copy_from_slice(&offset.to_le_bytes());
+        bytes.extend_from_slice(field);
+    }
+    bytes
+}
+
+/// Fills in the hashes of a page that [`lay_out`] made, and returns the topmost.
+pub(super) fn seal(bytes: &mut [u8]) -> Result<Hash, Invalid> {
+    ensure(bytes.len() <= u16::MAX.into(), DAMAGED.0)?;
+    let page = Page::new(&*bytes)?;
+    let (start, length) = (page.hashes_at(), 32 * (page.count - 1));
+    let mut hashes = [0; 32 * MAX_ITEMS];
+    let root =
+        page.compute(0..page.count, &mut |slot, hash| hashes[slot.start - start..][..32].copy_from_slice(hash))?;
+    bytes[start..][..length].copy_from_slice(&hashes[..length]);
+    Ok(root)
+}

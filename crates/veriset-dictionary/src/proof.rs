@@ -1,0 +1,99 @@
+//! The proof file: a signed head and a lookup under it, which verify with nothing but the trust line.
+
+use std::time::{Duration, SystemTime};
+
+use crate::codec::{Reader, ensure, put_bytes, put_number};
+use crate::signed::SignedHead;
+use crate::verified::sorted_keys;
+use crate::{Answer, Result, Trust, VerifiedHead};
+
+/// A proof file, as `veriset get --proof` writes it, and the conditions to verify it under.
+///
+/// Offline, nothing can show that a newer version does not exist. Only an expiry or [`Proof::max_age`] bounds how
+/// old an answer can be.
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct Proof<'a> {
+    bytes: &'a [u8],
+    version: Option<u64>,
+    max_age: Option<Duration>,
+    now: Option<SystemTime>,
+    understood: &'a [&'a str],
+}
+
+const MAGIC: &[u8; 3] = b"VSP";
+const FORMAT: u8 = 1;
+
+impl<'a> Proof<'a> {
+    /// Wraps bytes that nobody has checked.
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self { bytes, version: None, max_age: None, now: None, understood: &[] }
+    }
+
+    /// Demands an answer about this version. Freshness is then judged on the newest head in the proof; otherwise it
+    /// is judged on the head that answers.
+    pub fn at(self, version: u64) -> Self {
+        Self { version: Some(version), ..self }
+    }
+
+    /// Refuses a head that is older than this.
+    pub fn max_age(self, age: Duration) -> Self {
+        Self { max_age: Some(age), ..self }
+    }
+
+    /// Judges freshness at this time instead of by the system clock.
+    pub fn as_of(self, now: SystemTime) -> Self {
+        Self { now: Some(now), ..self }
+    }
+
+    /// Names the critical metadata entries that the caller honours. A head with any other is refused.
+    pub fn understanding(self, names: &'a [&'a str]) -> Self {
+        Self { understood: names, ..self }
+    }
+
+    /// Establishes what each of `keys` held in a version that the trusted author signed, and answers in their order.
+    ///
+    /// The keys must be the ones that the proof was made for, in any order.
+    pub fn verify(self, trust: &Trust, keys: &[impl AsRef<[u8]>]) -> Result<Vec<Answer>> {
+        self.verify_with(trust, |_| Ok(keys.iter().map(AsRef::as_ref).collect())).map(|(_, answers)| answers)
+    }
+
+    /// As [`Proof::verify`], for a caller whose keys depend on the head's metadata. Returns the head too.
+    pub fn verify_with<K: AsRef<[u8]>>(
+        self,
+        trust: &Trust,
+        keys: impl FnOnce(&VerifiedHead) -> Result<Vec<K>>,
+    ) -> Result<(VerifiedHead, Vec<Answer>)> {
+        let mut reader = Reader::new(self.bytes);
+        reader.format(MAGIC, FORMAT, "proof")?;
+        let newest = VerifiedHead::new(SignedHead::read(&mut reader)?, trust)?;
+        let version = reader.number()?;
+        ensure(self.version.is_none_or(|wanted| wanted == version), "the proof is for another version")?;
+        let head =
+            if version == newest.version() { newest.clone() } else { newest.read_ancestor(version, &mut reader)? };
+        head.check_understood(self.understood)?;
+        let keys = keys(&head)?;
+        ensure(*reader.array()? == query_hash(&sorted_keys(&keys)?), "the proof was made for other keys")?;
+        let answers = head.lookup_unsorted(&keys, reader.rest())?;
+        // Last, so that a forgery is never reported as merely stale.
+        let judged = if self.version.is_some() { &newest } else { &head };
+        judged.check_fresh(self.now.unwrap_or_else(SystemTime::now), self.max_age)?;
+        Ok((head, answers))
+    }
+
+    /// Joins the parts of a proof file. `ancestor` is empty when `head` is its own anchor; `keys` ascend strictly.
+    #[doc(hidden)]
+    pub fn encode(head: &VerifiedHead, ancestor: &[u8], keys: &[&[u8]], body: &[u8]) -> Vec<u8> {
+        let mut out = [&MAGIC[..], &[FORMAT], &head.anchor().encode()].concat();
+        put_number(&mut out, head.version());
+        [&out, ancestor, &query_hash(keys), body].concat()
+    }
+}
+
+/// One leaf proves many keys absent. Naming the query makes a proof handed over for the wrong key an error instead
+/// of a true but accidental "absent". Soundness does not rest on it.
+fn query_hash(keys: &[&[u8]]) -> [u8; 32] {
+    let mut bytes = Vec::new();
+    keys.iter().for_each(|key| put_bytes(&mut bytes, key));
+    blake3::derive_key("veriset 2026-12 proof query v1", &bytes)
+}

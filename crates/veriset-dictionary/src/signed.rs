@@ -1,0 +1,128 @@
+//! A head with its signature, and the rotations that lead to the key that made it.
+
+use crate::codec::{Invalid, Reader, ensure, put_bytes, put_number};
+use crate::head::{Head, MAX_HEAD};
+use crate::key::{PublicKey, SecretKey, Trust};
+use crate::{Error, Result};
+
+/// Decoded, but not yet checked. The last link is the head itself; the others are every rotation before it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SignedHead(Vec<Link>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Link {
+    head: Head,
+    signature: [u8; 64],
+    /// By the retired key, exactly when the head is a rotation.
+    handover: Option<[u8; 64]>,
+}
+
+const HEAD_LABEL: &str = "veriset head v1";
+const HANDOVER_LABEL: &str = "veriset handover v1";
+/// Bounds the signatures that a stranger can make a client check.
+const MAX_LINKS: usize = 1024;
+/// No encoding is longer.
+pub const MAX_SIGNED_HEAD: usize = MAX_LINKS * (MAX_HEAD + 256);
+
+impl SignedHead {
+    /// Signs the head that follows `previous`. A rotation needs the `retired` key too.
+    pub fn sign(head: Head, previous: Option<&Self>, key: &SecretKey, retired: Option<&SecretKey>) -> Result<Self> {
+        if head.fields().key != key.public() || head.fields().retired_key != retired.map(SecretKey::public) {
+            return Err(Error::Input("this is not the dictionary's current secret key".into()));
+        }
+        let mut links: Vec<Link> = previous.into_iter().flat_map(Self::rotations).cloned().collect();
+        let signature = key.sign(HEAD_LABEL, head.as_bytes());
+        let handover = retired.map(|retired| retired.sign(HANDOVER_LABEL, head.as_bytes()));
+        links.push(Link { head, signature, handover });
+        Ok(Self(links))
+    }
+
+    pub fn head(&self) -> &Head {
+        &self.0.last().expect("signing and decoding both give at least one link").head
+    }
+
+    /// Every key that the dictionary has had, oldest first, each with the first version that it signed.
+    pub fn signers(&self) -> Vec<(u64, PublicKey)> {
+        let first = self.0[0].head.fields();
+        let later = self.rotations().map(|link| (link.head.version(), link.head.fields().key));
+        [(0, first.retired_key.unwrap_or(first.key))].into_iter().chain(later).collect()
+    }
+
+    /// Refuses a rotation to `key` that clients would refuse.
+    pub fn check_can_rotate_to(&self, key: &PublicKey) -> Result<()> {
+        let signers = self.signers();
+        if signers.iter().any(|(_, used)| used == key) {
+            return Err(Error::Input("the new key has already signed this dictionary".into()));
+        }
+        if signers.len() >= MAX_LINKS {
+            return Err(Error::Input(format!("a dictionary can have at most {MAX_LINKS} keys")));
+        }
+        Ok(())
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        let mut out = Vec::new();
+        put_number(&mut out, self.0.len() as u64);
+        for link in &self.0 {
+            put_bytes(&mut out, link.head.as_bytes());
+            out.extend(link.signature);
+            out.extend(link.handover.iter().flatten());
+        }
+        out
+    }
+
+    pub fn decode(bytes: &[u8]) -> Result<Self> {
+        let mut reader = Reader::new(bytes);
+        let signed = Self::read(&mut reader)?;
+        reader.finish()?;
+        Ok(signed)
+    }
+
+    pub fn read(reader: &mut Reader<'_>) -> Result<Self> {
+        let count = reader.length(MAX_LINKS)?;
+        ensure(count > 0, "a signed head is empty")?;
+        let link = |_| {
+            let head = Head::decode(reader.bytes(MAX_HEAD)?)?;
+            let signature = *reader.array()?;
+            let handover = if head.fields().retired_key.is_some() { Some(*reader.array()?) } else { None };
+            Ok(Link { head, signature, handover })
+        };
+        (0..count).map(link).collect::<Result<_>>().map(Self)
+    }
+
+    /// Establishes that the trusted key signed this head, or handed over to the key that did.
+    ///
+    /// The links before the trusted key are checked too, so that no byte of the encoding is free.
+    pub(crate) fn check(&self, trust: &Trust) -> Result<(), Invalid> {
+        ensure(self.0.iter().all(|link| link.head.fields().name == trust.name()), "this is another dictionary")?;
+        let signers = self.signers();
+        ensure(signers.iter().any(|(_, key)| key == trust.key()), "the head is not signed by the trusted key")?;
+        let repeated = (1..signers.len()).any(|i| signers[..i].iter().any(|(_, key)| *key == signers[i].1));
+        ensure(!repeated, "a retired key signs again")?;
+        // Link i comes after the first i rotations, so after signers[i] took over.
+        for (i, link) in self.0.iter().enumerate() {
+            let (fields, bytes) = (link.head.fields(), link.head.as_bytes());
+            let &(since, key) = signers.get(i).ok_or(Invalid("a head among the rotations is not one"))?;
+            ensure(fields.last_rotation == since, "a rotation is missing")?;
+            ensure(fields.retired_key.unwrap_or(fields.key) == key, "the key changed without a rotation")?;
+            fields.key.verify(HEAD_LABEL, bytes, &link.signature)?;
+            if let Some(handover) = &link.handover {
+                key.verify(HANDOVER_LABEL, bytes, handover)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the rotations up to `older`'s version are exactly those that `older` knows.
+    ///
+    /// Without this, the thief of a retired key could sign a head whose log holds the true past, rotation included.
+    pub(crate) fn keeps_rotations_of(&self, older: &Self) -> bool {
+        let version = older.head().version();
+        let own = self.rotations().map(|link| &link.head).filter(|head| head.version() <= version);
+        own.eq(older.rotations().map(|link| &link.head)) && self.signers()[0] == older.signers()[0]
+    }
+
+    fn rotations(&self) -> impl Iterator<Item = &Link> {
+        self.0.iter().filter(|link| link.handover.is_some())
+    }
+}
