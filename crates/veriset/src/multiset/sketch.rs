@@ -1,0 +1,155 @@
+//! A difference sketch with its digest, and its file.
+//!
+//! The file is the magic, the format's number in 4 little-endian bytes, the digest's token padded with spaces to 2,048
+//! bytes, the table, and the BLAKE3 hash of all that. Any change takes a new number.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use veriset_multiset::sketch::{MAX_CAPACITY, SketchError, Table};
+
+use super::{Algorithm, Digest};
+use crate::{Error, Result, files};
+
+pub(super) const MAGIC: &[u8; 16] = b"\x89veriset\0sketch\0";
+const VERSION: u32 = 1;
+const TOKEN_BYTES: usize = 2048;
+const FRAME_BYTES: usize = MAGIC.len() + 4 + TOKEN_BYTES + blake3::OUT_LEN;
+pub(super) const MAX_BYTES: u64 = (FRAME_BYTES + Table::encoded_len(MAX_CAPACITY)) as u64;
+
+/// A summary of a multiset that shows how another differs from it. Its size depends on its capacity alone.
+///
+/// Make one with [`Digester::sketch`](super::Digester::sketch), and give it to
+/// [`Digester::diff`](super::Digester::diff) as a [`Side`](super::Side).
+#[derive(Clone, Debug)]
+pub struct Sketch {
+    pub(super) digest: Digest,
+    pub(super) table: Table,
+}
+
+impl Sketch {
+    /// The digest of the same elements.
+    pub fn digest(&self) -> &Digest {
+        &self.digest
+    }
+
+    /// How many distinct elements may differ. A changed row is two: the old and the new.
+    pub fn capacity(&self) -> usize {
+        self.table.capacity()
+    }
+
+    /// The seed that places elements in its table.
+    pub fn seed(&self) -> u64 {
+        self.table.seed()
+    }
+
+    /// Adds the elements of `other`. Fails, changing nothing, unless recipe, secret, capacity and seed agree.
+    pub fn add(&mut self, other: &Self) -> Result<()> {
+        self.combine(other, false)
+    }
+
+    /// Removes the elements of `other`. Fails as [`add`](Self::add) does.
+    pub fn subtract(&mut self, other: &Self) -> Result<()> {
+        self.combine(other, true)
+    }
+
+    /// The bytes of a sketch file.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(FRAME_BYTES + Table::encoded_len(self.capacity()));
+        bytes.extend(MAGIC);
+        bytes.extend(VERSION.to_le_bytes());
+        bytes.extend(format!("{:TOKEN_BYTES$}", self.digest.to_string()).bytes());
+        self.table.write(&mut bytes);
+        bytes.extend(blake3::hash(&bytes).as_bytes());
+        bytes
+    }
+
+    /// Reads what [`to_bytes`](Self::to_bytes) wrote, and refuses anything else.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let damaged = |cause| Error::from(SketchError::Damaged(cause));
+        let rest = bytes.strip_prefix(MAGIC).ok_or_else(|| damaged("it does not start as a sketch does"))?;
+        let (version, rest) = rest.split_first_chunk().ok_or_else(|| damaged("it is cut short"))?;
+        let version = u32::from_le_bytes(*version);
+        if version != VERSION {
+            return Err(Error::input(format!("a sketch of format {version}; this release reads format {VERSION}"))
+                .with_hint("upgrade veriset"));
+        }
+        let (token, rest) = rest.split_at_checked(TOKEN_BYTES).ok_or_else(|| damaged("it is cut short"))?;
+        let (table, check) = rest.split_last_chunk().ok_or_else(|| damaged("it is cut short"))?;
+        if blake3::hash(&bytes[..bytes.len() - blake3::OUT_LEN]) != *check {
+            return Err(damaged("its checksum is wrong"));
+        }
+        let digest: Digest = String::from_utf8_lossy(token).parse()?;
+        if digest.algorithm() != Algorithm::default()
+            || format!("{:TOKEN_BYTES$}", digest.to_string()).as_bytes() != token
+        {
+            return Err(damaged("its digest is not a padded token of ecmh-gls254"));
+        }
+        Ok(Self { digest, table: Table::read(table)? })
+    }
+
+    /// Reads a sketch file, or standard input for `-`.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let bytes = files::read(path, MAX_BYTES)?;
+        Self::from_bytes(&bytes).map_err(|error| error.about(path.display()))
+    }
+
+    /// Creates or replaces a sketch file, all or nothing.
+    pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
+        files::write(path.as_ref(), &self.to_bytes())
+    }
+
+    /// Whether a regular file is meant as a sketch, by its name or its start.
+    #[doc(hidden)]
+    pub fn is_at(path: &Path) -> bool {
+        let mut start = Vec::new();
+        let mut read_start = || File::open(path).and_then(|file| file.take(MAGIC.len() as u64).read_to_end(&mut start));
+        (path != Path::new("-") && path.is_file() && read_start().is_ok())
+            && (starts_like_one(&start) || path.extension().is_some_and(|extension| extension == "sketch"))
+    }
+
+    fn combine(&mut self, other: &Self, subtract: bool) -> Result<()> {
+        let mut digest = self.digest.clone();
+        digest.combine(&other.digest, subtract)?;
+        if subtract { self.table.difference(&other.table) } else { self.table.union(&other.table) }?;
+        self.digest = digest;
+        Ok(())
+    }
+
+    /// The hash and multiplicity of each element, confirmed against the digest.
+    pub(super) fn decode(self) -> Result<Vec<([u8; 32], i64)>, SketchError> {
+        let state = self.digest.state.first_chunk().expect("a sketch's digest is of GLS254");
+        let elements = self.table.decode(state)?;
+        if elements.iter().map(|&(_, count)| i128::from(count)).sum::<i128>() != i128::from(self.digest.count) {
+            return Err(SketchError::Damaged("its table does not match its count"));
+        }
+        Ok(elements)
+    }
+}
+
+/// One wrong byte is allowed, so that a damaged sketch is refused as one and not read as lines.
+pub(super) fn starts_like_one(start: &[u8]) -> bool {
+    start.iter().zip(MAGIC).filter(|(found, expected)| found == expected).count() >= MAGIC.len() - 1
+}
+
+impl From<SketchError> for Error {
+    fn from(error: SketchError) -> Self {
+        match error {
+            SketchError::Overfull { estimate, capacity_to_try, .. } => {
+                let error = Self::unavailable(format!("the sketch is overfull: about {estimate} rows differ"));
+                if capacity_to_try <= MAX_CAPACITY as u64 {
+                    error.with_hint(format!("make it again with --sketch {capacity_to_try}"))
+                } else {
+                    error.with_hint(format!("no sketch holds over {MAX_CAPACITY}: compare the files themselves"))
+                }
+            }
+            SketchError::Mismatch(_) => {
+                Self::input(error).with_hint("sketches combine only if made with the same --sketch and --seed")
+            }
+            SketchError::Damaged(_) => Self::input(error).with_hint("copy it again, as a binary file"),
+            _ => Self::input(error),
+        }
+    }
+}
