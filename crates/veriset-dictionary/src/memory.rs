@@ -39,7 +39,7 @@ impl Dictionary {
         let root = author.apply(0, &mut &[][..], Mode::Merge, &mut |_, _, _| ())?;
         let first = Fields::first(&trust, scheme, root, SystemTime::now());
         let mut dictionary = Self { author, repository, key, trust, heads: Vec::new(), logs: vec![Log::default()] };
-        let (head, update) = dictionary.sign(&first)?;
+        let (head, update) = dictionary.sign(&first, None)?;
         dictionary.repository.accept(&head, &update)?;
         Ok(dictionary)
     }
@@ -60,14 +60,18 @@ impl Dictionary {
     }
 
     /// The author's half of a publish: the new head, and the update message that the repository has yet to accept.
-    pub fn author_next(&mut self, mut edits: &[Edit<'_>], mode: Mode) -> Result<(VerifiedHead, Vec<u8>)> {
-        let count = self.heads.len();
-        let mut fields = self.heads[count - 1].successor(&self.logs[count], SystemTime::now());
-        let mut tally = Tally::default();
-        fields.root =
-            self.author.apply(fields.version, &mut edits, mode, &mut |k, old, new| tally.record(k, old, new))?;
-        fields.contents = tally.apply_to(&fields.contents)?;
-        self.sign(&fields)
+    pub fn author_next(&mut self, edits: &[Edit<'_>], mode: Mode) -> Result<(VerifiedHead, Vec<u8>)> {
+        let fields = self.draft(edits, mode)?;
+        self.sign(&fields, None)
+    }
+
+    /// The author's half of a rotation to `key`.
+    pub fn rotate(&mut self, key: SecretKey) -> Result<(VerifiedHead, Vec<u8>)> {
+        self.author.rotate(&key);
+        let fields =
+            Fields { key: key.public(), retired_key: Some(self.key.public()), ..self.draft(&[], Mode::Merge)? };
+        let retired = std::mem::replace(&mut self.key, key);
+        self.sign(&fields, Some(&retired))
     }
 
     /// A proof that the head of `version` is in the log of the head of `newest`.
@@ -91,9 +95,19 @@ impl Dictionary {
         self.heads.get(version as usize).ok_or_else(|| Error::Input(format!("there is no version {version}")))
     }
 
-    fn sign(&mut self, fields: &Fields) -> Result<(VerifiedHead, Vec<u8>)> {
+    fn draft(&mut self, mut edits: &[Edit<'_>], mode: Mode) -> Result<Fields> {
+        let count = self.heads.len();
+        let mut fields = self.heads[count - 1].successor(&self.logs[count], SystemTime::now());
+        let mut tally = Tally::default();
+        fields.root =
+            self.author.apply(fields.version, &mut edits, mode, &mut |k, old, new| tally.record(k, old, new))?;
+        fields.contents = tally.apply_to(&fields.contents)?;
+        Ok(fields)
+    }
+
+    fn sign(&mut self, fields: &Fields, retired: Option<&SecretKey>) -> Result<(VerifiedHead, Vec<u8>)> {
         let signed =
-            SignedHead::sign(Head::new(fields)?, self.heads.last().map(VerifiedHead::anchor), &self.key, None)?;
+            SignedHead::sign(Head::new(fields)?, self.heads.last().map(VerifiedHead::anchor), &self.key, retired)?;
         let head = VerifiedHead::new(signed, &self.trust)?;
         let update = self.author.seal(&head, &self.key)?;
         let mut log = self.logs[self.heads.len()].clone();

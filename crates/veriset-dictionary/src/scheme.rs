@@ -16,6 +16,9 @@ pub trait Author: Send {
     /// for the head. It signs nothing. Version 0 has no edits.
     fn apply(&mut self, version: u64, edits: &mut dyn Edits, mode: Mode, observer: Observer<'_>) -> Result<Vec<u8>>;
 
+    /// Hears, before the `apply` of a rotation, of the key that signs from then on.
+    fn rotate(&mut self, _key: &SecretKey) {}
+
     /// The update message for the version just applied. Call it only once `head` has won its version number.
     fn seal(&mut self, head: &Head, key: &SecretKey) -> Result<Vec<u8>>;
 }
@@ -27,6 +30,9 @@ pub trait Repository: Send + Sync {
 
     /// The body of a proof that answers `query` at `version`.
     fn prove(&self, version: u64, query: &Query<'_>) -> Result<Vec<u8>>;
+
+    /// How many bytes all the versions take.
+    fn memory(&self) -> usize;
 }
 
 /// Checks the body of a proof.

@@ -1,1 +1,54 @@
-//! Dictionary stores on disk, static web hosts and S3, and their server.
+//! Dictionary stores, and the author and client that work on them.
+//!
+//! This crate is the machinery behind `veriset::dictionary`, which is the interface to use. Nothing here is promised
+//! to stay as it is.
+//!
+//! ```
+//! use std::sync::Arc;
+//! use veriset_dictionary::SecretKey;
+//! use veriset_dictionary::scheme::{Edit, Mode};
+//! use veriset_store::{Client, Folder, Publisher, State, Store, Update};
+//!
+//! let scratch = tempfile::tempdir()?;
+//! let store = Arc::new(Store::new(Box::new(Folder::new(scratch.path().join("store")))));
+//! let (key, state) = (SecretKey::generate()?, State::at(scratch.path().join("state")));
+//! let trust = Publisher::init(&store, &key, &state, "ports", "paged")?;
+//!
+//! let mut edits: &[Edit] = &[(b"ssh", Some(b"22"))];
+//! Publisher::begin(&store, &key, &state)?.publish(&mut edits, Mode::Replace, Update::default())?;
+//!
+//! let newest = Client::new(store, trust, Some(&state)).newest(None, None)?;
+//! assert_eq!(newest.get(&["ssh"])?[0].value(), Some(&b"22"[..]));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#![allow(missing_docs)]
+
+mod claim;
+mod client;
+mod engine;
+mod folder;
+mod location;
+mod mapped;
+mod paged;
+mod publisher;
+mod record;
+#[cfg(feature = "schemes")]
+mod replayed;
+mod segments;
+mod snapshot;
+mod source;
+mod state;
+mod storage;
+mod store;
+
+pub use client::Client;
+pub use folder::Folder;
+pub use location::{open_source, open_store};
+pub use publisher::{Published, Publisher, Update};
+pub use record::Record;
+pub use snapshot::Snapshot;
+pub use source::{Plan, Source};
+pub use state::State;
+pub use storage::Storage;
+pub use store::Store;

@@ -91,6 +91,10 @@ impl Repository for MemoryRepository {
         Ok(())
     }
 
+    fn memory(&self) -> usize {
+        self.segments.0.iter().map(Bytes::len).sum::<usize>() + size_of_val(&self.versions[..])
+    }
+
     fn prove(&self, version: u64, query: &Query<'_>) -> Result<Vec<u8>> {
         let (pages, new) = (&self.segments, self.tree(version)?);
         match *query {

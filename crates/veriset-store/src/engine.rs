@@ -1,0 +1,99 @@
+//! How a family of schemes keeps its versions in a store.
+
+use veriset_dictionary::paged::Sink;
+use veriset_dictionary::scheme::{Edits, Mode, Observer, Query, Scheme};
+use veriset_dictionary::{Error, Result, SecretKey, Trust, VerifiedHead};
+
+use crate::claim::Claim;
+use crate::{Record, Store};
+
+/// One engine serves one [`Store`] for as long as it is open, so it may keep what it has rebuilt.
+pub(crate) trait Engine: Send + Sync {
+    /// Works out a version before it is claimed. Whatever goes to `sink` is durable by the time of the claim, and
+    /// must not be signed.
+    fn draft(&self, store: &Store, job: Job<'_, '_>, sink: &mut dyn Sink) -> Result<Draft>;
+
+    /// Writes what is signed of a version that `claim` has won, just before its record. Another process may have made
+    /// the claim, and another may be sealing it at this moment: the bytes must be the same every time.
+    fn seal(&self, _store: &Store, _claim: &Claim, _signer: Signer<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    fn prove(&self, store: &Store, record: &Record, query: &Query<'_>) -> Result<Vec<u8>>;
+
+    /// Given that `previous` passed, establishes that the store holds all of the version that `head` commits to, and
+    /// tells `observer` of each change. It is called for one version after another. `record` itself may not be in
+    /// the store yet, but its files are.
+    fn audit(
+        &self,
+        store: &Store,
+        previous: Option<&Record>,
+        record: &Record,
+        head: &VerifiedHead,
+        observer: Observer<'_>,
+    ) -> Result<()>;
+
+    /// The files that a version added besides its segments and its record, each with the most that it may hold.
+    fn files(&self, _record: &Record) -> Vec<(String, usize)> {
+        Vec::new()
+    }
+
+    /// Says so if a version with this many entries will cost far more than a user expects.
+    fn warning(&self, _entries: u64) -> Option<String> {
+        None
+    }
+}
+
+/// The next version, as the author wants it.
+pub(crate) struct Job<'a, 'o> {
+    /// The newest version, already checked against the key. `None` when making version 0.
+    pub(crate) previous: Option<&'a Record>,
+    pub(crate) trust: &'a Trust,
+    pub(crate) signer: Signer<'a>,
+    pub(crate) edits: &'a mut dyn Edits,
+    pub(crate) mode: Mode,
+    pub(crate) observer: Observer<'o>,
+}
+
+/// The key that signs a version and, if that version is a rotation, the key that signed the one before.
+#[derive(Clone, Copy)]
+pub(crate) struct Signer<'a> {
+    pub(crate) key: &'a SecretKey,
+    pub(crate) retired: Option<&'a SecretKey>,
+}
+
+pub(crate) struct Draft {
+    pub(crate) root: Vec<u8>,
+    /// At most 4 KiB, kept in the claim, under its MAC, and in the record.
+    pub(crate) location: Vec<u8>,
+}
+
+impl Job<'_, '_> {
+    pub(crate) fn version(&self) -> u64 {
+        self.previous.map_or(0, |previous| previous.version() + 1)
+    }
+}
+
+/// The scheme of a new dictionary, with its parameters.
+#[cfg_attr(not(feature = "schemes"), allow(unused_variables))]
+pub(crate) fn new_scheme(name: &str, key: &SecretKey, trust: &Trust) -> Result<Scheme> {
+    if name == Scheme::paged().name {
+        return Ok(Scheme::paged());
+    }
+    #[cfg(feature = "schemes")]
+    if let Some(scheme) = crate::replayed::new_scheme(name, key, trust)? {
+        return Ok(scheme);
+    }
+    Err(Error::Input(format!("there is no scheme {name:?}; `veriset schemes` lists them")))
+}
+
+pub(crate) fn for_scheme(scheme: &Scheme) -> Result<Box<dyn Engine>> {
+    if scheme.is_paged() {
+        return Ok(Box::new(crate::paged::Paged));
+    }
+    #[cfg(feature = "schemes")]
+    if let Some(engine) = crate::replayed::engine(scheme) {
+        return Ok(engine);
+    }
+    Err(scheme.unknown())
+}
