@@ -1,1 +1,63 @@
-//! RSA, bilinear and symmetric accumulators.
+//! Accumulators: a short value that stands for a set, and witnesses of constant size that an element is in it, or not.
+//!
+//! | Scheme | Witness | Who could forge one |
+//! |---|---|---|
+//! | [`Rsa`] | 384 bytes | whoever ran the set-up |
+//! | [`Rsa2048`] | 256 bytes | no one known |
+//! | `Bilinear` | 48 bytes | whoever ran the set-up |
+//! | `BilinearKzg` | 48 bytes | all of the Ethereum ceremony's participants together |
+//! | [`Bloom`], [`Nyberg`] | none, but the value grows with the set | whoever holds the key or drew the salt |
+//!
+//! The keeper of the set has an [`Accumulator`], verifiers have its [`Public`] value, and holders have a [`Witness`],
+//! which they keep current from the published [`Changes`]. To swap schemes, change one type:
+//!
+//! ```
+//! use veriset_accumulator::{Accumulator, Membership, Rsa2048, Scheme};
+//!
+//! let scheme = Rsa2048;
+//! let secret = scheme.generate_secret(&())?;
+//! let mut set = Accumulator::new(&scheme, &["ada", "grace"], secret.as_ref(), &())?;
+//! let witness = set.prove(&["ada"], secret.as_ref(), &())?;
+//! assert_eq!(set.public().verify(&["ada"], &witness, secret.as_ref())?, Membership::Members);
+//!
+//! let changes = set.remove(&["grace"], secret.as_ref(), &())?;
+//! assert!(set.public().verify(&["ada"], &witness, secret.as_ref()).is_err());
+//! let witness = witness.update(&changes, &())?;
+//! assert_eq!(set.public().verify(&["ada"], &witness, secret.as_ref())?, Membership::Members);
+//! # Ok::<(), veriset_accumulator::Error>(())
+//! ```
+//!
+//! Long calls use all of rayon's threads and take a [`Progress`]. The bilinear schemes are behind the default feature
+//! `bilinear`. Elements are not treated as secrets: the time that a call takes may depend on them.
+
+mod accumulator;
+#[cfg(feature = "bilinear")]
+mod bilinear;
+mod changes;
+mod engine;
+mod error;
+mod filter;
+mod hash;
+mod montgomery;
+mod progress;
+mod public;
+#[doc(hidden)]
+pub mod rsa;
+mod scheme;
+mod secret;
+mod wire;
+mod witness;
+
+pub use accumulator::Accumulator;
+#[cfg(feature = "bilinear")]
+pub use bilinear::{Bilinear, BilinearKzg};
+pub use changes::Changes;
+pub use error::{Error, Result};
+pub use filter::{Bloom, Nyberg};
+pub use progress::Progress;
+pub use public::{Membership, Public};
+#[doc(inline)]
+pub use rsa::{Rsa, Rsa2048};
+pub use scheme::{Kind, Scheme};
+pub use secret::Secret;
+pub use witness::Witness;

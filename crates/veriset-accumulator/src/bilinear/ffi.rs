@@ -1,0 +1,95 @@
+//! The parts of `blst` that `blstrs` hides, or runs on a thread pool of its own that `--threads` could not bound.
+
+use std::ops::{Mul, Sub};
+use std::ptr;
+
+use blst::{blst_fp, blst_p1, blst_p1_affine};
+use blstrs::{G1Affine, G1Projective, Scalar};
+use group::Group;
+
+/// The sum of each point times its scalar, on one thread, in variable time. Every scalar is below 2^`bits`.
+pub(super) fn multiply_and_sum(points: &[G1Affine], scalars: &[Scalar], bits: usize) -> G1Projective {
+    assert!(points.len() == scalars.len() && (1..=255).contains(&bits));
+    let mut sum = G1Projective::identity();
+    if points.is_empty() {
+        return sum;
+    }
+    let scalars: Vec<[u8; 32]> = scalars.iter().map(Scalar::to_bytes_le).collect();
+    let scalars: Vec<*const u8> = scalars.iter().map(|bytes| bytes.as_ptr()).collect();
+    let points: Vec<*const blst_p1_affine> = points.iter().map(|point| ptr::from_ref(point.as_ref())).collect();
+    // SAFETY: both lists hold `points.len()` pointers to live values (the shadowed bytes last to the end of the
+    // function), each scalar has at least `bits` bits, and the scratch space has the size that blst asks for.
+    unsafe {
+        let mut scratch = vec![0; blst::blst_p1s_mult_pippenger_scratch_sizeof(points.len()).div_ceil(8)];
+        let (count, scratch) = (points.len(), scratch.as_mut_ptr());
+        blst::blst_p1s_mult_pippenger(sum.as_mut(), points.as_ptr(), count, scalars.as_ptr(), bits, scratch);
+    }
+    sum
+}
+
+/// Normalizes many points for one inversion.
+pub(super) fn to_affine(points: &[G1Projective]) -> Vec<G1Affine> {
+    let pointers: Vec<*const blst_p1> = points.iter().map(|point| ptr::from_ref(point.as_ref())).collect();
+    let mut affine = vec![blst_p1_affine::default(); points.len()];
+    if !points.is_empty() {
+        // SAFETY: there are `points.len()` pointers to live points, and room for as many results.
+        unsafe { blst::blst_p1s_to_affine(affine.as_mut_ptr(), pointers.as_ptr(), points.len()) };
+    }
+    affine.into_iter().map(|raw| point(Fp(raw.x), Fp(raw.y))).collect()
+}
+
+/// The point with these coordinates, unchecked.
+pub(super) fn point(x: Fp, y: Fp) -> G1Affine {
+    let mut point = G1Affine::default();
+    *point.as_mut() = blst_p1_affine { x: x.0, y: y.0 };
+    point
+}
+
+/// An element of the curve's base field. Every operation takes constant time.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Fp(pub(super) blst_fp);
+
+impl zeroize::DefaultIsZeroes for Fp {}
+
+macro_rules! call {
+    ($function:ident($($argument:expr),*)) => {{
+        let mut out = blst_fp::default();
+        // SAFETY: the function writes one field element and reads only through the references that it is given.
+        unsafe { blst::$function(&mut out, $($argument),*) };
+        Fp(out)
+    }};
+}
+
+impl Fp {
+    pub(super) fn invert(&self) -> Self {
+        call!(blst_fp_inverse(&self.0))
+    }
+
+    #[inline]
+    pub(super) fn square(&self) -> Self {
+        call!(blst_fp_sqr(&self.0))
+    }
+
+    #[inline]
+    pub(super) fn negate_if(&self, negate: bool) -> Self {
+        call!(blst_fp_cneg(&self.0, negate))
+    }
+}
+
+impl Mul for Fp {
+    type Output = Self;
+
+    #[inline]
+    fn mul(self, other: Self) -> Self {
+        call!(blst_fp_mul(&self.0, &other.0))
+    }
+}
+
+impl Sub for Fp {
+    type Output = Self;
+
+    #[inline]
+    fn sub(self, other: Self) -> Self {
+        call!(blst_fp_sub(&self.0, &other.0))
+    }
+}

@@ -1,0 +1,154 @@
+//! The verifier's side.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::engine::{self, Shared, Statement, Work};
+use crate::hash::{self, Id};
+use crate::{Error, Kind, Progress, Result, Secret, Witness, wire};
+
+/// What a witness proves about its elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[must_use = "a valid witness may prove that the elements are NOT members"]
+pub enum Membership {
+    /// All of them are in the set.
+    Members,
+    /// None of them is in the set.
+    NonMembers,
+}
+
+/// An accumulator's parameters and value: all that a verifier needs.
+///
+/// It is not signed. Get it, or its [fingerprint](Public::fingerprint), from the set's keeper over a channel that you
+/// trust, and never from whoever shows the witness.
+#[derive(Clone)]
+pub struct Public {
+    pub(crate) engine: Shared,
+    bytes: Arc<[u8]>,
+}
+
+impl Public {
+    /// The scheme.
+    pub fn kind(&self) -> Kind {
+        self.engine.kind()
+    }
+
+    /// A hash of the parameters and the value.
+    pub fn fingerprint(&self) -> [u8; 32] {
+        *self.bytes.last_chunk().expect("the encoding ends in its checksum")
+    }
+
+    /// Says, for people, who could forge a witness.
+    pub fn trusts(&self) -> &'static str {
+        self.engine.trusts()
+    }
+
+    /// Whether the accumulator was set up with a secret, kept or not. A verifier needs it only for a keyed filter.
+    pub fn has_secret(&self) -> bool {
+        self.engine.has_secret()
+    }
+
+    /// The most elements that one witness covers.
+    pub fn subset_limit(&self) -> usize {
+        self.engine.subset_limit()
+    }
+
+    /// For a filter, the `b` such that a non-member passes with probability 2<sup>-b</sup>, from its actual fill.
+    pub fn error_bits(&self) -> Option<f64> {
+        self.engine.as_filter().map(|filter| filter.error_bits())
+    }
+
+    /// Checks a witness for exactly these elements, in any order, and gives what it proves.
+    pub fn verify(
+        &self,
+        elements: &[impl AsRef<[u8]>],
+        witness: &Witness,
+        secret: Option<&Secret>,
+    ) -> Result<Membership> {
+        self.engine.check_secret(secret)?;
+        self.verify_ids(&hash::ids(elements)?, witness, secret)
+    }
+
+    /// Checks many witnesses, each for one element, and fails if any is invalid. The bilinear schemes need only two
+    /// pairings for the lot.
+    pub fn verify_batch(
+        &self,
+        pairs: &[(impl AsRef<[u8]>, &Witness)],
+        secret: Option<&Secret>,
+        progress: &dyn Progress,
+    ) -> Result<Vec<Membership>> {
+        self.engine.check_secret(secret)?;
+        let ids: Vec<[Id; 1]> = pairs.iter().map(|(element, _)| [hash::id(element.as_ref())]).collect();
+        let mut statements = Vec::with_capacity(pairs.len());
+        for (ids, (_, witness)) in ids.iter().zip(pairs) {
+            statements.extend(self.statements(ids, witness)?);
+        }
+        progress.begin("verifying", Some(pairs.len() as u64));
+        self.engine.verify_batch(&statements, Work { secret, progress })?;
+        Ok(pairs.iter().map(|(_, witness)| witness.claim()).collect())
+    }
+
+    /// Asks a filter whether `element` is a member. The other schemes need a witness.
+    pub fn contains(&self, element: impl AsRef<[u8]>, secret: Option<&Secret>) -> Result<bool> {
+        let filter = self.engine.as_filter().ok_or(Error::WitnessNeeded(self.kind()))?;
+        self.engine.check_secret(secret)?;
+        filter.contains(&hash::id(element.as_ref()), secret)
+    }
+
+    /// The one encoding of this value.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// Decodes a value, and refuses weak or damaged parameters.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let (kind, mut reader) = wire::PUBLIC.open_sealed(bytes)?;
+        let engine = engine::decode(kind, &mut reader, None)?;
+        reader.finish()?;
+        Ok(Self { engine, bytes: bytes.into() })
+    }
+
+    pub(crate) fn new(engine: Shared) -> Self {
+        let mut bytes = wire::PUBLIC.begin(engine.kind());
+        engine.encode(&mut bytes);
+        Self { engine, bytes: wire::seal(bytes).into() }
+    }
+
+    pub(crate) fn check_subset(&self, ids: &[Id]) -> Result<()> {
+        let limit = self.subset_limit();
+        if ids.len() > limit { Err(Error::SubsetTooLarge { limit }) } else { Ok(()) }
+    }
+
+    pub(crate) fn verify_ids(&self, ids: &[Id], witness: &Witness, secret: Option<&Secret>) -> Result<Membership> {
+        match self.statements(ids, witness)?[..] {
+            [statement] => self.engine.verify(statement, secret)?,
+            ref several => self.engine.verify_batch(several, Work { secret, progress: &() })?,
+        }
+        Ok(witness.claim())
+    }
+
+    fn statements<'a>(&self, ids: &'a [Id], witness: &'a Witness) -> Result<Vec<Statement<'a>>> {
+        self.check_subset(ids)?;
+        if witness.kind != self.kind() || witness.state != self.fingerprint() {
+            return Err(Error::OutOfDate);
+        }
+        if !witness.ids.is_empty() && witness.ids != ids {
+            return Err(Error::InvalidWitness("it is for other elements"));
+        }
+        witness.statements(ids)
+    }
+}
+
+impl PartialEq for Public {
+    fn eq(&self, other: &Self) -> bool {
+        self.bytes == other.bytes
+    }
+}
+
+impl Eq for Public {}
+
+impl fmt::Debug for Public {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Public({}, {})", self.kind(), hex::encode(self.fingerprint()))
+    }
+}

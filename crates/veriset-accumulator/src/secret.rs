@@ -1,0 +1,90 @@
+//! The keeper's secret.
+
+use std::fmt;
+
+use zeroize::Zeroizing;
+
+use crate::{Error, Result, hash, rsa};
+
+const NAME: &str = "an accumulator's secret";
+const PREFIX: &str = "veriset-accumulator-secret";
+
+/// The factors of an RSA modulus, the exponent of a bilinear set-up, or the key of a filter. Wiped on drop.
+///
+/// Whoever holds it can prove anything.
+pub struct Secret(pub(crate) Key);
+
+pub(crate) enum Key {
+    Rsa(Box<rsa::SecretKey>),
+    #[cfg(feature = "bilinear")]
+    Bilinear(crate::bilinear::Trapdoor),
+    Filter(Box<Zeroizing<[u8; 32]>>),
+}
+
+impl Secret {
+    /// One line of text, without a line ending.
+    pub fn to_text(&self) -> Zeroizing<String> {
+        let (family, bytes) = match &self.0 {
+            Key::Rsa(key) => ("rsa", key.to_bytes()),
+            #[cfg(feature = "bilinear")]
+            Key::Bilinear(trapdoor) => ("bilinear", trapdoor.to_bytes()),
+            Key::Filter(key) => ("filter", Zeroizing::new(key.to_vec())),
+        };
+        // Room for all of it and a line ending, so that growing leaves no copy behind.
+        let mut text = Zeroizing::new(String::with_capacity(64 + 2 * bytes.len()));
+        text.extend([PREFIX, ":1:", family, ":"]);
+        text.extend(bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]).map(digit));
+        text
+    }
+
+    /// Reads what [`Secret::to_text`] wrote.
+    pub fn from_text(text: &str) -> Result<Self> {
+        let damaged = Error::Damaged(NAME);
+        let [PREFIX, version, family, digits] = text.trim().splitn(4, ':').collect::<Vec<_>>()[..] else {
+            return Err(Error::WrongFormat(NAME));
+        };
+        match version.parse() {
+            _ if version == "1" => {}
+            Ok(newer @ 2..) => return Err(Error::NewerFormat(NAME, newer)),
+            _ => return Err(damaged),
+        }
+        let bytes = from_hex(digits.as_bytes()).ok_or(damaged.clone())?;
+        Ok(Self(match family {
+            "rsa" if bytes.len() == rsa::MODULUS_BYTES => Key::Rsa(Box::new(rsa::SecretKey::from_bytes(&bytes)?)),
+            #[cfg(feature = "bilinear")]
+            "bilinear" => Key::Bilinear(crate::bilinear::Trapdoor::from_bytes(&bytes).ok_or(damaged)?),
+            "filter" => Key::Filter(Box::new(Zeroizing::new(bytes[..].try_into().map_err(|_| damaged)?))),
+            _ => return Err(damaged),
+        }))
+    }
+
+    pub(crate) fn random_filter_key() -> Result<Self> {
+        let mut key = Box::new(Zeroizing::new([0; 32]));
+        hash::fill_random(&mut **key)?;
+        Ok(Self(Key::Filter(key)))
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Secret(..)")
+    }
+}
+
+/// A hexadecimal digit, with no branch or table that depends on its value.
+fn digit(nibble: u8) -> char {
+    let is_letter = 9u8.wrapping_sub(nibble) >> 7;
+    char::from((b'0' + nibble + is_letter * (b'a' - b'0' - 10)) & 0x7f)
+}
+
+fn from_hex(digits: &[u8]) -> Option<Zeroizing<Vec<u8>>> {
+    let mut wrong = 0;
+    let mut nibble = |letter: u8| {
+        let value = ((letter & 15) + 9 * (letter >> 6)) & 15;
+        wrong |= digit(value) as u8 ^ letter;
+        value
+    };
+    let (pairs, []) = digits.as_chunks() else { return None };
+    let bytes = Zeroizing::new(pairs.iter().map(|&[high, low]| nibble(high) << 4 | nibble(low)).collect());
+    (wrong == 0).then_some(bytes)
+}
