@@ -121,11 +121,18 @@ impl Elements {
     }
 
     pub(crate) fn with_plan(input: Input, options: &Options, plan: &Plan) -> Result<Self> {
-        let format = source::format_of(&input, options);
-        let Input { name, origin } = input;
+        let (name, format) = (input.name.clone(), options.format_of(&input));
+        Self::new(name, format, plan, |progress| source::open(input, format, options, plan, progress))
+    }
+
+    pub(crate) fn new(
+        name: String,
+        format: Format,
+        plan: &Plan,
+        open: impl FnOnce(&mut Progress) -> Result<Opened>,
+    ) -> Result<Self> {
         let mut progress = Progress::default();
-        let opened = source::open(origin, format, options, plan, &mut progress)
-            .map_err(|error| error.in_file(&name, source::unit_of(format)))?;
+        let opened = open(&mut progress).map_err(|error| error.in_file(&name, source::unit_of(format)))?;
         Ok(Self { recipe: opened.recipe(format, plan), name, format, progress, opened })
     }
 

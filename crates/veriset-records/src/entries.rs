@@ -4,7 +4,7 @@ use crate::batch::Skipped;
 use crate::error::shown;
 use crate::plan::{Plan, list_columns};
 use crate::row::{RawCells, push_object};
-use crate::source::{format_of, unit_of};
+use crate::source::unit_of;
 use crate::{
     Elements, Error, Format, Input, Kind, MAX_COLUMNS, MAX_KEY, MAX_ROW, Metadata, Options, Progress, Result, Summary,
 };
@@ -17,6 +17,7 @@ pub struct Entries {
     elements: Elements,
     shape: Shape,
     metadata: Vec<Metadata>,
+    removed: Vec<Vec<u8>>,
 }
 
 /// One key and its value.
@@ -35,20 +36,37 @@ pub struct Entry<'a> {
 struct Shape {
     plan: Plan,
     key: Vec<String>,
+    /// Whether the key is only what follows the last slash, which is the name that a download gets.
+    by_base_name: bool,
     value: Option<String>,
 }
 
 impl Entries {
     /// Opens the input and reads its header. A table needs `key` unless it has only one column; lines take none.
+    ///
+    /// Without `key`, a checksum list maps each file's name to its checksum, and a Debian index maps the last part of
+    /// each `Filename` to the package's fields.
     pub fn open(input: impl Into<Input>, options: &Options, key: &[String], value: Option<&str>) -> Result<Self> {
         let input = input.into();
-        let format = format_of(&input, options);
+        let format = options.format_of(&input);
+        if format == Format::Crl {
+            if !key.is_empty() || value.is_some() {
+                return Err(Error::new("a revocation list takes no --key or --value: its key is the serial"));
+            }
+            return Self::open_revocations(vec![input], options, None, false);
+        }
         let mut plan = Plan::new(options)?;
+        let by_base_name = format == Format::Deb822 && key.is_empty();
+        let (key, value) = match format {
+            Format::Checksums if key.is_empty() => (&["file".to_owned()][..], value.or(Some("checksum"))),
+            Format::Deb822 if key.is_empty() => (&["Filename".to_owned()][..], value),
+            _ => (key, value),
+        };
         let mut key: Vec<_> = key.iter().map(|name| plan.fold(name)).collect();
         let value = value.map(|name| plan.fold(name));
         plan.needed = key.iter().chain(&value).cloned().collect();
         (plan.spelled, plan.only_needed) = (true, value.is_some());
-        let mut elements = Elements::with_plan(input, options, &plan)?;
+        let elements = Elements::with_plan(input, options, &plan)?;
 
         if format.has_columns() && key.is_empty() {
             let [only] = elements.columns() else {
@@ -63,16 +81,55 @@ impl Entries {
 
         let family = match format {
             Format::Lines | Format::Hex => "lines",
-            Format::Checksums | Format::Deb822 | Format::Crl => format.name(),
+            Format::Checksums | Format::Deb822 => format.name(),
             _ => "table",
         };
-        let mut metadata = std::mem::take(&mut elements.opened.metadata);
-        metadata.push(Metadata::new(Metadata::FORMAT, family));
-        metadata.extend((!key.is_empty()).then(|| Metadata::new(Metadata::KEY_COLUMNS, key.join("\t"))));
+        let mut metadata = vec![Metadata::new(Metadata::FORMAT, family)];
+        if !key.is_empty() && !by_base_name {
+            metadata.push(Metadata::new(Metadata::KEY_COLUMNS, key.join("\t")));
+        }
         metadata.extend(value.clone().map(|name| Metadata::new(Metadata::VALUE_COLUMN, name)));
         metadata.extend(plan.nfc.then(|| Metadata::new(Metadata::NORMALIZE, "nfc")));
         metadata.sort_by_key(|entry| entry.name);
-        Ok(Self { elements, shape: Shape { plan, key, value }, metadata })
+        Ok(Self { elements, shape: Shape { plan, key, by_base_name, value }, metadata, removed: Vec::new() })
+    }
+
+    /// Opens one issuer's revocation lists together: complete lists of any scopes, and deltas that extend them. Each
+    /// revoked serial maps to a JSON object with its `date` and `reason`.
+    ///
+    /// `previous` is the dictionary's present value for [`Metadata::CRL_COVERAGE`]; a list older than it is refused.
+    /// With `merge` the dictionary's entries are to stay: the inputs must be deltas, and the caller must also delete
+    /// the keys of [`removed`](Self::removed).
+    #[cfg_attr(not(feature = "crl"), allow(unused_variables))]
+    pub fn open_revocations(
+        inputs: Vec<Input>,
+        options: &Options,
+        previous: Option<&[u8]>,
+        merge: bool,
+    ) -> Result<Self> {
+        #[cfg(not(feature = "crl"))]
+        return Err(Error::left_out("crl"));
+        #[cfg(feature = "crl")]
+        {
+            let mut plan = Plan::new(&Options::default())?;
+            (plan.chosen, plan.needed) = (["date".into(), "reason".into()].into(), ["serial".into()].into());
+            let name = inputs.iter().map(|input| input.name.as_str()).collect::<Vec<_>>().join(", ");
+            let (previous, mut removed) = (crate::crl::Previous { coverage: previous, merge }, Vec::new());
+            let mut elements = Elements::new(name, Format::Crl, &plan, |progress| {
+                let opened;
+                (opened, removed) = crate::crl::open(inputs, options, &plan, previous, progress)?;
+                Ok(opened)
+            })?;
+            let mut metadata = std::mem::take(&mut elements.opened.metadata);
+            metadata.push(Metadata::new(Metadata::FORMAT, "crl"));
+            let shape = Shape { plan, key: vec!["serial".into()], by_base_name: false, value: None };
+            Ok(Self { elements, shape, metadata, removed })
+        }
+    }
+
+    /// The keys to delete when merging: the serials that a delta list releases. None is also among the entries.
+    pub fn removed(&self) -> &[Vec<u8>] {
+        &self.removed
     }
 
     /// The input's name in messages.
@@ -151,7 +208,10 @@ impl Shape {
 
         key.clear();
         for (index, column) in self.key.iter().enumerate() {
-            let part = cell(column, "key")?;
+            let mut part = cell(column, "key")?;
+            if self.by_base_name {
+                part = &part[memchr::memrchr(b'/', part).map_or(0, |slash| slash + 1)..];
+            }
             if self.key.len() > 1 && part.contains(&b'\t') {
                 let cause = format!("{} in the key column {} holds a tab", shown(part), shown(column));
                 return Err(

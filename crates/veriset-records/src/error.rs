@@ -65,6 +65,10 @@ impl Error {
         Self::new(format_args!("the {what} is longer than the limit of 16 MiB"))
     }
 
+    pub(crate) fn left_out(feature: impl Display) -> Self {
+        Self::new(format_args!("this program was built without the feature `{feature}`"))
+    }
+
     pub(crate) fn with_hint(mut self, hint: impl Display) -> Self {
         self.0.hint = Some(hint.to_string());
         self

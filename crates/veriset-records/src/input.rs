@@ -23,12 +23,20 @@ pub struct Input {
 pub(crate) enum Origin {
     Path(PathBuf),
     Stream(Stream),
+    #[cfg(feature = "arrow")]
+    Arrow(crate::arrow::Batches),
 }
 
 impl Input {
     /// A stream of bytes. Messages call it `name`, and its format may come from that name's extension.
     pub fn stream(name: impl Into<String>, stream: impl Read + Send + 'static) -> Self {
         Self { name: name.into(), origin: Origin::Stream(Box::new(stream)) }
+    }
+
+    /// A table of Arrow record batches, typed from its schema. The options about text files do not apply to it.
+    #[cfg(feature = "arrow")]
+    pub fn arrow(name: impl Into<String>, batches: impl arrow_array::RecordBatchReader + Send + 'static) -> Self {
+        Self { name: name.into(), origin: Origin::Arrow(Box::new(batches)) }
     }
 }
 
@@ -74,6 +82,8 @@ pub(crate) fn open(origin: Origin, progress: &mut Progress) -> Result<Stream> {
             Box::new(file)
         }
         Origin::Stream(stream) => stream,
+        #[cfg(feature = "arrow")]
+        Origin::Arrow(_) => return Err(Error::new("an Arrow table cannot be read in this format")),
     };
     let (head, rest) = take_head(Box::new(Counted(stream, progress.clone())))?;
     let is_gzip = head.starts_with(b"\x1f\x8b\x08");

@@ -25,12 +25,19 @@
 
 #![forbid(unsafe_code)]
 
+#[cfg(feature = "arrow")]
+mod arrow;
 mod batch;
+mod checksums;
 mod chunks;
+#[cfg(feature = "crl")]
+mod crl;
 mod csv;
+mod deb822;
 mod elements;
 mod entries;
 mod error;
+mod fields;
 mod input;
 mod json;
 mod lines;
@@ -43,7 +50,12 @@ mod scan;
 mod source;
 mod types;
 
+#[cfg(feature = "arrow")]
+pub use arrow_array;
 pub use batch::Batch;
+pub use checksums::listed_name;
+#[cfg(feature = "crl")]
+pub use crl::{Certificate, Coverage, Period, Uncovered};
 pub use elements::{Elements, Summary};
 pub use entries::{Entries, Entry};
 pub use error::Error;

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 
 use crate::error::shown;
-use crate::{ColumnType, Error, Result};
+use crate::{ColumnType, Error, Input, Result};
 
 /// How to read a file. The default suits a clean file whose name tells its format.
 #[derive(Clone, Debug, Default)]
@@ -35,8 +35,20 @@ pub struct Options {
     pub normalize: Option<Normalization>,
     /// Keep a line's every byte, a table's empty rows, and the case of column names.
     pub exact: bool,
-    /// The certificate, in DER or PEM, of the authority that signed a revocation list.
+    /// The certificate, in DER or PEM, of the authority that signed a revocation list. It implies that format.
     pub issuer: Option<Vec<u8>>,
+}
+
+impl Options {
+    /// The format in which `input` will be read. An Arrow table counts as Parquet.
+    pub fn format_of(&self, input: &Input) -> Format {
+        #[cfg(feature = "arrow")]
+        if let crate::input::Origin::Arrow(_) = input.origin {
+            return Format::Parquet;
+        }
+        let is_crl = self.issuer.is_some();
+        self.format.unwrap_or_else(|| if is_crl { Format::Crl } else { Format::of_path(Path::new(&input.name)) })
+    }
 }
 
 /// The format of a file.

@@ -1,14 +1,14 @@
 //! What every format provides, and the choice among them.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 use std::sync::Mutex;
 
 use crate::batch::Sink;
 use crate::chunks::{Chunk, Chunks};
-use crate::input::{self, Origin};
+use crate::input;
 use crate::plan::Plan;
-use crate::{ColumnType, Error, Format, Input, Metadata, Options, Progress, Recipe, Result, csv, json, lines};
+use crate::{ColumnType, Error, Format, Input, Metadata, Options, Progress, Recipe, Result};
+use crate::{checksums, csv, deb822, json, lines};
 
 /// An opened input, which threads read together.
 pub(crate) trait Source: Send + Sync {
@@ -65,6 +65,7 @@ pub(crate) struct Opened {
     /// The types of the schema, by folded name.
     pub(crate) types: BTreeMap<String, ColumnType>,
     pub(crate) notes: Vec<String>,
+    #[cfg_attr(not(feature = "crl"), allow(dead_code))]
     pub(crate) metadata: Vec<Metadata>,
 }
 
@@ -86,10 +87,6 @@ impl Opened {
     }
 }
 
-pub(crate) fn format_of(input: &Input, options: &Options) -> Format {
-    options.format.unwrap_or_else(|| Format::of_path(Path::new(&input.name)))
-}
-
 /// What the number of an element counts.
 pub(crate) fn unit_of(format: Format) -> &'static str {
     match format {
@@ -100,13 +97,18 @@ pub(crate) fn unit_of(format: Format) -> &'static str {
 }
 
 pub(crate) fn open(
-    origin: Origin,
+    input: Input,
     format: Format,
     options: &Options,
     plan: &Plan,
     progress: &mut Progress,
 ) -> Result<Opened> {
     check_options(format, options, plan)?;
+    #[cfg(feature = "crl")]
+    if format == Format::Crl {
+        return Ok(crate::crl::open(vec![input], options, plan, Default::default(), progress)?.0);
+    }
+    let origin = input.origin;
     let skips = matches!(format, Format::Lines | Format::Hex | Format::Csv | Format::Tsv | Format::Checksums);
     let mut text = |origin| {
         let mut stream = input::open(origin, progress)?;
@@ -120,7 +122,11 @@ pub(crate) fn open(
         Format::Lines | Format::Hex => lines::open(text(origin)?, format, plan),
         Format::Csv | Format::Tsv => csv::open(text(origin)?, format, options, plan)?,
         Format::Json | Format::Jsonl => json::open(text(origin)?, format, plan)?,
-        _ => return Err(Error::new(format_args!("this build cannot read the format {format}"))),
+        Format::Checksums => checksums::open(text(origin)?, plan)?,
+        Format::Deb822 => deb822::open(text(origin)?, plan),
+        #[cfg(feature = "arrow")]
+        Format::Parquet => crate::arrow::open(origin, plan, progress)?,
+        _ => return Err(Error::left_out(format)),
     };
     if options.skip_rows > 0 && !skips {
         opened.notes.push(format!("--skip-rows does not apply to {format}, so nothing was skipped"));

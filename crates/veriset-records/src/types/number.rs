@@ -27,7 +27,7 @@ pub(crate) fn write_decimal(out: &mut Vec<u8>, word: &[u8], comma: bool, places:
 }
 
 /// A float's text is the shortest that reads back as the same float.
-pub(crate) fn write_float(out: &mut Vec<u8>, word: &[u8], comma: bool, single: bool, digits: Option<u8>) -> Option<()> {
+pub(super) fn write_float(out: &mut Vec<u8>, word: &[u8], comma: bool, single: bool, digits: Option<u8>) -> Option<()> {
     if special(word).is_some() {
         return write_decimal(out, word, false, None);
     }
@@ -50,6 +50,11 @@ pub(crate) fn write_float(out: &mut Vec<u8>, word: &[u8], comma: bool, single: b
     }
     number.finish(out);
     Some(())
+}
+
+#[cfg(feature = "arrow")]
+pub(crate) fn write_binary_float(out: &mut Vec<u8>, value: impl zmij::Float) -> Option<()> {
+    write_decimal(out, zmij::Buffer::new().format(value).as_bytes(), false, None)
 }
 
 fn special(word: &[u8]) -> Option<&'static str> {

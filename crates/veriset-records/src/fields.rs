@@ -1,0 +1,173 @@
+//! Rows that name their own columns, as JSON objects and Debian's paragraphs do.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::error::shown;
+use crate::options::push_text;
+use crate::plan::{Plan, repeated_name, too_many_columns, trim};
+use crate::row::{push_framed, push_null, push_value};
+use crate::{ColumnType, Error, Kind, MAX_COLUMNS, Result};
+
+/// The fields of one row. The buffers serve row after row.
+#[derive(Default)]
+pub(crate) struct Fields {
+    text: Vec<u8>,
+    list: Vec<Field>,
+}
+
+struct Field {
+    name: Range<usize>,
+    folded: Range<usize>,
+    kind: Kind,
+    value: Range<usize>,
+    declared: Option<ColumnType>,
+    is_read: bool,
+}
+
+impl Field {
+    fn new(name: Range<usize>, folded: Range<usize>, kind: Kind, value: Range<usize>) -> Self {
+        Self { name, folded, kind, value, declared: None, is_read: true }
+    }
+}
+
+impl Fields {
+    pub(crate) fn clear(&mut self) {
+        self.text.clear();
+        self.list.clear();
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.list.is_empty()
+    }
+
+    /// Adds a field whose value, already normalized, `write` appends.
+    #[inline]
+    pub(crate) fn add(
+        &mut self,
+        writer: &RowWriter,
+        name: &[u8],
+        write: impl FnOnce(&mut Vec<u8>) -> Result<Kind>,
+    ) -> Result<()> {
+        if self.list.len() == MAX_COLUMNS {
+            return Err(too_many_columns());
+        }
+        let spelled = append(&mut self.text, |text| text.extend_from_slice(name));
+        let folded = append(&mut self.text, |text| writer.plan.push_folded(text, name));
+        let kind = write(&mut self.text)?;
+        let value = folded.end..self.text.len();
+        self.list.push(Field::new(spelled, folded, kind, value));
+        Ok(())
+    }
+
+    pub(crate) fn add_text(&mut self, writer: &RowWriter, name: &[u8], text: &[u8]) -> Result<()> {
+        self.add(writer, name, |out| {
+            push_text(out, text, writer.plan.nfc);
+            Ok(Kind::Text)
+        })
+    }
+
+    /// Adds a line to the text of the last field. Returns false if there is none.
+    pub(crate) fn continue_text(&mut self, writer: &RowWriter, line: &[u8]) -> bool {
+        let Some(last) = self.list.last_mut() else { return false };
+        self.text.push(b'\n');
+        push_text(&mut self.text, line, writer.plan.nfc);
+        last.value.end = self.text.len();
+        true
+    }
+}
+
+/// Applies a plan to such rows.
+pub(crate) struct RowWriter {
+    plan: Plan,
+    /// The columns that options name.
+    named: Vec<Named>,
+}
+
+struct Named {
+    name: String,
+    declared: Option<ColumnType>,
+    is_read: bool,
+    /// Whether `--columns` names it, which makes it null in a row that lacks it.
+    is_chosen: bool,
+    seen: AtomicBool,
+}
+
+impl RowWriter {
+    pub(crate) fn new(plan: &Plan) -> Self {
+        let named = plan.named().into_iter().map(|name| Named {
+            name: name.to_owned(),
+            declared: plan.types.get(name).copied(),
+            is_read: plan.reads(name),
+            is_chosen: plan.chosen.contains(name) && plan.reads(name),
+            seen: AtomicBool::new(false),
+        });
+        Self { plan: plan.clone(), named: named.collect() }
+    }
+
+    /// Checks that every named column occurred in some of the `count` rows. A misspelled one would be null in every
+    /// row, and make unequal files equal.
+    pub(crate) fn finish(&self, count: u64) -> Result<()> {
+        match self.named.iter().find(|column| count > 0 && !column.seen.load(Ordering::Relaxed)) {
+            Some(column) => Err(Error::new(format_args!("there is no column {} in any row", shown(&column.name)))),
+            None => Ok(()),
+        }
+    }
+
+    /// Appends the element of a row.
+    pub(crate) fn write(&self, out: &mut Vec<u8>, fields: &mut Fields) -> Result<()> {
+        let Fields { text, list } = fields;
+        let reads_all = self.plan.chosen.is_empty() && !self.plan.only_needed;
+        list.sort_unstable_by(|a, b| text[a.folded.clone()].cmp(&text[b.folded.clone()]));
+        if let Some([a, b]) = list.windows(2).find(|pair| text[pair[0].folded.clone()] == text[pair[1].folded.clone()])
+        {
+            return Err(repeated_name("field", &text[a.name.clone()], &text[b.name.clone()]));
+        }
+
+        let present = list.len();
+        list.iter_mut().for_each(|field| field.is_read = reads_all);
+        for column in &self.named {
+            let name = column.name.as_bytes();
+            match list[..present].binary_search_by(|field| text[field.folded.clone()].cmp(name)) {
+                Ok(index) => {
+                    (list[index].is_read, list[index].declared) = (column.is_read, column.declared);
+                    if !column.seen.load(Ordering::Relaxed) {
+                        column.seen.store(true, Ordering::Relaxed);
+                    }
+                }
+                Err(_) if column.is_chosen => {
+                    let name = append(text, |text| text.extend_from_slice(name));
+                    list.push(Field::new(name.clone(), name, Kind::Null, 0..0));
+                }
+                Err(_) => {}
+            }
+        }
+
+        let name = |field: &Field| match self.plan.spelled {
+            true => trim(&text[field.name.clone()]),
+            false => &text[field.folded.clone()],
+        };
+        if self.plan.spelled || list.len() > present {
+            list.sort_unstable_by_key(name);
+        }
+        for field in list.iter().filter(|field| field.is_read) {
+            push_framed(out, name(field));
+            let value = &text[field.value.clone()];
+            match field.declared {
+                _ if field.kind == Kind::Null => push_null(out),
+                Some(declared) => push_value(out, |out| declared.write(out, value, false, name(field)))?,
+                None => {
+                    out.push(field.kind as u8);
+                    push_framed(out, value);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn append(text: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) -> Range<usize> {
+    let start = text.len();
+    write(text);
+    start..text.len()
+}
