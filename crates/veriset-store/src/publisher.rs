@@ -115,6 +115,11 @@ impl<'a> Publisher<'a> {
         self.newest.head()
     }
 
+    /// The newest head, as a client would hold it.
+    pub fn verified_head(&self) -> Result<VerifiedHead> {
+        check_record(&self.newest, self.key)
+    }
+
     /// Says so if a version with this many entries will cost far more than a user expects.
     pub fn warning(&self, entries: u64) -> Result<Option<String>> {
         Ok(self.store.engine(&self.head().fields().scheme)?.warning(entries))

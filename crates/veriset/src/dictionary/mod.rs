@@ -1,1 +1,89 @@
-//! The dictionary part.
+//! Authenticated dictionaries: an author publishes versions of a table, and any mirror proves what they hold.
+//!
+//! An [`Author`] writes to a store, which is a folder or `s3://...`. A [`Client`] reads a store or an `http(s)://`
+//! copy of it, and trusts nothing but the author's [`Trust`] line.
+//!
+//! ```
+//! use veriset::dictionary::{Author, Client, Proof, SecretKey, verify};
+//!
+//! # let scratch = tempfile::tempdir()?;
+//! # let (store, state) = (scratch.path().join("store"), scratch.path().join("state"));
+//! let author = Author::new(&store, SecretKey::generate()?)?.state_folder(&state);
+//! let trust = author.init("ports", "paged")?;
+//! let mut draft = author.replace()?;
+//! draft.insert("ssh", "22")?;
+//! draft.insert("https", "443")?;
+//! assert_eq!(draft.publish()?.head().version(), 1);
+//!
+//! let newest = Client::new(&store, &trust)?.state_folder(&state).newest()?;
+//! assert_eq!(newest.get("ssh")?.value(), Some(&b"22"[..]));
+//! assert_eq!(newest.at(0)?.get("ssh")?.value(), None);
+//!
+//! // A proof file needs nothing but the trust line.
+//! let (_, proof) = newest.prove(&["gopher"])?;
+//! assert_eq!(verify(Proof::new(&proof), &trust, &["gopher"])?[0].value(), None);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod author;
+mod client;
+mod draft;
+mod duplicates;
+mod mirrors;
+mod reading;
+mod similar;
+mod sorter;
+mod version;
+
+pub use author::{Author, Published, create_secret_key, read_secret_key};
+pub use client::{Client, verify};
+pub use draft::{Draft, Stage};
+pub use duplicates::Duplicates;
+#[allow(unused_imports)]
+pub use mirrors::*;
+pub use veriset_dictionary::{
+    Answer, Change, Error as DictionaryError, Head, MAX_KEY, MAX_VALUE, Proof, SecretKey, Trust, VerifiedHead,
+};
+pub use version::Version;
+#[cfg(feature = "cli")]
+pub(crate) use version::prefix_end;
+
+use std::borrow::Cow;
+
+use crate::records::{Metadata, normalize_key};
+use crate::{Error, Result};
+
+impl From<DictionaryError> for Error {
+    fn from(error: DictionaryError) -> Self {
+        match error {
+            DictionaryError::Input(message) => Self::input(message),
+            DictionaryError::Invalid(message) => Self::verification(message),
+            DictionaryError::Stale(message) => Self::stale(message),
+            other => Self::unavailable(other),
+        }
+    }
+}
+
+/// The names of the schemes that [`Author::init`] takes, the default first.
+pub fn schemes() -> Vec<&'static str> {
+    veriset_dictionary::scheme::Scheme::names()
+}
+
+/// `key` in the form in which the version of `head` holds its keys.
+fn normalized<'k>(head: &Head, key: &'k [u8]) -> Result<Cow<'k, [u8]>> {
+    Ok(normalize_key(head.metadata(Metadata::NORMALIZE), key)?)
+}
+
+fn all_normalized<'k>(head: &Head, keys: &'k [impl AsRef<[u8]>]) -> Result<Vec<Cow<'k, [u8]>>> {
+    keys.iter().map(|key| normalized(head, key.as_ref())).collect()
+}
+
+/// A key in a message: quoted, escaped and cut short.
+pub(crate) fn shown(key: &[u8]) -> String {
+    const LIMIT: usize = 80;
+    let text = match str::from_utf8(key) {
+        Ok(text) => format!("{:?}", text.chars().take(LIMIT).collect::<String>()),
+        Err(_) => format!("\"{}\"", key[..key.len().min(LIMIT)].escape_ascii()),
+    };
+    if String::from_utf8_lossy(key).chars().count() > LIMIT { text + "..." } else { text }
+}

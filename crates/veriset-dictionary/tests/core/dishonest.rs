@@ -1,0 +1,236 @@
+//! Trees that no honest author makes, hashed by a plain reference written from docs/formats/dictionary.md.
+
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use veriset_dictionary::codec::{put_bytes, put_number};
+use veriset_dictionary::memory::Dictionary;
+use veriset_dictionary::paged::{self, Locator, Pages, Sink};
+use veriset_dictionary::scheme::{Edit, Mode, Query};
+use veriset_dictionary::{Result, VerifiedHead};
+
+use crate::heads::Line;
+use crate::{mutations, refused};
+
+#[derive(Clone)]
+enum Tree {
+    Leaf(&'static [u8], u64, Option<&'static [u8]>),
+    Node(Box<Tree>, Vec<u8>, Box<Tree>),
+}
+use Tree::{Leaf, Node};
+
+fn leaf(key: &'static [u8]) -> Tree {
+    Leaf(key, 1, Some(b"v"))
+}
+
+fn node(left: Tree, separator: &[u8], right: Tree) -> Tree {
+    Node(left.into(), separator.to_vec(), right.into())
+}
+
+fn purpose(name: &str) -> [u8; 32] {
+    blake3::derive_key(&format!("veriset 2026-12 paged {name} v1"), b"")
+}
+
+impl Tree {
+    fn encoding(&self) -> Vec<u8> {
+        let (Leaf(key, since, value), mut out) = (self, Vec::new()) else { panic!() };
+        put_bytes(&mut out, key);
+        put_number(&mut out, *since);
+        put_number(&mut out, value.map_or(0, |value| value.len() as u64 + 1));
+        match value.unwrap_or_default() {
+            short if short.len() <= 32 => out.extend(short),
+            long => out.extend(blake3::keyed_hash(&purpose("value"), long).as_bytes()),
+        }
+        out
+    }
+
+    fn hash(&self) -> [u8; 32] {
+        let Node(left, separator, right) = self else {
+            return blake3::keyed_hash(&purpose("leaf"), &self.encoding()).into();
+        };
+        let children = [left.hash(), right.hash()].concat();
+        if separator.len() > 15 {
+            return blake3::keyed_hash(&purpose("long node"), &[&children[..], separator].concat()).into();
+        }
+        let mut key = purpose("short node");
+        key[..16].fill(0);
+        key[0] = separator.len() as u8;
+        key[1..][..separator.len()].copy_from_slice(separator);
+        blake3::keyed_hash(&key, &children).into()
+    }
+
+    fn prove(&self, wanted: &[u8]) -> Vec<u8> {
+        let mut out = Vec::new();
+        match self {
+            Leaf(key, _, value) => {
+                out.extend([&[0], &self.encoding()[..]].concat());
+                out.extend(value.filter(|value| *key == wanted && value.len() > 32).unwrap_or_default());
+            }
+            Node(left, separator, right) => {
+                put_bytes(&mut out, separator);
+                let sides = match *wanted < **separator {
+                    true => [left.prove(wanted), right.hash().to_vec()],
+                    false => [left.hash().to_vec(), right.prove(wanted)],
+                };
+                out.extend(sides.concat());
+            }
+        }
+        out
+    }
+
+    /// Every node, as a proof of the changes from the empty tree has them.
+    fn open_all(&self) -> Vec<u8> {
+        let Node(left, separator, right) = self else { return [&[0], &self.encoding()[..]].concat() };
+        let mut out = Vec::new();
+        put_bytes(&mut out, separator);
+        [&out[..], &left.hash(), &right.hash(), &left.open_all(), &right.open_all()].concat()
+    }
+}
+
+fn signed(trees: &[&Tree]) -> Line {
+    let mut line = Line::new();
+    trees.iter().for_each(|tree| _ = line.add(|fields| fields.root = tree.hash().to_vec()));
+    line
+}
+
+#[test]
+fn the_reference_agrees_with_the_author() {
+    let keys: [&[u8]; 4] = [b"a", b"fifteen bytes:1", b"fifteen bytes:2", b"fifteen bytes:2+"];
+    let values: [&[u8]; 4] = [b"", &[1; 32], &[2; 33], &[3; 600]];
+    let mut dictionary = Dictionary::paged().unwrap();
+    dictionary.publish(&[0, 1, 2, 3].map(|i| (keys[i], Some(values[i])))).unwrap();
+    dictionary.publish(&[(b"a", None)]).unwrap();
+    let [_, b, c, d] = [0, 1, 2, 3].map(|i| Leaf(keys[i], 1, Some(values[i])));
+    let tree = node(node(Leaf(b"a", 2, None), b"f", b), keys[2], node(c, keys[3], d));
+    assert_eq!(dictionary.heads()[2].fields().root, tree.hash());
+    for key in keys.into_iter().chain([&b"z"[..]]) {
+        assert_eq!(dictionary.repository.prove(2, &Query::Keys(&[key])).unwrap(), tree.prove(key));
+    }
+}
+
+#[test]
+fn an_ill_formed_tree_gives_no_answer() {
+    let mut deep = leaf(b"");
+    for depth in 1..=256 {
+        deep = node(deep, &vec![1; depth], leaf(b"z"));
+    }
+    let cases: [(Tree, &[u8], &str); 7] = [
+        (node(leaf(b"x"), b"m", leaf(b"y")), b"a", "leaf lies outside"),
+        (node(leaf(b"a"), b"m", leaf(b"b")), b"x", "leaf lies outside"),
+        (node(node(leaf(b"a"), b"m", leaf(b"n")), b"m", leaf(b"x")), b"a", "separator lies outside"),
+        (node(leaf(b"a"), b"m", node(leaf(b"b"), b"m", leaf(b"x"))), b"x", "separator lies outside"),
+        (Leaf(b"a", 0, None), b"a", "impossible version"),
+        (Leaf(b"a", 2, None), b"a", "impossible version"),
+        (deep, b"", "too deep"),
+    ];
+    for (tree, key, reason) in cases {
+        let line = signed(&[&tree]);
+        refused(line.verified(1).lookup(&[key], &tree.prove(key)), reason);
+        refused(line.verified(1).changes(&line.verified(0), b"", &tree.open_all()), reason);
+    }
+    refused(Line::new().add(|fields| fields.root.push(0)).verified(1).lookup(&[b"a"], &[]), "not a hash");
+}
+
+#[test]
+fn a_subtree_cannot_pass_for_a_leaf_or_for_nothing() {
+    let tree = node(leaf(b"a"), b"m", leaf(b"x"));
+    let head = signed(&[&tree]).verified(1);
+    assert_eq!(head.lookup(&[b"a"], &tree.prove(b"a")).unwrap()[0].value(), Some(&b"v"[..]));
+    for proof in [Vec::new(), tree.hash().to_vec(), tree.prove(b"x"), leaf(b"b").prove(b"a")] {
+        refused(head.lookup(&[b"a"], &proof), "");
+    }
+}
+
+#[test]
+fn an_equal_subtree_under_another_interval_is_not_skipped() {
+    // The shared subtree holds "g", which the old tree's path cannot reach and the new one's can.
+    let shared = node(leaf(b"a"), b"b", leaf(b"g"));
+    let (old, new) = (node(shared.clone(), b"f", leaf(b"x")), node(shared, b"m", leaf(b"x")));
+    let line = signed(&[&old, &new]);
+    let roots = [&old.open_all()[..66], &new.open_all()[..66]].concat();
+    refused(line.verified(2).changes(&line.verified(1), b"", &roots), "ends too soon");
+}
+
+#[test]
+fn a_history_has_every_step() {
+    let trees = [Leaf(b"other", 1, None), Leaf(b"k", 2, Some(b"x")), Leaf(b"k", 3, None), Leaf(b"k", 4, Some(b"y"))];
+    let line = signed(&[&trees[0], &trees[1], &trees[2], &trees[3], &trees[3]]);
+    let step = |version: usize| [line.ancestor(version, 5), trees[version - 1].prove(b"k")].concat();
+    let (head, first): (VerifiedHead, _) = (line.verified(5), trees[3].prove(b"k"));
+    let proof = [first.clone(), step(3), step(2), step(1)].concat();
+    let page = head.history(b"k", &proof).unwrap();
+    let found: Vec<_> = page.items.iter().map(|answer| (answer.version(), answer.value())).collect();
+    assert_eq!(found, [(4, Some(&b"y"[..])), (3, None), (2, Some(b"x"))]);
+    assert!(page.next.is_none());
+    refused(head.history(b"k", &[first.clone(), step(2), step(1)].concat()), "another version");
+    refused(head.history(b"k", &[first, step(3)].concat()), "ends too soon");
+    // Cut after a head, it is a shorter page, which says where to go on.
+    for bad in mutations(&proof) {
+        assert!(head.history(b"k", &bad).map_or(true, |page| proof.starts_with(&bad) && page.next.is_some()));
+    }
+}
+
+#[derive(Clone, Default)]
+struct Disk(Vec<u8>);
+
+impl Pages for Disk {
+    fn read(&self, at: Locator) -> Result<Bytes> {
+        let bytes = self.0.get(at.offset as usize..).and_then(|rest| rest.get(..at.length as usize));
+        let missing = || veriset_dictionary::Error::Unavailable("missing".into());
+        bytes.filter(|_| at.segment == 0).map(Bytes::copy_from_slice).ok_or_else(missing)
+    }
+}
+
+impl Sink for Disk {
+    fn append(&mut self, bytes: &[u8]) -> Result<Locator> {
+        self.0.extend(bytes);
+        Ok(Locator { segment: 0, offset: (self.0.len() - bytes.len()) as u32, length: bytes.len() as u32 })
+    }
+}
+
+impl Disk {
+    fn apply(&mut self, old: paged::Tree, version: u64, mut edits: &[Edit], mode: Mode) -> Result<paged::Tree> {
+        paged::apply(&self.clone(), self, old, version, &mut edits, mode, &mut |_, _, _| ())
+    }
+
+    fn audit(&self, old: paged::Tree, new: paged::Tree, version: u64) -> Result<()> {
+        paged::audit(self, old, new, version, &mut |_, _, _| ())
+    }
+}
+
+#[test]
+fn an_audit_finds_a_false_past() {
+    let (mut disk, empty) = (Disk::default(), paged::Tree::EMPTY);
+    let mut build = |version, edits: &[Edit]| disk.apply(empty, version, edits, Mode::Merge).unwrap();
+    let first = build(1, &[(b"a", Some(b"1"))]);
+    let backdated = build(1, &[(b"a", Some(b"2"))]);
+    let redated = build(2, &[(b"a", Some(b"1"))]);
+    let without_a = build(2, &[(b"b", Some(b"1"))]);
+    disk.audit(empty, first, 1).unwrap();
+    refused(disk.audit(first, backdated, 2), "dated to an earlier version");
+    refused(disk.audit(first, redated, 2), "without a change");
+    refused(disk.audit(first, without_a, 2), "without a tombstone");
+}
+
+#[test]
+fn damage_to_any_stored_byte_fails_the_audit_and_never_reaches_a_signature() {
+    let entries: BTreeMap<_, _> =
+        (0..70_u8).map(|i| ([i], vec![i; [40, 520].get(i as usize).map_or(1, |n| *n)])).collect();
+    let edits: Vec<Edit> = entries.iter().map(|(key, value)| (&key[..], Some(&value[..]))).collect();
+    let mut disk = Disk::default();
+    let first = disk.apply(paged::Tree::EMPTY, 1, &edits, Mode::Merge).unwrap();
+    let boundary = disk.0.len();
+    let second = disk.apply(first, 2, &[(&[69], None)], Mode::Merge).unwrap();
+    let next = |disk: &mut Disk| disk.apply(second, 3, &edits[2..], Mode::Replace).map(|tree| tree.hash);
+    let rightful = next(&mut disk.clone()).unwrap();
+    for at in 0..disk.0.len() {
+        let mut damaged = disk.clone();
+        damaged.0[at] ^= 1 << (at % 8);
+        let audited =
+            if at < boundary { damaged.audit(paged::Tree::EMPTY, first, 1) } else { damaged.audit(first, second, 2) };
+        assert!(audited.is_err(), "byte {at} is not audited");
+        assert!(next(&mut damaged.clone()).map_or(true, |hash| hash == rightful), "byte {at} was signed");
+        // The prover may fail or give a proof that will not verify, but must not panic.
+        let _ = paged::prove_range(&damaged, &second, b"", None, 100);
+    }
+}

@@ -1,0 +1,1 @@
+//! Copying, auditing and serving a store.
