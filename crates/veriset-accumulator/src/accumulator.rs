@@ -53,6 +53,12 @@ impl Accumulator {
         Self::create(scheme, Some(capacity), &slices(elements), Work { secret, progress })
     }
 
+    /// Puts some bytes of the application's own in the public value, such as how its elements are spelled. This changes
+    /// the fingerprint, so do it before giving out witnesses. A keyed filter's MAC does not cover the note.
+    pub fn with_note(self, note: &[u8]) -> Self {
+        Self { public: Public::new(self.public.engine, note), ..self }
+    }
+
     /// All that a verifier needs.
     pub fn public(&self) -> &Public {
         &self.public
@@ -151,6 +157,7 @@ impl Accumulator {
         out.extend(self.capacity.to_be_bytes());
         self.public.engine.encode(&mut out);
         self.public.engine.encode_prover(&mut out);
+        wire::put_bytes(&mut out, self.public.note());
         wire::put_length(&mut out, self.len());
         for member in self.members.values() {
             out.extend(member.hint.to_be_bytes());
@@ -164,7 +171,7 @@ impl Accumulator {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let (kind, mut reader) = wire::STATE.open_sealed(bytes)?;
         let capacity = reader.u64()?;
-        let public = Public::new(engine::decode(kind, &mut reader, Some(capacity))?);
+        let public = Public::new(engine::decode(kind, &mut reader, Some(capacity))?, reader.bytes()?);
         let len = reader.u64()?;
         let mut members = Vec::new();
         for _ in 0..len {
@@ -189,7 +196,7 @@ impl Accumulator {
         let set_up = scheme.set_up(Request { capacity, len, secret: work.secret, progress: work.progress })?;
         let entries = hinted(&*set_up.engine, &ids, work.progress)?;
         let work = Work { secret: work.secret.or(set_up.discarded.as_ref()), ..work };
-        let public = Public::new(set_up.engine.accumulate(&entries, work)?);
+        let public = Public::new(set_up.engine.accumulate(&entries, work)?, &[]);
         Ok(Self { public, capacity: set_up.capacity, members: members(&entries, elements).collect() })
     }
 
@@ -229,7 +236,7 @@ impl Accumulator {
             Direction::Remove => ids.iter().for_each(|id| drop(self.members.remove(id))),
         }
         let step = Step { before: self.public.fingerprint(), direction, ids, aid };
-        self.public = Public::new(next);
+        self.public = Public::new(next, self.public.note());
         Ok(Changes::new(Some(step), &self.public))
     }
 

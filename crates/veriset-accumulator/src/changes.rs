@@ -33,9 +33,14 @@ pub(crate) struct Step {
 }
 
 impl Changes {
+    /// The [fingerprints](Public::fingerprint) of the set before and after.
+    pub fn fingerprints(&self) -> [[u8; 32]; 2] {
+        [self.steps.first().map_or(self.after, |step| step.before), self.after]
+    }
+
     /// Appends the changes that came next.
     pub fn append(&mut self, next: Self) -> Result<()> {
-        if self.after != next.steps.first().map_or(next.after, |step| step.before) {
+        if self.after != next.fingerprints()[0] {
             return Err(Error::Unrelated);
         }
         self.steps.extend(next.steps);

@@ -38,6 +38,7 @@ mod engine;
 mod error;
 mod filter;
 mod hash;
+pub mod insecure;
 mod montgomery;
 mod progress;
 mod public;

@@ -24,6 +24,12 @@ impl<const N: usize> Field<N> {
     }
 
     #[inline(always)]
+    pub(crate) fn sub(&self, a: &[u64; N], b: &[u64; N]) -> [u64; N] {
+        let (difference, borrow) = sub(a, b);
+        add(&difference, &self.modulus.map(|limb| limb * u64::from(borrow))).0
+    }
+
+    #[inline(always)]
     pub(crate) fn mul(&self, a: &[u64; N], b: &[u64; N]) -> [u64; N] {
         let (mut t, mut top) = ([0; N], false);
         for &b in b {

@@ -24,6 +24,7 @@ pub enum Membership {
 #[derive(Clone)]
 pub struct Public {
     pub(crate) engine: Shared,
+    note: Arc<[u8]>,
     bytes: Arc<[u8]>,
 }
 
@@ -36,6 +37,11 @@ impl Public {
     /// A hash of the parameters and the value.
     pub fn fingerprint(&self) -> [u8; 32] {
         *self.bytes.last_chunk().expect("the encoding ends in its checksum")
+    }
+
+    /// What the keeper attached by [`Accumulator::with_note`](crate::Accumulator::with_note), or nothing.
+    pub fn note(&self) -> &[u8] {
+        &self.note
     }
 
     /// Says, for people, who could forge a witness.
@@ -104,14 +110,16 @@ impl Public {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let (kind, mut reader) = wire::PUBLIC.open_sealed(bytes)?;
         let engine = engine::decode(kind, &mut reader, None)?;
+        let note = reader.bytes()?.into();
         reader.finish()?;
-        Ok(Self { engine, bytes: bytes.into() })
+        Ok(Self { engine, note, bytes: bytes.into() })
     }
 
-    pub(crate) fn new(engine: Shared) -> Self {
+    pub(crate) fn new(engine: Shared, note: &[u8]) -> Self {
         let mut bytes = wire::PUBLIC.begin(engine.kind());
         engine.encode(&mut bytes);
-        Self { engine, bytes: wire::seal(bytes).into() }
+        wire::put_bytes(&mut bytes, note);
+        Self { engine, note: note.into(), bytes: wire::seal(bytes).into() }
     }
 
     pub(crate) fn check_subset(&self, ids: &[Id]) -> Result<()> {

@@ -25,7 +25,7 @@ pub struct Group {
 
 /// An accumulated value or a membership witness, in the group that made or decoded it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Value(pub(super) Residue);
+pub struct Value(pub(crate) Residue);
 
 impl Group {
     /// Reads a modulus of exactly 2,048 or 3,072 bits, big-endian, that could be a product of two safe primes.
@@ -106,7 +106,7 @@ impl Group {
         Ok(witnesses)
     }
 
-    pub(super) fn new(n: Modulus) -> Self {
+    pub(crate) fn new(n: Modulus) -> Self {
         static BASE: Label = label!("rsa base");
         let modulus = n.value().to_be_bytes(n.byte_length()).expect("that is its length");
         let mut wide = vec![0; modulus.len() + 16];

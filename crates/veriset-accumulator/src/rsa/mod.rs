@@ -6,6 +6,9 @@
 
 mod fixed_base;
 mod group;
+#[cfg(target_arch = "x86_64")]
+#[allow(unsafe_code)]
+mod ifma;
 mod prime;
 mod secret;
 #[cfg(test)]

@@ -38,8 +38,8 @@ impl SecretKey {
             return Err(Error::Parameters("the modulus has the wrong size"));
         }
         progress.begin("finding safe primes", None);
-        let mut stream =
-            blake3::Hasher::new_keyed(&START).update(seed).update(&(bits as u64).to_be_bytes()).finalize_xof();
+        let mut hasher = Zeroizing::new(blake3::Hasher::new_keyed(&START));
+        let mut stream = Zeroizing::new(hasher.update(seed).update(&(bits as u64).to_be_bytes()).finalize_xof());
         let mut find = |form| {
             let mut start = Zeroizing::new(vec![0; bits / 16]);
             stream.fill(&mut start);

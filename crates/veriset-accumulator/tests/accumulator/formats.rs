@@ -109,7 +109,7 @@ fn weak_bilinear_parameters_are_refused() {
         bytes[0] = 0xc0;
     };
     assert_weak(set.public(), |body| identity(&mut body[14..110]));
-    assert_weak(set.public(), |body| identity(&mut body[110..]));
+    assert_weak(set.public(), |body| identity(&mut body[110..158]));
     assert_weak(set.public(), |body| body[60] ^= 1);
     assert_weak(set.public(), |body| drop(body.splice(13..110, [0])));
     assert_weak(with_secret(BilinearKzg::default()).set(3, &["a"]).public(), |body| body[1000] ^= 1);
@@ -119,7 +119,7 @@ fn weak_bilinear_parameters_are_refused() {
 fn an_overfull_or_altered_filter_is_refused() {
     for case in cases().into_iter().filter(Case::is_filter) {
         let set = case.set(3, &["a"]);
-        let marks = 49..set.public().as_bytes().len() - if case.secret.is_some() { 65 } else { 33 };
+        let marks = 49..set.public().as_bytes().len() - if case.secret.is_some() { 73 } else { 41 };
         assert_weak(set.public(), |body| body[marks.clone()].fill(0xff));
         assert_weak(set.public(), |body| body[7..9].fill(0));
         assert_weak(set.public(), |body| body[9..17].fill(0));
@@ -130,7 +130,7 @@ fn an_overfull_or_altered_filter_is_refused() {
     }
     // 554 positions leave six unused bits.
     let set = Case { scheme: Box::new(Bloom::default()), secret: None }.set(3, &["a"]);
-    let padded = resealed(set.public().as_bytes(), |body| *body.last_mut().unwrap() |= 0x80);
+    let padded = resealed(set.public().as_bytes(), |body| body[49 + 69] |= 0x80);
     assert!(matches!(Public::from_bytes(&padded), Err(Error::Damaged(_))));
 }
 
