@@ -1,0 +1,123 @@
+//! What the commands read and write, good and bad.
+
+use serde_json::json;
+
+use super::*;
+
+#[test]
+fn a_refused_new_leaves_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.write("names", "a\nb\n");
+    sandbox.write("twice", "a\nb\na\n");
+    sandbox.write("junk", "not a secret");
+    for (rest, cause) in [
+        ("twice --scheme rsa --secret key", "line 3"),
+        ("missing --scheme bloom --secret key", "missing"),
+        ("names --scheme bilinear --capacity 1 --secret key", "capacity of 1"),
+        ("names --scheme bilinear-kzg --capacity 4096", "capacity of 4095"),
+        ("names --scheme bloom --capacity 99999999999999", "capacity"),
+        ("names --scheme bloom --error-bits 64", "error bits"),
+        ("names --scheme rsa --error-bits 128", "has no --error-bits"),
+        ("names --scheme rsa-2048 --secret key", "has no secret"),
+        ("names --scheme bloom --secret junk", "not an accumulator's secret"),
+        ("names --scheme bloom --secret nowhere/key", "no such folder"),
+        ("names --scheme bilinear-kzg --powers junk", "junk"),
+        ("names --scheme ecc", "possible values"),
+    ] {
+        sandbox.run(&format!("acc new set {rest}")).exits(2).says(cause);
+        assert!(!sandbox.path("set").exists() && !sandbox.path("key").exists());
+    }
+}
+
+#[test]
+fn altered_files_are_refused() {
+    let sandbox = with_set("bilinear", "--secret key");
+    sandbox.shell("echo alan | veriset acc add set -; veriset acc prove set ada -o witness").exits(0);
+    let (verify, add) = ("acc verify set/public ada --witness witness", "acc remove set names");
+    for (file, command, code) in [
+        ("witness", verify, 3),
+        ("set/public", verify, 2),
+        ("set/public", add, 2),
+        ("set/state", add, 2),
+        ("set/changes", add, 2),
+        ("set/changes", "acc update witness --changes set/changes -o new", 3),
+    ] {
+        flip(&sandbox, file, 40);
+        let before = snapshot(&sandbox);
+        sandbox.run(command).exits(code).says(file);
+        assert_eq!(snapshot(&sandbox), before);
+        flip(&sandbox, file, 40);
+    }
+    sandbox.run("acc prove set ada -o key").exits(2);
+    sandbox.run("acc prove set ada -o set/public").exits(2);
+    sandbox.run("acc prove names ada -o witness").exits(2).says("not an accumulator's folder");
+    sandbox.run(verify).exits(0);
+
+    sandbox.run("acc prove set --all -o all").exits(0);
+    let line = String::from_utf8(sandbox.read("all")).unwrap().lines().next().unwrap().to_owned();
+    sandbox.write("witness", format!("\u{feff}{line}\r\n"));
+    sandbox.run(verify).exits(0);
+    let edited = [(":1,", ":2,"), (":1,", ":0,"), (":1,", ":1,\"more\":1,"), ("witness", "proof"), ("}", "")];
+    for bad in edited.map(|(from, to)| line.replace(from, to)).into_iter().chain(["".into(), "VSAW".into()]) {
+        sandbox.write("witness", bad);
+        sandbox.run(verify).exits(3);
+    }
+}
+
+#[test]
+fn a_new_secret_is_private_and_may_be_in_the_folder() {
+    let sandbox = with_set("bilinear", "--secret set/key");
+    #[cfg(unix)]
+    assert_eq!(std::os::unix::fs::MetadataExt::mode(&sandbox.path("set/key").metadata().unwrap()) & 0o777, 0o600);
+    sandbox
+        .shell("veriset acc prove set ada -o - --secret set/key | veriset acc verify set/public ada --witness -")
+        .exits(0);
+}
+
+#[test]
+fn a_verifier_spells_elements_as_the_keeper_did() {
+    let sandbox = Sandbox::new();
+    sandbox.write("ports.csv", "name,port\r\nssh,022\r\ncaf\u{e9},80\r\n");
+    sandbox.write("bytes", "00ff\n");
+    sandbox.run("acc new column ports.csv --scheme bloom --columns name --normalize nfc").exits(0);
+    sandbox.run_with_input("acc add column -", "the\u{301}\n".as_bytes()).exits(0);
+    sandbox.run("acc verify column/public ssh cafe\u{301} th\u{e9}").exits(0);
+    sandbox.run("acc verify column/public name").exits(1);
+
+    sandbox.run("acc new rows ports.csv --scheme bloom --type port=integer").exits(0);
+    sandbox.run(r#"acc verify rows/public {"port":22,"name":"ssh"} --elements-from ports.csv"#).exits(0);
+    sandbox.run(r#"acc verify rows/public {"port":23,"name":"ssh"}"#).exits(1);
+    sandbox.run("acc verify rows/public ssh").exits(2).says("JSON object");
+    sandbox.run("acc add column ports.csv").exits(2).says("read differently");
+
+    sandbox.run("acc new raw bytes --format hex --scheme rsa-2048").exits(0);
+    sandbox.run("acc prove raw --all -o all").exits(0);
+    sandbox.run("acc verify raw/public --hex 00FF --witness all").exits(0);
+}
+
+#[test]
+fn imported_powers_are_checked() {
+    // An accumulator's own set-up supplies the powers: those of G2 from its public file, and those of G1 as the aid
+    // that it publishes for adding to an empty set.
+    let sandbox = Sandbox::new();
+    sandbox.write("names", "a\nb\nc\n");
+    let script = "veriset acc new own - --scheme bilinear --subset-limit 2 --secret key; veriset acc add own names";
+    sandbox.shell(script).exits(0);
+    let g1: Vec<String> = sandbox.read("own/changes")[159..][..3 * 48].chunks(48).map(hex::encode).collect();
+    let g2 = sandbox.read("own/public")[14..][..2 * 96].chunks(96).map(hex::encode).collect::<Vec<_>>();
+    let g2 = [format!("0x{G2}"), g2[0].clone(), g2[1].clone()];
+
+    sandbox.write("powers.json", json!({ "g1_monomial": [&g1[0], &g1[2], &g1[1]], "g2_monomial": g2 }).to_string());
+    let new = "acc new set - --scheme bilinear-kzg --powers powers.json";
+    sandbox.run_with_input(new, b"a\nb\n").exits(2).says("not successive");
+    sandbox.write("powers.json", json!({ "g1_monomial": g1, "g2_monomial": g2 }).to_string());
+    sandbox.run_with_input(new, b"a\nb\nc\n").exits(2).says("capacity of 2");
+    sandbox.run_with_input(new, b"a\nb\n").exits(0);
+    sandbox.shell("veriset acc prove set a b --compact -o w; veriset acc verify set/public a b --witness w").exits(0);
+    assert!(sandbox.run("acc info set/public").stdout.contains("imported"));
+}
+
+/// The generator of G2.
+const G2: &str = "\
+93e02b6052719f607dacd3a088274f65596bd0d09920b61ab5da61bbdc7f5049334cf11213945d57e5ac7d055d042b7e\
+024aa2b2f08f0a91260805272dc51051c6e47ad4fa403b02b4510b647ae3d1770bac0326a805bbefd48056c8c121bdb8";
