@@ -17,7 +17,7 @@ enum Method<'a> {
     /// Entry d of row i is the base to the power d·2^(WINDOW·i).
     Portable(Vec<Vec<Residue>>),
     #[cfg(target_arch = "x86_64")]
-    Ifma(super::ifma::Table),
+    Ifma(Box<super::ifma::Table>),
 }
 
 impl<'a> Table<'a> {
@@ -28,7 +28,7 @@ impl<'a> Table<'a> {
         let rows = rows(modulus, base);
         #[cfg(target_arch = "x86_64")]
         if let Some(table) = super::ifma::Table::new(modulus, &rows) {
-            return Self { modulus, method: Method::Ifma(table) };
+            return Self { modulus, method: Method::Ifma(Box::new(table)) };
         }
         Self { modulus, method: Method::Portable(rows) }
     }
