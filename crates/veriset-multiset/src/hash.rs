@@ -32,7 +32,7 @@ pub trait MultisetHash: Sealed + Clone + Debug + Send + Sync + 'static {
     /// Adds `multiplicity` copies of `element`, or removes them if it is negative.
     fn update(&mut self, element: &[u8], multiplicity: i64);
 
-    /// Does [`update`](Self::update) for each element, faster. Batches of a thousand elements or more are fastest.
+    /// Does [`update`](Self::update) for each element, faster. A call has a fixed cost of a few microseconds.
     fn update_all(&mut self, elements: impl IntoIterator<Item: AsRef<[u8]>>, multiplicity: i64) {
         elements.into_iter().for_each(|element| self.update(element.as_ref(), multiplicity));
     }

@@ -3,6 +3,9 @@
 //! A multiset hash does not depend on the order of its elements, and follows a change without the rest of the data.
 //! [`MultisetHash`] is what all of them can do, and [`Gls254`] is the one to take.
 //!
+//! Without features the crate has only that hash, and no C. `sec2` adds seven more curves, and `full` (the default) adds
+//! those, the hashes that other systems deploy, and the sketches.
+//!
 //! ```
 //! use veriset_multiset::{Gls254, MultisetHash};
 //!

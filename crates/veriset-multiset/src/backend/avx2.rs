@@ -4,6 +4,7 @@
 
 #![allow(unsafe_code)]
 
+use std::arch::asm;
 use std::arch::x86_64::*;
 use std::mem::transmute;
 use std::ops::{BitAnd, BitXor};
@@ -14,6 +15,11 @@ use super::{MAX_LANES, Multiplier, Vector};
 pub(super) struct Pclmul(__m128i);
 
 impl Multiplier for Pclmul {
+    // SAFETY: any 16 bytes are a vector.
+    const ZERO: Self = Self(unsafe { transmute::<[u64; 2], __m128i>([0, 0]) });
+    // SAFETY: any 16 bytes are a vector.
+    const ONE: Self = Self(unsafe { transmute::<[u64; 2], __m128i>([1, 0]) });
+
     #[inline(always)]
     fn enable<R>(work: impl FnOnce() -> R) -> R {
         Avx2::<false>::enable(work)
@@ -32,6 +38,31 @@ impl Multiplier for Pclmul {
     }
 
     #[inline(always)]
+    fn zip(self, other: Self) -> [Self; 2] {
+        // SAFETY: every x86-64 CPU has SSE2.
+        unsafe { [Self(_mm_unpacklo_epi64(self.0, other.0)), Self(_mm_unpackhi_epi64(self.0, other.0))] }
+    }
+
+    #[inline(always)]
+    fn shift_left(self, bits: u32) -> Self {
+        // SAFETY: every x86-64 CPU has SSE2.
+        unsafe { Self(_mm_sll_epi64(self.0, _mm_cvtsi32_si128(bits as i32))) }
+    }
+
+    #[inline(always)]
+    fn shift_right(self, bits: u32) -> Self {
+        // SAFETY: every x86-64 CPU has SSE2.
+        unsafe { Self(_mm_srl_epi64(self.0, _mm_cvtsi32_si128(bits as i32))) }
+    }
+
+    #[inline(always)]
+    fn opaque(mut self) -> Self {
+        // SAFETY: the assembly is a comment.
+        unsafe { asm!("/* {} */", inout(xmm_reg) self.0, options(pure, nomem, nostack, preserves_flags)) };
+        self
+    }
+
+    #[inline(always)]
     fn multiply(self, other: Self) -> Self {
         // SAFETY: the CPU has PCLMULQDQ.
         unsafe { Self(_mm_clmulepi64_si128::<0>(self.0, other.0)) }
@@ -45,6 +76,16 @@ impl BitXor for Pclmul {
     fn bitxor(self, other: Self) -> Self {
         // SAFETY: the CPU has AVX2.
         unsafe { Self(_mm_xor_si128(self.0, other.0)) }
+    }
+}
+
+impl BitAnd for Pclmul {
+    type Output = Self;
+
+    #[inline(always)]
+    fn bitand(self, other: Self) -> Self {
+        // SAFETY: every x86-64 CPU has SSE2.
+        unsafe { Self(_mm_and_si128(self.0, other.0)) }
     }
 }
 
@@ -130,8 +171,21 @@ impl<const VPCLMUL: bool> Vector for Avx2<VPCLMUL> {
 
     #[inline(always)]
     fn rotate_right32(self, bits: u32) -> Self {
+        // The compiler would move a known shuffle across the exclusive or before it, and so make two of it.
+        #[inline]
+        #[target_feature(enable = "avx2")]
+        fn opaque(mut indices: __m256i) -> __m256i {
+            // SAFETY: the assembly is a comment.
+            unsafe { asm!("/* {} */", inout(ymm_reg) indices, options(pure, nomem, nostack, preserves_flags)) };
+            indices
+        }
         // SAFETY: the CPU has AVX2.
         unsafe {
+            if bits.is_multiple_of(8) {
+                let first = 0x0302_0100_u32.rotate_right(bits) as i32;
+                let indices = _mm_setr_epi32(first, first + 0x0404_0404, first + 0x0808_0808, first + 0x0c0c_0c0c);
+                return self.pick8(Self(opaque(_mm256_broadcastsi128_si256(indices))));
+            }
             let right = _mm256_srlv_epi32(self.0, Self::splat32(bits).0);
             Self(_mm256_or_si256(right, _mm256_sllv_epi32(self.0, Self::splat32(32 - bits).0)))
         }
@@ -189,6 +243,12 @@ impl<const VPCLMUL: bool> Vector for Avx2<VPCLMUL> {
     fn pick8(self, indices: Self) -> Self {
         // SAFETY: the CPU has AVX2.
         unsafe { Self(_mm256_shuffle_epi8(self.0, indices.0)) }
+    }
+
+    #[inline(always)]
+    fn prefetch(message: &[u8], offset: usize) {
+        // SAFETY: every x86-64 CPU has the instruction, which faults on no address.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(message.as_ptr().wrapping_add(offset).cast()) }
     }
 
     #[inline(always)]

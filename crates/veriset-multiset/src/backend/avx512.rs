@@ -65,6 +65,7 @@ impl<const GFNI: bool> Avx512<GFNI> {
 
 impl<const GFNI: bool> Vector for Avx512<GFNI> {
     const LANES: usize = 4;
+    const LOADS_SHORT_MESSAGES: bool = true;
     type Multiplier = Pclmul;
     type Plain = Avx512<false>;
 
@@ -209,6 +210,11 @@ impl<const GFNI: bool> Vector for Avx512<GFNI> {
                 value[1] = Self(_mm512_permutexvar_epi8(transpose, high.0));
             }
         }
+    }
+
+    #[inline(always)]
+    fn prefetch(message: &[u8], offset: usize) {
+        Avx2::<false>::prefetch(message, offset);
     }
 
     #[inline(always)]

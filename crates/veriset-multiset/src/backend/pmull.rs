@@ -23,6 +23,11 @@ impl Neon {
 }
 
 impl Multiplier for Neon {
+    // SAFETY: any 16 bytes are a vector.
+    const ZERO: Self = Self(unsafe { transmute::<[u64; 2], uint64x2_t>([0, 0]) });
+    // SAFETY: any 16 bytes are a vector.
+    const ONE: Self = Self(unsafe { transmute::<[u64; 2], uint64x2_t>([1, 0]) });
+
     #[inline(always)]
     fn enable<R>(work: impl FnOnce() -> R) -> R {
         #[inline]
@@ -44,6 +49,21 @@ impl Multiplier for Neon {
     fn words(self) -> [u64; 2] {
         // SAFETY: both types are 16 bytes, any of which are valid.
         unsafe { transmute(self.0) }
+    }
+
+    #[inline(always)]
+    fn zip(self, other: Self) -> [Self; 2] {
+        self.zip64(other)
+    }
+
+    #[inline(always)]
+    fn shift_left(self, bits: u32) -> Self {
+        self.shift_left64(bits)
+    }
+
+    #[inline(always)]
+    fn shift_right(self, bits: u32) -> Self {
+        self.shift_right64(bits)
     }
 
     #[inline(always)]

@@ -1,6 +1,6 @@
 //! Carry-less multiplication from integer multiplication.
 
-use std::ops::BitXor;
+use std::ops::{BitAnd, BitXor};
 
 use super::Multiplier;
 
@@ -8,6 +8,9 @@ use super::Multiplier;
 pub(crate) struct Portable(u128);
 
 impl Multiplier for Portable {
+    const ZERO: Self = Self(0);
+    const ONE: Self = Self(1);
+
     #[inline]
     fn enable<R>(work: impl FnOnce() -> R) -> R {
         work()
@@ -21,6 +24,24 @@ impl Multiplier for Portable {
     #[inline(always)]
     fn words(self) -> [u64; 2] {
         [self.0 as u64, (self.0 >> 64) as u64]
+    }
+
+    #[inline(always)]
+    fn zip(self, other: Self) -> [Self; 2] {
+        let (a, b) = (self.words(), other.words());
+        [Self::from_words([a[0], b[0]]), Self::from_words([a[1], b[1]])]
+    }
+
+    #[inline(always)]
+    fn shift_left(self, bits: u32) -> Self {
+        let [low, high] = self.words();
+        Self::from_words([low << bits, high << bits])
+    }
+
+    #[inline(always)]
+    fn shift_right(self, bits: u32) -> Self {
+        let [low, high] = self.words();
+        Self::from_words([low >> bits, high >> bits])
     }
 
     /// Multiplies every fifth bit by every fifth bit. A column then sums at most 13 ones, so that its carries die out
@@ -50,6 +71,15 @@ impl Multiplier for Portable {
             word
         };
         Self::from_words([spread(self.0 as u32), spread((self.0 >> 32) as u32)])
+    }
+}
+
+impl BitAnd for Portable {
+    type Output = Self;
+
+    #[inline(always)]
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
     }
 }
 

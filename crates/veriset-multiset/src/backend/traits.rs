@@ -11,12 +11,28 @@ use super::BitMatrix;
 pub(crate) const MAX_LANES: usize = 4;
 
 /// A 128-bit register that can multiply binary polynomials.
-pub(crate) trait Multiplier: Copy + Send + Sync + BitXor<Output = Self> + 'static {
+pub(crate) trait Multiplier:
+    Copy + Send + Sync + BitXor<Output = Self> + BitAnd<Output = Self> + 'static
+{
+    const ZERO: Self;
+    const ONE: Self;
+
     /// Runs `work` in a function compiled for this back end.
     fn enable<R>(work: impl FnOnce() -> R) -> R;
 
     fn from_words(words: [u64; 2]) -> Self;
     fn words(self) -> [u64; 2];
+    /// The two low words, then the two high words.
+    fn zip(self, other: Self) -> [Self; 2];
+    /// Shifts each word.
+    fn shift_left(self, bits: u32) -> Self;
+    fn shift_right(self, bits: u32) -> Self;
+
+    /// The same value, which the compiler may not rearrange with the operations around it.
+    #[inline(always)]
+    fn opaque(self) -> Self {
+        self
+    }
 
     /// The carry-less product of the low words.
     fn multiply(self, other: Self) -> Self;
@@ -31,6 +47,8 @@ pub(crate) trait Multiplier: Copy + Send + Sync + BitXor<Output = Self> + 'stati
 /// A SIMD register of 128-bit lanes. The number in a name is the width of the words that the operation sees.
 pub(crate) trait Vector: Copy + BitXor<Output = Self> + BitAnd<Output = Self> + 'static {
     const LANES: usize;
+    /// Whether [`load_block`](Self::load_block) takes messages of under 16 bytes.
+    const LOADS_SHORT_MESSAGES: bool = false;
     type Multiplier: Multiplier;
     /// The same register without optional extensions, so that code which needs none is compiled once.
     type Plain: Vector;
@@ -93,7 +111,11 @@ pub(crate) trait Vector: Copy + BitXor<Output = Self> + BitAnd<Output = Self> + 
         matrix.apply_by_nibbles(values);
     }
 
-    /// The 64 bytes from `offset` on of one message for each lane, padded with zeros. No message is under 16 bytes.
+    /// Hints that the bytes at `offset` will soon be read. They need not exist.
+    #[inline(always)]
+    fn prefetch(_message: &[u8], _offset: usize) {}
+
+    /// The 64 bytes from `offset` on of one message for each lane, padded with zeros.
     #[inline(always)]
     fn load_block<'a>(message: impl Fn(usize) -> &'a [u8], offset: usize) -> [Self; 4] {
         // A piece that would cross the end is loaded from the last 16 bytes, and slid down.

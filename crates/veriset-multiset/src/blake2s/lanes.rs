@@ -18,10 +18,12 @@ pub(super) fn hash_all<V: Vector>(hasher: &Blake2s, messages: &[&[u8]], hashes: 
     for (messages, hashes) in messages.chunks(WINDOW).zip(hashes.chunks_mut(WINDOW)) {
         let order = &mut order[..messages.len()];
         sort_by_length(messages, order);
-        for group in order.chunks(4 * V::LANES) {
+        let mut groups = order.chunks(4 * V::LANES).peekable();
+        while let Some(group) = groups.next() {
+            let next = groups.peek().copied().unwrap_or_default();
             V::enable(
                 #[inline(always)]
-                || hash_group::<V>(hasher, messages, group, hashes),
+                || hash_group::<V>(hasher, messages, [group, next], hashes),
             );
         }
     }
@@ -42,8 +44,9 @@ fn sort_by_length(messages: &[&[u8]], order: &mut [u16]) {
     }
 }
 
+/// Hashes the messages that `group` indexes. Sorting hides from the CPU which come `next`, so those are prefetched.
 #[inline(always)]
-fn hash_group<V: Vector>(hasher: &Blake2s, messages: &[&[u8]], group: &[u16], hashes: &mut [[u8; 32]]) {
+fn hash_group<V: Vector>(hasher: &Blake2s, messages: &[&[u8]], [group, next]: [&[u16]; 2], hashes: &mut [[u8; 32]]) {
     // Spare lanes repeat the last message.
     let (mut inputs, mut lengths) = ([&[][..]; WIDEST], [[0; 4]; WIDEST]);
     let (mut shortest, mut longest, mut total) = (usize::MAX, 0, 0_usize);
@@ -58,7 +61,7 @@ fn hash_group<V: Vector>(hasher: &Blake2s, messages: &[&[u8]], group: &[u16], ha
         return group.iter().map(|&index| usize::from(index)).for_each(|i| hashes[i] = hasher.hash(messages[i]));
     }
     let mut padded;
-    if shortest < 16 {
+    if shortest < 16 && !V::LOADS_SHORT_MESSAGES {
         padded = [[0; 16]; WIDEST];
         for (input, padded) in inputs.iter_mut().zip(&mut padded).filter(|(input, _)| input.len() < 16) {
             padded[..input.len()].copy_from_slice(input);
@@ -67,7 +70,8 @@ fn hash_group<V: Vector>(hasher: &Blake2s, messages: &[&[u8]], group: &[u16], ha
     }
 
     let lengths = V::gather(|lane| &lengths.as_flattened().as_chunks().0[lane]);
-    let state = absorb(hasher, &inputs, lengths, longest);
+    let prefetch = |offset| next.iter().for_each(|&index| V::prefetch(messages[usize::from(index)], offset));
+    let state = absorb(hasher, &inputs, lengths, longest, prefetch);
 
     let low = transpose([state[0], state[1], state[2], state[3]]);
     let high = transpose([state[4], state[5], state[6], state[7]]);
@@ -87,7 +91,13 @@ fn hash_group<V: Vector>(hasher: &Blake2s, messages: &[&[u8]], group: &[u16], ha
 
 /// The final states of all lanes.
 #[inline(always)]
-fn absorb<V: Vector>(hasher: &Blake2s, inputs: &[&[u8]; WIDEST], lengths: V, longest: usize) -> [V; 8] {
+fn absorb<V: Vector>(
+    hasher: &Blake2s,
+    inputs: &[&[u8]; WIDEST],
+    lengths: V,
+    longest: usize,
+    prefetch: impl Fn(usize),
+) -> [V; 8] {
     let (zero, ones) = (V::splat32(0), V::splat32(u32::MAX));
     let mut state = [zero; 8];
     for (lanes, &word) in state.iter_mut().zip(&hasher.state) {
@@ -103,6 +113,8 @@ fn absorb<V: Vector>(hasher: &Blake2s, inputs: &[&[u8]; WIDEST], lengths: V, lon
         for (i, words) in block.as_chunks_mut().0.iter_mut().enumerate() {
             *words = transpose([a[i], b[i], c[i], d[i]]);
         }
+
+        prefetch(offset);
 
         let end = V::splat32((offset + BLOCK) as u32);
         let more = lengths.greater32(end);

@@ -14,29 +14,31 @@ pub(crate) enum Blinding {
 }
 
 impl Blinding {
+    #[inline(always)]
     pub(super) fn invert<F: Field>(self, value: F) -> F {
-        if self == Self::Off {
-            return value.invert();
-        }
-        let mask: F = random();
-        let mask = mask.plus_bit(mask.is_zero().into());
-        mask * (mask * value).invert()
+        let mask = (self == Self::On).then(random::<F>).map(|mask| mask.plus_bit(mask.is_zero().into()));
+        let inverse = if let Some(mask) = mask { value * mask } else { value }.invert();
+        if let Some(mask) = mask { inverse * mask } else { inverse }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn solve<F: Field>(self, value: F) -> F {
-        if self == Self::Off {
-            return value.solve();
-        }
-        let mask: F = random();
-        (value + mask.square() + mask).solve() + mask.plus_bit(mask.root_bit())
+        let (shift, root) = match self {
+            Self::Off => (F::ZERO, F::ZERO),
+            Self::On => {
+                let mask: F = random();
+                (mask.square() + mask, mask.plus_bit(mask.root_bit()))
+            }
+        };
+        (value + shift).solve() + root
     }
 }
 
 fn random<F: Field>() -> F {
-    thread_local!(static POOL: RefCell<Pool> = const { RefCell::new(Pool { blocks: [[0; 32]; BLOCKS], used: None }) });
     POOL.with_borrow_mut(|pool| F::read(pool.take(F::BYTES)))
 }
+
+thread_local!(static POOL: RefCell<Pool> = const { RefCell::new(Pool { blocks: [[0; 32]; BLOCKS], used: None }) });
 
 const BLOCKS: usize = 64;
 
@@ -78,6 +80,25 @@ mod tests {
     use super::*;
     use crate::backend::Portable;
     use crate::field::Quadratic;
+    use crate::{Gls254, Key, MultisetHash};
+
+    /// Blinding changes no result, so only the random bytes that it spends show that it happens.
+    #[test]
+    fn blinded_and_keyed_hashes_draw_masks() {
+        let spent = |work: &dyn Fn()| {
+            POOL.with_borrow_mut(|pool| pool.used = None);
+            work();
+            POOL.with_borrow(|pool| pool.used.map_or(0, |used| used - 32))
+        };
+        let keyed = Gls254::keyed(&Key::from_bytes(&[1; 32]));
+        for (hash, blinded) in [(Gls254::new(), false), (Gls254::new().blinded(), true), (keyed, true)] {
+            assert_eq!(spent(&|| hash.clone().insert(b"a")), 64 * usize::from(blinded));
+            assert_eq!(spent(&|| drop(hash.encode())), 32 * usize::from(blinded));
+            for backend in Backend::available() {
+                assert_eq!(spent(&|| hash.clone().with_backend(backend).insert_all(["a"; 8])) > 0, blinded);
+            }
+        }
+    }
 
     #[test]
     fn masks_repeat_neither_in_a_thread_nor_across_threads() {

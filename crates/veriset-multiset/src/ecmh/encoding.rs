@@ -20,7 +20,7 @@ pub(super) struct Encoding<C: Curve, M: Multiplier> {
 }
 
 impl<C: Curve, M: Multiplier> Encoding<C, M> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn start(hash: &[u8]) -> Self {
         let w = C::Field::<M>::read(hash);
         let c = w.square() + w + Field::from_words(C::A);
@@ -33,7 +33,7 @@ impl<C: Curve, M: Multiplier> Encoding<C, M> {
         self.g
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn finish(&self, inverse: C::Field<M>, blinding: Blinding) -> Point<C, M> {
         let (a, g, e) = (Field::from_words(C::A), self.g, inverse * Constants::of::<C>().scale);
         let (zg, ze) = (g.times_z(), e.times_z());

@@ -82,8 +82,13 @@ impl<C: Curve, M: Multiplier> Engine<C> for Scalar<M> {
     }
 
     fn encode(&self, hash: &Hash<C>, blinding: Blinding) -> Sum<C> {
-        let encoding = Encoding::<C, M>::start(hash.as_ref());
-        encoding.finish(blinding.invert(encoding.denominator()), blinding).words()
+        M::enable(
+            #[inline(always)]
+            || {
+                let encoding = Encoding::<C, M>::start(hash.as_ref());
+                encoding.finish(blinding.invert(encoding.denominator()), blinding).words()
+            },
+        )
     }
 
     fn batch(&self, context: Context) -> Box<dyn Batch<C>> {

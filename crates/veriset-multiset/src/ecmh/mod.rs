@@ -202,3 +202,15 @@ fn wipe<T>(buffer: &mut Vec<T>) {
     buffer.spare_capacity_mut().fill_with(MaybeUninit::zeroed);
     zeroize::optimization_barrier(buffer.spare_capacity_mut());
 }
+
+/// Makes room for `count` more, leaving no secret behind in memory that is given up.
+fn reserve<T: Copy>(buffer: &mut Vec<T>, count: usize, blinding: Blinding) {
+    if buffer.capacity() - buffer.len() < count {
+        let mut larger = Vec::with_capacity(buffer.len() + count);
+        larger.extend_from_slice(buffer);
+        if blinding == Blinding::On {
+            wipe(buffer);
+        }
+        *buffer = larger;
+    }
+}

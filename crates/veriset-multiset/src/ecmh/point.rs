@@ -32,6 +32,7 @@ impl<C: Curve, M: Multiplier> Point<C, M> {
         Self { x, lambda, z: Field::ONE }
     }
 
+    #[inline(always)]
     pub(super) fn from_xy(x: C::Field<M>, y: C::Field<M>) -> Self {
         let square = x.square();
         if x.is_zero() { Self::ORDER_TWO } else { Self { x: square, lambda: square + y, z: x } }
@@ -43,6 +44,14 @@ impl<C: Curve, M: Multiplier> Point<C, M> {
 
     /// Branches on whether the points are equal, opposite, or of order 1 or 2.
     pub(super) fn add(self, other: Self) -> Self {
+        M::enable(
+            #[inline(always)]
+            || self.add_inline(other),
+        )
+    }
+
+    #[inline(always)]
+    fn add_inline(self, other: Self) -> Self {
         if self.z.is_zero() {
             return other;
         } else if other.z.is_zero() {
@@ -54,21 +63,23 @@ impl<C: Curve, M: Multiplier> Point<C, M> {
         }
         // Points fresh from the encoding have z = 1, which saves three products.
         let affine = (other.z + Field::ONE).is_zero();
-        let times_other_z = |value| if affine { value } else { value * other.z };
-        let (u, v) = (times_other_z(self.x), other.x * self.z);
-        let (a, b) = (times_other_z(self.lambda) + other.lambda * self.z, (u + v).square());
+        let (u, lambda) = if affine { (self.x, self.lambda) } else { (self.x * other.z, self.lambda * other.z) };
+        let v = other.x * self.z;
+        let (a, b) = (lambda + other.lambda * self.z, (u + v).square());
         match (a.is_zero(), b.is_zero()) {
             (true, true) => self.double(),
             (true, false) => Self::ORDER_TWO,
             (false, true) => Self::IDENTITY,
             (false, false) => {
                 let (au, c) = (a * u, a * (b * self.z));
-                Self { x: au * (a * v), lambda: (au + b).square() + c * (other.lambda + other.z), z: times_other_z(c) }
+                let z = if affine { c } else { c * other.z };
+                Self { x: au * (a * v), lambda: (au + b).square() + c * (other.lambda + other.z), z }
             }
         }
     }
 
     /// `self` must not be the identity.
+    #[cold]
     fn add_order_two(self) -> Self {
         let Self { x, lambda, z } = self;
         Self { x: Constants::<C::Field<M>>::of::<C>().root_b * z.square(), lambda: x * (lambda + z), z: x * z }

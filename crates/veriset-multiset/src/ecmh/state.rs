@@ -5,7 +5,7 @@ use super::curves::Curve;
 use super::element::ElementHash;
 use super::engine::{Batch, Hash, Sum, batch, engine};
 use super::point::Point;
-use super::{Context, wipe};
+use super::{Context, reserve, wipe};
 use crate::backend::Portable;
 use crate::{Backend, Error, Key};
 
@@ -52,6 +52,8 @@ impl<C: Curve> State<C> {
     pub(super) fn update_chunks(&mut self, chunks: &mut dyn FnMut(&mut Sink), multiplicity: i64) {
         let (mut hashes, mut running) = (Vec::new(), None::<Box<dyn Batch<C>>>);
         chunks(&mut |elements| {
+            hashes.clear();
+            reserve(&mut hashes, elements.len(), self.context.blinding);
             hashes.resize(elements.len(), C::Hash::ZEROS);
             C::Hash::hash_all(self.context.backend, self.key.as_ref(), elements, &mut hashes);
             running.get_or_insert_with(|| batch(self.context, hashes.len())).add(&hashes);

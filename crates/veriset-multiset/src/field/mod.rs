@@ -3,7 +3,9 @@
 // Addition in these fields is exclusive or.
 #![allow(clippy::suspicious_arithmetic_impl)]
 
+mod base;
 pub(crate) mod moduli;
+#[cfg(any(test, feature = "sec2"))]
 mod polynomial;
 mod quadratic;
 mod tables;
@@ -12,8 +14,10 @@ mod tests;
 
 use std::ops::{Add, Mul};
 
+pub(crate) use base::Base;
+#[cfg(any(test, feature = "sec2"))]
 pub(crate) use polynomial::Polynomial;
-pub(crate) use quadratic::{Base, Quadratic};
+pub(crate) use quadratic::Quadratic;
 
 /// An element of a binary field that contains GF(2)\[z\]/f.
 ///
@@ -68,6 +72,7 @@ pub(crate) trait Field: Copy + Add<Output = Self> + Mul<Output = Self> + 'static
 /// Replaces each value by its inverse with one call of `invert` (Montgomery's trick). One zero makes them all zero.
 ///
 /// `products` is scratch space of the same length.
+#[inline(always)]
 pub(crate) fn invert_all<F: Field>(values: &mut [F], products: &mut [F], invert: impl FnOnce(F) -> F) {
     let Some((first, values)) = values.split_first_mut() else { return };
     let mut product = *first;

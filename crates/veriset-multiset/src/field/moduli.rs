@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use super::tables::Tables;
 
 /// An irreducible polynomial of odd degree, whose field's elements take `N` words.
+#[cfg_attr(not(feature = "sec2"), allow(dead_code))]
 pub(crate) trait Modulus<const N: usize>: Copy + 'static {
     const DEGREE: usize;
     /// The other exponents, each at least 64 below the degree.

@@ -5,7 +5,7 @@ use std::ops::{Add, Mul};
 
 use super::Field;
 use super::moduli::Modulus;
-use super::tables::Tables;
+use super::tables::{TableField, Tables};
 use crate::backend::Multiplier;
 
 /// A polynomial of lower degree than the modulus `P`. Bit `i` of the words is the coefficient of `z^i`.
@@ -46,8 +46,8 @@ impl<P: Modulus<N>, M: Multiplier, const N: usize> Polynomial<P, M, N> {
 
     /// Karatsuba's trick on every pair of words.
     #[inline(always)]
-    pub(super) fn multiply_inline(self, other: Self) -> Self {
-        let zero = M::from_words([0, 0]);
+    fn multiply_inline(self, other: Self) -> Self {
+        let zero = M::ZERO;
         let (mut a, mut b, mut columns) = ([zero; N], [zero; N], [[zero; N]; 2]);
         let columns = columns.as_flattened_mut();
         for i in 0..N {
@@ -71,22 +71,22 @@ impl<P: Modulus<N>, M: Multiplier, const N: usize> Polynomial<P, M, N> {
     }
 
     #[inline(always)]
-    pub(super) fn square_inline(self) -> Self {
+    fn square_inline(self) -> Self {
         let mut square = [[0; N]; 2];
         for (pair, word) in square.as_flattened_mut().as_chunks_mut().0.iter_mut().zip(self.0) {
             *pair = M::from_words([word, 0]).square().words();
         }
         Self::reduce(square)
     }
+}
 
-    /// The sum of `self^(4^i)` for `2 * i < DEGREE`: a root of `r^2 + r = self + trace`.
-    pub(crate) fn half_trace(self) -> Self {
-        Self::from_words(Self::tables().half_trace.apply(self.0))
-    }
+impl<P: Modulus<N>, M: Multiplier, const N: usize> TableField<N> for Polynomial<P, M, N> {
+    type Modulus = P;
+    type Multiplier = M;
 
     #[inline(always)]
-    fn tables() -> &'static Tables<N> {
-        P::tables().get_or_init(Tables::new::<P, M>)
+    fn unreduced_words(self) -> [u64; N] {
+        self.0
     }
 }
 
@@ -163,35 +163,13 @@ impl<P: Modulus<N>, M: Multiplier, const N: usize> Field for Polynomial<P, M, N>
         )
     }
 
-    /// Itoh and Tsujii's method: `self^(2^n - 1)` for each `n` of the chain, and the square of the last.
     fn invert(self) -> Self {
-        let tables = Self::tables();
-        M::enable(
-            #[inline(always)]
-            || {
-                let (mut power, mut powers) = (self, [self; 16]);
-                for (i, step) in tables.steps.iter().enumerate() {
-                    powers[i] = power;
-                    let count = P::CHAIN[i + 1] - P::CHAIN[i];
-                    match *step {
-                        Some(run) => power = Self::from_words(tables.runs[run].apply(power.0)),
-                        None => {
-                            for _ in 0..count {
-                                power = power.square_inline();
-                            }
-                        }
-                    }
-                    let earlier = P::CHAIN.iter().position(|&n| n == count).expect("an addition chain");
-                    power = power.multiply_inline(powers[earlier]);
-                }
-                power.square_inline()
-            },
-        )
+        Tables::invert(self)
     }
 
     #[inline]
     fn solve(self) -> Self {
-        self.half_trace()
+        Tables::half_trace(self)
     }
 }
 

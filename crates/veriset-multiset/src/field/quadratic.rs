@@ -2,12 +2,8 @@
 
 use std::ops::{Add, Mul};
 
-use super::moduli::F127;
-use super::{Field, Polynomial};
+use super::{Base, Field};
 use crate::backend::Multiplier;
-
-/// GF(2)\[z\]/(z^127 + z^63 + 1). The trace of an element is its low bit.
-pub(crate) type Base<M> = Polynomial<F127, M, 2>;
 
 /// `self.0 + self.1 * u`, where `u^2 = u + 1`.
 #[derive(Clone, Copy)]
@@ -32,7 +28,7 @@ impl<M: Multiplier> Field for Quadratic<M> {
         [a, b, c, d]
     }
 
-    #[inline]
+    #[inline(always)]
     fn read(bytes: &[u8]) -> Self {
         Self(Base::read(bytes), Base::read(&bytes[16..]))
     }
@@ -42,60 +38,58 @@ impl<M: Multiplier> Field for Quadratic<M> {
         self.1.write(&mut bytes[16..]);
     }
 
-    #[inline]
+    #[inline(always)]
     fn is_zero(self) -> bool {
         self.0.is_zero() & self.1.is_zero()
     }
 
-    #[inline]
+    #[inline(always)]
     fn low_bit(self) -> u64 {
         self.0.low_bit()
     }
 
-    #[inline]
+    #[inline(always)]
     fn trace(self) -> u64 {
         self.1.trace()
     }
 
-    #[inline]
+    #[inline(always)]
     fn root_bit(self) -> u64 {
         self.low_bit()
     }
 
-    #[inline]
+    #[inline(always)]
     fn times_bit(self, bit: u64) -> Self {
         Self(self.0.times_bit(bit), self.1.times_bit(bit))
     }
 
-    #[inline]
+    #[inline(always)]
     fn times_z(self) -> Self {
         Self(self.0.times_z(), self.1.times_z())
     }
 
-    #[inline]
+    #[inline(always)]
     fn square(self) -> Self {
-        M::enable(
-            #[inline(always)]
-            || Self((self.0 + self.1).square_inline(), self.1.square_inline()),
-        )
+        Self((self.0 + self.1).square(), self.1.square())
     }
 
     /// The conjugate over the norm.
+    #[inline(always)]
     fn invert(self) -> Self {
         let sum = self.0 + self.1;
         let inverse = (self.0 * self.1 + sum.square()).invert();
         Self(sum * inverse, self.1 * inverse)
     }
 
-    /// A half-trace in this base field has trace 0, so the low bit of the root is clear.
-    #[inline]
+    /// The base field's `solve` is the half-trace of any element. That has trace 0, so the low bit of the root is clear.
+    #[inline(always)]
     fn solve(self) -> Self {
-        let high = self.1.half_trace();
-        Self((high + self.0 + self.1).half_trace(), high.plus_bit(self.0.trace()))
+        let high = self.1.solve();
+        Self((high + self.0 + self.1).solve(), high.plus_bit(self.0.trace()))
     }
 }
 
-impl<M> Add for Quadratic<M> {
+impl<M: Multiplier> Add for Quadratic<M> {
     type Output = Self;
 
     #[inline(always)]
@@ -107,14 +101,9 @@ impl<M> Add for Quadratic<M> {
 impl<M: Multiplier> Mul for Quadratic<M> {
     type Output = Self;
 
-    #[inline]
+    #[inline(always)]
     fn mul(self, other: Self) -> Self {
-        M::enable(
-            #[inline(always)]
-            || {
-                let low = self.0.multiply_inline(other.0);
-                Self(low + self.1.multiply_inline(other.1), low + (self.0 + self.1).multiply_inline(other.0 + other.1))
-            },
-        )
+        let low = self.0 * other.0;
+        Self(low + self.1 * other.1, low + (self.0 + self.1) * (other.0 + other.1))
     }
 }

@@ -41,6 +41,10 @@ impl Check<'_> {
 
     fn all<M: Multiplier>(self) {
         check_laws(Quadratic::<M>::read(self.0), Quadratic::read(self.1));
+        // Products and shifts bring in the 128th bit.
+        let (a, b) = (Base::<M>::read(self.0), Base::read(self.1).times_z());
+        assert_eq!((a * b * b).words(), plain_product::<F127, 2>((a * b).words(), b.words()));
+        check_laws(a * b, b);
         self.modulus::<F127, M, _>();
         #[cfg(feature = "sec2")]
         {

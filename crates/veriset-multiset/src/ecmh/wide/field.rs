@@ -93,7 +93,7 @@ impl<V: Vector> Bases<V> {
         MATRIX.get_or_init(|| {
             let mut power = Base::<V::Multiplier>::ONE;
             Box::new(BitMatrix::new(&std::array::from_fn(|_| {
-                let [low, high] = power.half_trace().words();
+                let [low, high] = power.solve().words();
                 power = power.times_z();
                 u128::from(high) << 64 | u128::from(low)
             })))

@@ -12,7 +12,7 @@ use super::blinding::Blinding;
 use super::curves::{Constants, Gls254};
 use super::engine::{Batch, Sum};
 use super::point::Point;
-use super::{Context, wipe};
+use super::{Context, reserve, wipe};
 use crate::backend::Vector;
 use crate::field::{Base, Field, Quadratic, invert_all};
 
@@ -222,6 +222,7 @@ fn slope<V: Vector>(p: &Points<V>, q: &Points<V>, doubling: bool) -> (Quadratics
 }
 
 /// The bytes of `numerator` over each of the first `width` values, unless one is zero.
+#[inline(always)]
 fn invert_lanes<F: Field>(
     mut values: [F; WIDEST],
     width: usize,
@@ -232,16 +233,4 @@ fn invert_lanes<F: Field>(
     let mut bytes = [[0; 16]; WIDEST];
     values.iter().zip(&mut bytes).for_each(|(value, bytes)| value.write(bytes));
     (!values[0].is_zero()).then_some(bytes)
-}
-
-/// Makes room for `count` more, leaving no secret behind in memory that is given up.
-fn reserve<T: Copy>(buffer: &mut Vec<T>, count: usize, blinding: Blinding) {
-    if buffer.capacity() - buffer.len() < count {
-        let mut larger = Vec::with_capacity(buffer.len() + count);
-        larger.extend_from_slice(buffer);
-        if blinding == Blinding::On {
-            wipe(buffer);
-        }
-        *buffer = larger;
-    }
 }
