@@ -11,7 +11,7 @@ use crate::{Error, Key};
 pub trait MultisetHash: Sealed + Clone + Debug + Send + Sync + 'static {
     /// The algorithm's name, such as `ecmh-gls254`.
     const NAME: &'static str;
-    /// The base-2 logarithm of the work that the best known collision attack takes.
+    /// The rated strength against collisions: the best known attack takes about `2^SECURITY_BITS` steps or more.
     const SECURITY_BITS: u32;
     /// The length of what [`encode`](Self::encode) returns.
     const ENCODED_LEN: usize;
