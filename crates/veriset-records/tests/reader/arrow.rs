@@ -1,0 +1,123 @@
+//! Arrow record batches and Parquet files.
+
+use std::sync::Arc;
+
+use veriset_records::arrow_array::types::{Int8Type, Int32Type};
+use veriset_records::arrow_array::*;
+
+use crate::*;
+
+const TYPES: &str =
+    "null= type=n=integer type=d=decimal type=f=float type=g=float type=b=boolean type=day=date type=t=timestamp";
+const CSV: &str = "n,d,f,g,b,day,t,s,large,view,label,blob,clock\n\
+    18446744073709551615,-12.50,0.1,1e300,t,2024-03-01,2024-03-01 07:00:00.25+01,\"Zoë\n\",\"\",a,x,\\x00ff,01:02:03.5\n\
+    ,,,,,,,,,,,,\n\
+    0,0,-inf,nan,f,1969-12-31,1969-12-31 23:59:59.999999,b,c,longer than twelve bytes,x,\\x,00:00:00\n";
+
+fn table() -> RecordBatch {
+    fn spaced<T>(first: T, last: T) -> Vec<Option<T>> {
+        vec![Some(first), None, Some(last)]
+    }
+    let columns: [(&str, ArrayRef); 13] = [
+        ("N", Arc::new(UInt64Array::from(spaced(u64::MAX, 0)))),
+        ("d", Arc::new(Decimal128Array::from(spaced(-12_500, 0)).with_precision_and_scale(10, 3).unwrap())),
+        ("f", Arc::new(Float32Array::from(spaced(0.1, f32::NEG_INFINITY)))),
+        ("g", Arc::new(Float64Array::from(spaced(1e300, f64::NAN)))),
+        ("b", Arc::new(BooleanArray::from(spaced(true, false)))),
+        ("day", Arc::new(Date32Array::from(spaced(19_783, -1)))),
+        ("t", Arc::new(TimestampMicrosecondArray::from(spaced(1_709_272_800_250_000, -1)).with_timezone("+05:00"))),
+        ("s", Arc::new(StringArray::from(spaced("Zoë\n", "b")))),
+        ("large", Arc::new(LargeStringArray::from(spaced("", "c")))),
+        ("view", Arc::new(StringViewArray::from(spaced("a", "longer than twelve bytes")))),
+        ("label", Arc::new(spaced("x", "x").into_iter().collect::<DictionaryArray<Int8Type>>())),
+        ("blob", Arc::new(BinaryArray::from(spaced(&b"\0\xff"[..], b"")))),
+        ("clock", Arc::new(Time32MillisecondArray::from(spaced(3_723_500, 0)))),
+    ];
+    RecordBatch::try_from_iter(columns).unwrap()
+}
+
+fn arrow(batch: &RecordBatch) -> Input {
+    Input::arrow("table", RecordBatchIterator::new([Ok(batch.slice(0, 0)), Ok(batch.clone())], batch.schema()))
+}
+
+fn column(array: impl Array + 'static) -> RecordBatch {
+    RecordBatch::try_from_iter([("x", Arc::new(array) as ArrayRef)]).unwrap()
+}
+
+#[track_caller]
+fn assert_same(typed: impl Fn() -> Input, words: &str) {
+    let all = format!("{TYPES} {words}");
+    assert_eq!(drain(typed(), words).unwrap().0, drain(input("f.csv", CSV), &all).unwrap().0);
+    let recipe = |input, words| Elements::open(input, &options(words)).unwrap().recipe().clone();
+    assert_eq!(recipe(typed(), words), recipe(input("f.csv", CSV), &all));
+}
+
+#[test]
+fn a_table_is_typed_from_its_schema() {
+    assert_same(|| arrow(&table()), "");
+    assert_same(|| arrow(&table()), "columns=t,n");
+    assert_same(|| arrow(&table()), TYPES);
+}
+
+#[test]
+fn a_declared_type_overrides_the_schema() {
+    let json = |batch, words| Row::decode(&drain(arrow(&batch), words).unwrap().0[0]).unwrap().to_json();
+    assert_eq!(json(column(Float64Array::from(vec![7.0])), "type=x=integer"), r#"{"x":7}"#);
+    assert_eq!(
+        json(column(TimestampNanosecondArray::from(vec![1_999])), "type=x=timestamp:6"),
+        r#"{"x":"1970-01-01T00:00:00.000001Z"}"#
+    );
+    assert_eq!(json(column(NullArray::new(1)), "type=x=date"), r#"{"x":null}"#);
+    assert_says(
+        &drain(arrow(&column(StringArray::from(vec!["1", "a"]))), "type=x=integer").unwrap_err(),
+        &["table: row 2"],
+    );
+}
+
+#[test]
+fn slices_of_encoded_arrays_keep_their_values() {
+    let words: Vec<_> = (0..5000).map(|i| (i % 7 != 0).then_some(["a", "b", "c"][i / 100 % 3])).collect();
+    let plain = drain(arrow(&column(StringArray::from(words.clone()))), "").unwrap().0;
+    assert_eq!(plain.len(), 5000);
+    assert!(
+        drain(arrow(&column(words.iter().copied().collect::<DictionaryArray<Int32Type>>())), "").unwrap().0 == plain
+    );
+    assert!(drain(arrow(&column(words.iter().copied().collect::<RunArray<Int32Type>>())), "").unwrap().0 == plain);
+    assert_eq!(
+        drain(arrow(&column([None::<&str>].into_iter().collect::<DictionaryArray<Int8Type>>())), "").unwrap().0,
+        plain[..1]
+    );
+}
+
+#[test]
+fn what_cannot_be_read_names_its_column() {
+    let lists = column(ListArray::from_iter_primitive::<Int32Type, _, _>([Some([Some(1)])]));
+    assert_says(&drain(arrow(&lists), "").unwrap_err(), &["column \"x\"", "unsupported type", "--columns"]);
+    assert_says(
+        &drain(arrow(&column(Date32Array::from(vec![3_000_000]))), "").unwrap_err(),
+        &["column \"x\"", "out of range"],
+    );
+    let lying = Input::arrow(
+        "table",
+        RecordBatchIterator::new([Ok(column(Date32Array::from(vec![1])))], column(Int8Array::from(vec![1])).schema()),
+    );
+    assert_says(&drain(lying, "").unwrap_err(), &["column \"x\"", "schema"]);
+}
+
+#[cfg(feature = "parquet")]
+#[test]
+fn parquet_is_read_in_any_codec_and_refused_when_damaged() {
+    use parquet::basic::Compression::*;
+    for codec in
+        [UNCOMPRESSED, SNAPPY, LZ4_RAW, GZIP(Default::default()), ZSTD(Default::default()), BROTLI(Default::default())]
+    {
+        let properties = parquet::file::properties::WriterProperties::builder().set_compression(codec).build();
+        let mut writer = parquet::arrow::ArrowWriter::try_new(Vec::new(), table().schema(), Some(properties)).unwrap();
+        writer.write(&table()).unwrap();
+        let file = writer.into_inner().unwrap();
+        assert_same(|| input("f.parquet", &file), "");
+        assert_same(|| input("f.parquet.gz", gzip(&file)), "columns=view,d");
+        refused("f.parquet", &file[..file.len() - 1], "", &["not Parquet"]);
+        refused("f.csv", &file, "", &["--format parquet"]);
+    }
+}

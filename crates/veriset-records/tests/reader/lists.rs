@@ -1,0 +1,70 @@
+//! Checksum lists and Debian's indexes.
+
+use crate::*;
+
+fn checksums(text: impl AsRef<[u8]>) -> Result<Vec<String>, Error> {
+    entries("SUMS", text, "format=checksums", &[], None)
+}
+
+#[test]
+fn every_style_of_checksum_list_gives_the_same_entries() {
+    let sum = "0f".repeat(32);
+    for style in [
+        "SUM  dir/a (1) = b.iso\n",
+        "SUM dir/a (1) = b.iso",
+        "SUM *dir/a (1) = b.iso\r\n",
+        "SUM\tdir/a (1) = b.iso\n",
+        "SUM  ./dir/a (1) = b.iso\n",
+        "# a comment\n\nSHA256 (dir/a (1) = b.iso) = SUM\n",
+        "SHA2-256(./dir/a (1) = b.iso)= SUM\n",
+        "-----BEGIN PGP SIGNED MESSAGE-----\nHash: SHA256\n\nSUM  dir/a (1) = b.iso\n\
+         -----BEGIN PGP SIGNATURE-----\n\nAAAA\n-----END PGP SIGNATURE-----\n",
+    ] {
+        for digits in [sum.clone(), sum.to_uppercase()] {
+            assert_eq!(
+                checksums(style.replace("SUM", &digits)).unwrap(),
+                [format!("dir/a (1) = b.iso={sum}")],
+                "{style}"
+            );
+        }
+    }
+    for style in [r"\SUM  a\\b\nc\r", r"\SHA256 (a\\b\nc\r) = SUM"] {
+        assert_eq!(checksums(style.replace("SUM", &sum)).unwrap(), [format!("a\\b\nc\r={sum}")]);
+    }
+    assert_eq!(checksums(format!(r"{sum}{sum}   a\n")).unwrap(), [format!(r" a\n={sum}{sum}")]);
+}
+
+#[test]
+fn what_is_not_a_strong_checksum_is_refused() {
+    let sum = "0f".repeat(32);
+    for (line, cause) in [
+        (format!("{}  a", &sum[..32]), "MD5"),
+        (format!("SHA1 (a) = {}", &sum[..40]), "SHA-1"),
+        (format!("{}  a", &sum[1..]), "63 digits"),
+        (format!("SHA512 (a) = {sum}"), "not a SHA-2"),
+        (format!("SHA3-256 (a) = {sum}"), "not a SHA-2"),
+        (format!("{sum}  "), "not a checksum"),
+        (format!("\\{sum}  a\\x"), "not a checksum"),
+        (sum.clone(), "not a checksum"),
+    ] {
+        assert_says(&checksums(format!("{sum}  fine\n{line}\n")).unwrap_err(), &["SUMS: line 2", cause]);
+    }
+    let signed = format!("-----BEGIN PGP SIGNED MESSAGE-----\n\n{sum}  a\n-----BEGIN PGP SIGNATURE-----\n");
+    assert_says(&checksums(&signed).unwrap_err(), &["cut short"]);
+    let whole = signed + "-----END PGP SIGNATURE-----\n";
+    assert!(notes("f", &whole, "format=checksums").contains("signature was not checked"));
+    assert_says(&checksums(format!("{whole}{sum}  b\n")).unwrap_err(), &["follows the signature"]);
+}
+
+#[test]
+fn a_debian_index_is_keyed_by_the_name_of_the_download() {
+    let index = "Package: a\nFilename: pool/main/a_1_all.deb\nDescription: one\n two\n .\n \n\n# note\nfilename:b.deb \nPackage: b";
+    let read = |key, value| entries("Packages", index, "format=deb822", key, value).unwrap();
+    let first = r#"a_1_all.deb={"Description":"one\n two\n .","Filename":"pool/main/a_1_all.deb","Package":"a"}"#;
+    assert_eq!(read(&[], None)[0], first);
+    assert_eq!(read(&[], Some("package")), ["a_1_all.deb=a", "b.deb=b"]);
+    assert_eq!(read(&["Filename"], Some("Package")), ["pool/main/a_1_all.deb=a", "b.deb=b"]);
+    refused("f", "A: 1\nnonsense\n", "format=deb822", &["line 2", "not a field"]);
+    refused("f", "A: 1\n\n orphan: 1\n", "format=deb822", &["line 3", "not a field"]);
+    refused("f", "A: 1\n\nB: 1\nb: 2\n", "format=deb822", &["line 3", "repeated"]);
+}
