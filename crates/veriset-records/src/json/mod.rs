@@ -78,8 +78,10 @@ impl Syntax for Json {
     fn parse(&self, chunk: &mut Chunk, sink: &mut Sink<'_>) -> Result<()> {
         let text = check_utf8(&chunk.bytes, chunk.line)?;
         let mut parser = Parser::new(text, self.nfc);
-        self.rows(&mut parser, chunk, sink)
-            .map_err(|error| error.at(chunk.line + count_lines(text.as_bytes()[..parser.at].trim_ascii_end())))
+        self.rows(&mut parser, chunk, sink).map_err(|error| {
+            let before = if parser.at == text.len() { chunk.bytes.trim_ascii_end() } else { &chunk.bytes[..parser.at] };
+            error.at(chunk.line + count_lines(before))
+        })
     }
 
     fn finish(&self, count: u64, _: &mut Vec<String>) -> Result<()> {

@@ -143,7 +143,12 @@ fn csv_spectrum_gives_its_expected_rows() {
     for path in tables {
         let expected: Vec<serde_json::Value> =
             serde_json::from_slice(&std::fs::read(path.with_extension("json")).unwrap()).unwrap();
-        let (read, _) = drain(Input::from(&path), "").unwrap();
+        let mut text = std::fs::read_to_string(&path).unwrap();
+        // These are stored with LF, though their names and expected rows are for CRLF.
+        if path.to_string_lossy().ends_with("_crlf.csv") && !text.contains('\r') {
+            text = text.replace('\n', "\r\n");
+        }
+        let (read, _) = drain(input("f.csv", text), "").unwrap();
         let parse = |element: &Vec<u8>| serde_json::from_str(&Row::decode(element).unwrap().to_json()).unwrap();
         assert_eq!(read.iter().map(parse).collect::<Vec<serde_json::Value>>(), expected, "{path:?}");
         assert_eq!(drain(Input::from(&path.with_extension("json")), "").unwrap().0, read);
