@@ -85,6 +85,11 @@ pub(crate) fn open(
     coverage.scopes.sort_by(|a, b| a.distribution.cmp(&b.distribution));
 
     let removed = if previous.merge { released(&lists)? } else { Vec::new() };
+    // An entry does not record its scope, so another scope's list may have revoked what this delta releases.
+    if !removed.is_empty() && coverage.scopes.len() > 1 {
+        return Err(Error::new("a delta that releases a serial cannot be merged into lists of several scopes")
+            .with_hint("give all the complete lists and the deltas together, without --merge"));
+    }
     let metadata = vec![Metadata::new(Metadata::CRL_COVERAGE, coverage.to_bytes())];
     let source = Revocations { lists: Mutex::new(Some(lists)), writer: RowWriter::new(plan) };
     Ok((Opened { header, notes, metadata, ..Opened::new(source) }, removed))

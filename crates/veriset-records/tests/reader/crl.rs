@@ -215,6 +215,9 @@ fn a_delta_is_merged_with_its_base() {
         publish_onto(&namesake.certificate(&[]), &[&namesake.list(5, &[], &delta(5, 8))], Some(&before), true);
     assert_says(&foreign.unwrap_err(), &["no complete list"]);
 
+    let overlapping = publish(&[&base, &ca().list(3, &[(2, 1)], &scope(&point("a")))]).unwrap();
+    assert_says(&merge(&newer, &overlapping).unwrap_err(), &["several scopes"]);
+
     let next = ca().list(6, &[(2, HOLD)], &number(9));
     assert_eq!(publish(&[&next, &newer, &base]).unwrap(), publish(&[&next]).unwrap());
 }

@@ -1,0 +1,92 @@
+//! A certificate against a published revocation list.
+
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use serde_json::Value;
+use veriset_records::{Certificate, Coverage};
+
+use super::Metadata;
+use crate::dictionary::Version;
+use crate::{Error, Result};
+
+/// How far the issuer's clock may run ahead of this machine's.
+const CLOCK_SKEW: Duration = Duration::from_secs(300);
+
+/// What a published revocation list is proved to say of a certificate.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Revocation {
+    /// A current list covers the certificate and names it.
+    Revoked {
+        /// When it was revoked.
+        date: SystemTime,
+        /// The reason, by its name in RFC 5280, such as `keyCompromise`.
+        reason: String,
+        /// When the list was made.
+        as_of: SystemTime,
+    },
+    /// A current list covers the certificate and does not name it. This says nothing else of its validity.
+    NotRevoked {
+        /// When the list was made.
+        as_of: SystemTime,
+        /// When the next list is due, if this one says.
+        until: Option<SystemTime>,
+    },
+    /// The list that covers the certificate should have been replaced by now.
+    Stale {
+        /// When the next list was due.
+        since: SystemTime,
+        /// Whether the old list names the certificate.
+        listed: bool,
+    },
+    /// No list in the dictionary would name the certificate if it were revoked.
+    NotCovered {
+        /// Why not.
+        cause: String,
+    },
+}
+
+/// Asks a dictionary of revocation lists about a certificate, at the time `now`.
+///
+/// The issuer, the scopes and the times come from the version's signed head, so a mirror can no more lie about what
+/// is covered than about what is listed.
+pub fn revocation(version: &Version, certificate: &Certificate, now: SystemTime) -> Result<Revocation> {
+    let not_covered = |cause: &str| Ok(Revocation::NotCovered { cause: cause.to_owned() });
+    let Some(coverage) = version.head().metadata(Metadata::CRL_COVERAGE) else {
+        return not_covered("the dictionary holds no revocation list");
+    };
+    let period = match Coverage::from_bytes(coverage)?.of(certificate) {
+        Ok(period) => period,
+        Err(cause) => return not_covered(&cause.to_string()),
+    };
+    let (as_of, until) = (time(period.as_of)?, period.until.map(time).transpose()?);
+    if as_of.duration_since(now).is_ok_and(|ahead| ahead > CLOCK_SKEW) {
+        return not_covered("the list is dated in the future, or this machine's clock is behind");
+    }
+    let answer = version.get(certificate.serial())?;
+    if let Some(since) = until.filter(|&until| until < now) {
+        return Ok(Revocation::Stale { since, listed: answer.value().is_some() });
+    }
+    match answer.value() {
+        Some(entry) => revoked(entry, as_of)
+            .ok_or_else(|| Error::input("the certificate is listed as revoked, but its entry has no date and reason")),
+        None if certificate.expires() < period.as_of => {
+            not_covered("it expired before the list was made, and lists drop expired certificates")
+        }
+        None => Ok(Revocation::NotRevoked { as_of, until }),
+    }
+}
+
+/// Under `--duplicates all` an entry is an array of objects, and otherwise one object.
+fn revoked(entry: &[u8], as_of: SystemTime) -> Option<Revocation> {
+    let entry: Value = serde_json::from_slice(entry).ok()?;
+    let entry = entry.get(0).unwrap_or(&entry);
+    let date = time(entry["date"].as_str()?.parse::<jiff::Timestamp>().ok()?.as_second()).ok()?;
+    let reason = entry["reason"].as_str().filter(|reason| reason.bytes().all(|byte| byte.is_ascii_alphabetic()))?;
+    Some(Revocation::Revoked { date, reason: reason.to_owned(), as_of })
+}
+
+fn time(seconds: i64) -> Result<SystemTime> {
+    let time = u64::try_from(seconds).ok().and_then(|seconds| UNIX_EPOCH.checked_add(Duration::from_secs(seconds)));
+    time.ok_or_else(|| Error::input("a time in the lists' coverage is out of range"))
+}
