@@ -24,6 +24,9 @@
 
 #![allow(missing_docs)]
 
+#[cfg(any(feature = "http", feature = "serve"))]
+mod api;
+mod check;
 mod claim;
 mod client;
 mod engine;
@@ -33,22 +36,29 @@ mod mapped;
 mod paged;
 mod publisher;
 mod record;
+#[cfg(any(feature = "http", feature = "s3"))]
+mod remote;
 #[cfg(feature = "schemes")]
 mod replayed;
 mod segments;
+#[cfg(feature = "serve")]
+mod serve;
 mod snapshot;
 mod source;
 mod state;
 mod storage;
 mod store;
 
+pub use check::{Audited, Mirrored, Progress, audit, mirror};
 pub use client::Client;
 pub use folder::Folder;
 pub use location::{open_source, open_store};
 pub use publisher::{Published, Publisher, Update};
 pub use record::Record;
+#[cfg(feature = "serve")]
+pub use serve::{Server, Stopper};
 pub use snapshot::Snapshot;
 pub use source::{Plan, Source};
 pub use state::State;
-pub use storage::Storage;
+pub use storage::{Part, Storage};
 pub use store::Store;

@@ -10,7 +10,7 @@ use crate::storage::{Storage, segment_name};
 
 /// A segment is at most this long, unless it holds a single longer value.
 const SEGMENT_BYTES: usize = 4 << 20;
-const HEADER: &[u8; 4] = b"VSG\x01";
+pub(crate) const HEADER: &[u8; 4] = b"VSG\x01";
 /// No segment is longer.
 pub const MAX_SEGMENT: usize = HEADER.len() + MAX_VALUE;
 
@@ -24,6 +24,14 @@ pub(crate) struct Segments {
 impl Segments {
     pub(crate) fn names(self) -> impl Iterator<Item = String> {
         (0..self.count).map(move |i| segment_name(self.first.wrapping_add(i.into())))
+    }
+
+    pub(crate) fn count(self) -> usize {
+        self.count as usize
+    }
+
+    pub(crate) fn contains(self, id: u64) -> bool {
+        id.wrapping_sub(self.first) < self.count.into()
     }
 
     /// Removes segments that no version will refer to. What cannot be removed only wastes space.

@@ -36,7 +36,12 @@ impl Store {
 
     /// The newest record, or `None` if there is no dictionary here. With the hint up to date this takes two reads.
     pub fn find_newest(&self) -> Result<Option<Arc<Record>>> {
-        let hint = self.storage.get(LATEST, MAX_RECORD)?.and_then(|bytes| self.remember(&bytes).ok());
+        self.find_newest_from(self.storage.get(LATEST, MAX_RECORD)?.as_deref())
+    }
+
+    /// As [`Store::find_newest`], for a caller that has read the file `latest` already.
+    pub(crate) fn find_newest_from(&self, latest: Option<&[u8]>) -> Result<Option<Arc<Record>>> {
+        let hint = latest.and_then(|bytes| self.remember(bytes).ok());
         let Some(mut newest) = hint.map_or_else(|| self.find(0), |hint| Ok(Some(hint)))? else { return Ok(None) };
         // Double the step until a record is missing, then halve it.
         let (mut step, mut growing) = (1, true);
@@ -51,7 +56,16 @@ impl Store {
     }
 
     pub fn newest_record(&self) -> Result<Arc<Record>> {
-        self.find_newest()?.ok_or_else(|| Error::Unavailable(format!("{}: no dictionary is here", self.storage)))
+        self.find_newest()?.ok_or_else(|| self.no_dictionary())
+    }
+
+    pub(crate) fn no_dictionary(&self) -> Error {
+        Error::Unavailable(format!("{}: no dictionary is here", self.storage))
+    }
+
+    /// Makes later calls read the records themselves, where the hint may have stood in for one.
+    pub(crate) fn forget_records(&self) {
+        *self.records.write().unwrap_or_else(PoisonError::into_inner) = Default::default();
     }
 
     pub fn record(&self, version: u64) -> Result<Arc<Record>> {
@@ -90,6 +104,10 @@ impl Store {
         if hint.is_some_and(|hint| hint.version() >= record.version()) {
             return Ok(());
         }
+        self.write_hints(record)
+    }
+
+    pub(crate) fn write_hints(&self, record: &Record) -> Result<()> {
         self.storage.replace(CHECKPOINT, record.checkpoint().as_bytes())?;
         self.storage.replace(LATEST, &record.encode())
     }

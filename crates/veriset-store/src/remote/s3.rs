@@ -1,0 +1,211 @@
+//! A store in a bucket of an S3-compatible engine.
+
+use std::fmt::{self, Display};
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures_util::StreamExt;
+use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey};
+use object_store::path::Path;
+use object_store::{
+    Attribute, Attributes, ClientConfigKey, GetOptions, ObjectStore, ObjectStoreExt, PutMode, PutOptions, RetryConfig,
+};
+use veriset_dictionary::paged::{Locator, Pages};
+use veriset_dictionary::{Error, Result};
+
+use super::cache::Cache;
+use super::transfer::{self, Failure, Patience, check_length, printable};
+use crate::segments::MAX_SEGMENT;
+use crate::storage::{Part, Storage, cache_control, segment_name};
+
+/// Stays in the bucket, so that a later check of conditional writes is one refused request.
+const PROBE: &str = "claims/probe";
+const RACERS: usize = 4;
+/// An engine may take long to order contended writes, so a write waits as if it were at least this long.
+const LEAST_UPLOAD: usize = 128 << 10;
+
+pub(crate) struct Bucket {
+    client: Arc<AmazonS3>,
+    bucket: String,
+    prefix: Path,
+    patience: Patience,
+    cache: Cache,
+}
+
+impl Bucket {
+    /// Opens `s3://BUCKET/PREFIX` with the settings in the `AWS_` variables.
+    pub(crate) fn new(url: &str) -> Result<Self> {
+        let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
+        let (bucket, prefix) = rest.split_once('/').unwrap_or((rest, ""));
+        if bucket.is_empty() || !bucket.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte)) {
+            return Err(Error::Input("a bucket is named as s3://BUCKET or s3://BUCKET/PREFIX".into()));
+        }
+        let wrong = |error: &dyn Display| Error::Input(format!("{url}: {error}"));
+        let prefix = Path::parse(prefix).map_err(|error| wrong(&error))?;
+        let builder = AmazonS3Builder::from_env();
+        let endpoint = [AmazonS3ConfigKey::S3Endpoint, AmazonS3ConfigKey::Endpoint];
+        let endpoint = endpoint.iter().find_map(|key| builder.get_config_value(key));
+        let plain = endpoint.as_ref().is_some_and(|endpoint| endpoint.starts_with("http://"));
+        if endpoint.is_some_and(|endpoint| !is_endpoint(&endpoint)) {
+            return Err(wrong(&"AWS_ENDPOINT_URL must look like https://HOST or http://HOST:PORT"));
+        }
+        let client = builder
+            .with_bucket_name(bucket)
+            .with_config(AmazonS3ConfigKey::Client(ClientConfigKey::AllowHttp), plain.to_string())
+            // Tries and time limits are ours, the same as for a web host.
+            .with_config(AmazonS3ConfigKey::Client(ClientConfigKey::Timeout), "1day")
+            .with_retry(RetryConfig { max_retries: 0, ..RetryConfig::default() })
+            .with_config(AmazonS3ConfigKey::DisableBulkDelete, "true")
+            .build();
+        let client = Arc::new(client.map_err(|error| wrong(&error))?);
+        Ok(Self { client, bucket: bucket.into(), prefix, patience: Patience::from_env()?, cache: Cache::default() })
+    }
+
+    fn run<T, F>(&self, name: &str, attempt: impl Fn(Arc<AmazonS3>, Path) -> F) -> Result<T>
+    where
+        T: Send + 'static,
+        F: Future<Output = Result<T, Failure>> + Send + 'static,
+    {
+        let path: Path = self.prefix.parts().chain(name.split('/').map(Into::into)).collect();
+        transfer::run(|| attempt(self.client.clone(), path.clone()))
+            .map_err(|why| Error::Unavailable(format!("{self}/{name}: {why}")))
+    }
+
+    fn fetch(&self, name: &str, range: Option<Range<u64>>, limit: usize) -> Result<Option<Part>> {
+        let patience = self.patience;
+        self.run(name, |client, path| {
+            let options = GetOptions { range: range.clone().map(Into::into), ..GetOptions::default() };
+            async move {
+                let mut clock = patience.start(0);
+                let reply = match clock.wait(client.get_opts(&path, options)).await? {
+                    Err(object_store::Error::NotFound { .. }) => return Ok(None),
+                    // The library has no error of its own for a range that starts past the end.
+                    Err(error) if error.to_string().contains("416 Range") => return Ok(Some(Part::default())),
+                    other => other.map_err(failure)?,
+                };
+                let (offset, total) = (reply.range.start, Some(reply.meta.size));
+                check_length(reply.range.end.saturating_sub(offset), limit)?;
+                let mut chunks = reply.into_stream();
+                while let Some(chunk) = clock.wait(chunks.next()).await? {
+                    clock.receive(&chunk.map_err(failure)?, limit)?;
+                }
+                Ok(Some(Part { offset, bytes: clock.into_body(), total }))
+            }
+        })
+    }
+
+    fn put(&self, name: &str, bytes: &[u8], mode: PutMode) -> Result<bool> {
+        let (bytes, patience) = (Bytes::copy_from_slice(bytes), self.patience);
+        // For a CDN or a web endpoint in front of the bucket.
+        let attributes = Attributes::from_iter([
+            (Attribute::CacheControl, cache_control(name)),
+            (Attribute::ContentType, "application/octet-stream"),
+        ]);
+        let options = PutOptions { mode, attributes, ..PutOptions::default() };
+        self.run(name, |client, path| {
+            let (bytes, options) = (bytes.clone(), options.clone());
+            async move {
+                let clock = patience.start(bytes.len().max(LEAST_UPLOAD));
+                let creating = options.mode == PutMode::Create;
+                match clock.wait(client.put_opts(&path, bytes.into(), options)).await? {
+                    Ok(_) => Ok(true),
+                    // S3 says the same of a conflict with a write that is still under way, and may yet fail.
+                    Err(object_store::Error::AlreadyExists { .. }) if creating => {
+                        let unsettled =
+                            |error| Failure::Passing(format!("another write is under way: {}", printable(error)));
+                        clock.wait(client.head(&path)).await?.map(|_| false).map_err(unsettled)
+                    }
+                    Err(error) => Err(failure(error)),
+                }
+            }
+        })
+    }
+
+    /// Whether several writers of one name at once have a single winner. Some engines check the condition, but not
+    /// atomically with the write.
+    fn orders_racing_writes(&self) -> Result<bool> {
+        let id = getrandom::u64().map_err(|error| Error::Unavailable(format!("no random numbers: {error}")))?;
+        let name = &format!("{PROBE}-{id:016x}");
+        let results: Vec<_> = std::thread::scope(|scope| {
+            let racers: Vec<_> = (0..RACERS).map(|i| scope.spawn(move || self.create(name, &[i as u8]))).collect();
+            racers
+                .into_iter()
+                .map(|racer| racer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                .collect()
+        });
+        // Without the right to delete, one byte stays behind.
+        let _ = self.remove(name);
+        Ok(results.into_iter().map(|won| won.map(usize::from)).sum::<Result<usize>>()? <= 1)
+    }
+}
+
+/// The library panics on an endpoint that does not make a URL.
+fn is_endpoint(text: &str) -> bool {
+    let rest = text.strip_prefix("https://").or_else(|| text.strip_prefix("http://")).unwrap_or_default();
+    !rest.is_empty() && !rest.starts_with(['/', ':']) && rest.bytes().all(|byte| byte.is_ascii_graphic())
+}
+
+fn failure(error: object_store::Error) -> Failure {
+    match error {
+        object_store::Error::Generic { .. } => Failure::passing(&error),
+        _ => Failure::Lasting(printable(error)),
+    }
+}
+
+impl Pages for Bucket {
+    fn read(&self, at: Locator) -> Result<Bytes> {
+        self.cache.read(self, at)
+    }
+}
+
+impl Storage for Bucket {
+    fn get(&self, name: &str, limit: usize) -> Result<Option<Bytes>> {
+        Ok(self.fetch(name, None, limit)?.map(|part| part.bytes))
+    }
+
+    fn part(&self, segment: u64, range: Range<u64>) -> Result<Option<Part>> {
+        self.fetch(&segment_name(segment), Some(range), MAX_SEGMENT)
+    }
+
+    fn read_ahead(&self, segment: u64) -> Result<()> {
+        self.cache.read_ahead(self, segment)
+    }
+
+    /// Two publishers that both won a claim would sign one version in two ways, so the engine has to show that it
+    /// refuses a second create. The first writer of a store also stages a race, which can take seconds.
+    fn prepare(&self) -> Result<()> {
+        let probe = || self.create(PROBE, b"conditional writes work\n");
+        if !probe()? {
+            return Ok(());
+        }
+        let sound = probe().and_then(|again| Ok(!again && self.orders_racing_writes()?));
+        if sound != Ok(true) {
+            let _ = self.remove(PROBE);
+        }
+        let why = "this engine ignores conditional writes (If-None-Match), so two publishers could fork the dictionary";
+        sound?.then_some(()).ok_or_else(|| Error::Unavailable(format!("{self}: {why}")))
+    }
+
+    fn create(&self, name: &str, bytes: &[u8]) -> Result<bool> {
+        self.put(name, bytes, PutMode::Create)
+    }
+
+    fn replace(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        self.put(name, bytes, PutMode::Overwrite).map(drop)
+    }
+
+    fn remove(&self, name: &str) -> Result<()> {
+        let patience = self.patience;
+        self.run(
+            name,
+            |client, path| async move { patience.start(0).wait(client.delete(&path)).await?.map_err(failure) },
+        )
+    }
+}
+
+impl Display for Bucket {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(format!("s3://{}/{}", self.bucket, self.prefix).trim_end_matches('/'))
+    }
+}

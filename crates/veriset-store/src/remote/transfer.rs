@@ -1,0 +1,125 @@
+//! What every request shares: a place to run, a time limit, a size limit and a few tries.
+
+use std::sync::{Mutex, PoisonError, mpsc};
+use std::time::Duration;
+
+use bytes::Bytes;
+use tokio::runtime::{Builder, Handle, Runtime};
+use tokio::time::{Instant, timeout_at};
+use veriset_dictionary::{Error, Result};
+
+const DEFAULT_PATIENCE: Duration = Duration::from_secs(15);
+/// A transfer earns one more second for this many bytes, so a slow line finishes and a slow drip does not.
+const SLOWEST_BYTES_PER_SECOND: f64 = 8192.0;
+/// The waits between tries.
+const PAUSES: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(700)];
+
+/// Why one try failed.
+pub(super) enum Failure {
+    /// Another try may go better.
+    Passing(String),
+    Lasting(String),
+}
+
+impl Failure {
+    /// From the innermost cause of `error`, which is the one that says what happened.
+    pub(super) fn passing(mut error: &dyn std::error::Error) -> Self {
+        while let Some(cause) = error.source() {
+            error = cause;
+        }
+        Self::Passing(printable(error))
+    }
+}
+
+/// A message that may quote a stranger, made short and harmless to a terminal.
+pub(super) fn printable(message: impl ToString) -> String {
+    message.to_string().chars().map(|c| if c.is_control() { ' ' } else { c }).take(400).collect()
+}
+
+/// How long a host may stay silent.
+#[derive(Clone, Copy)]
+pub(super) struct Patience(Duration);
+
+impl Patience {
+    pub(super) fn from_env() -> Result<Self> {
+        let Some(text) = std::env::var_os("VERISET_TIMEOUT").filter(|text| !text.is_empty()) else {
+            return Ok(Self(DEFAULT_PATIENCE));
+        };
+        let seconds = text.to_str().and_then(|text| text.parse().ok()).filter(|s| (0.001..=86_400.0).contains(s));
+        let wrong = || Error::Input("VERISET_TIMEOUT must be a number of seconds, above 0 and at most 86400".into());
+        seconds.map(|seconds| Self(Duration::from_secs_f64(seconds))).ok_or_else(wrong)
+    }
+
+    /// Starts the clock of a try that sends `upload` bytes.
+    pub(super) fn start(self, upload: usize) -> Clock {
+        let due = Instant::now() + self.0 + earned(upload);
+        Clock { patience: self.0, due, body: Vec::new() }
+    }
+}
+
+fn earned(bytes: usize) -> Duration {
+    Duration::from_secs_f64(bytes as f64 / SLOWEST_BYTES_PER_SECOND)
+}
+
+/// The deadline of one try, and the reply so far.
+pub(super) struct Clock {
+    patience: Duration,
+    due: Instant,
+    body: Vec<u8>,
+}
+
+impl Clock {
+    pub(super) async fn wait<T>(&self, work: impl Future<Output = T>) -> Result<T, Failure> {
+        let late = |_| Failure::Passing("timed out; VERISET_TIMEOUT sets how many seconds to wait".into());
+        timeout_at(self.due, work).await.map_err(late)
+    }
+
+    pub(super) fn receive(&mut self, chunk: &[u8], limit: usize) -> Result<(), Failure> {
+        check_length((self.body.len() + chunk.len()) as u64, limit)?;
+        self.body.extend_from_slice(chunk);
+        // Time is never saved up beyond the patience, or a fast start would buy a long stall.
+        self.due = (self.due + earned(chunk.len())).min(Instant::now() + self.patience);
+        Ok(())
+    }
+
+    pub(super) fn into_body(self) -> Bytes {
+        self.body.into_boxed_slice().into()
+    }
+}
+
+pub(super) fn check_length(length: u64, limit: usize) -> Result<(), Failure> {
+    let too_long = || Failure::Lasting(format!("the reply is larger than the limit of {limit} bytes"));
+    (length <= limit as u64).then_some(()).ok_or_else(too_long)
+}
+
+/// Runs `attempt` until it succeeds, fails for good or has had its tries. It blocks, but needs no runtime of the
+/// caller's and does not mind one.
+pub(super) fn run<T, F>(mut attempt: impl FnMut() -> F) -> Result<T, String>
+where
+    T: Send + 'static,
+    F: Future<Output = Result<T, Failure>> + Send + 'static,
+{
+    let (runtime, mut pauses) = (runtime()?, PAUSES.iter());
+    loop {
+        let ((sender, receiver), work) = (mpsc::sync_channel(1), attempt());
+        runtime.spawn(async move { sender.send(work.await).is_ok() });
+        match (receiver.recv().map_err(|_| "the request broke off")?, pauses.next()) {
+            (Ok(result), _) => return Ok(result),
+            (Err(Failure::Passing(_)), Some(pause)) => std::thread::sleep(*pause),
+            (Err(Failure::Passing(why) | Failure::Lasting(why)), _) => return Err(why),
+        }
+    }
+}
+
+/// One runtime for the process. A forked child has none of its parent's threads, so it starts its own.
+fn runtime() -> Result<Handle, String> {
+    static CURRENT: Mutex<Option<(u32, &'static Runtime)>> = Mutex::new(None);
+    let (mut current, process) = (CURRENT.lock().unwrap_or_else(PoisonError::into_inner), std::process::id());
+    if let Some((_, runtime)) = current.filter(|(owner, _)| *owner == process) {
+        return Ok(runtime.handle().clone());
+    }
+    let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(4));
+    let built = Builder::new_multi_thread().worker_threads(threads).thread_name("veriset-net").enable_all().build();
+    let runtime = Box::leak(Box::new(built.map_err(|error| format!("cannot start a thread: {error}"))?));
+    Ok(current.insert((process, runtime)).1.handle().clone())
+}

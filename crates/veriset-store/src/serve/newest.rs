@@ -1,0 +1,111 @@
+//! The newest version as of each request, so that a client never sees the server behind its own store.
+
+use std::path::PathBuf;
+use std::sync::{Arc, PoisonError, RwLock};
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use tokio::sync::Mutex;
+use veriset_dictionary::{Error, Result, VerifiedHead};
+
+use super::App;
+use super::reply::Outcome;
+use crate::storage::head_name;
+use crate::{Record, Store};
+
+/// In between, it is enough to look for the next record. The search also notices a gap or a restored backup.
+const SEARCH_EVERY: Duration = Duration::from_secs(1);
+/// Requests go on without a look that has taken this long.
+const LONGEST_WAIT: Duration = Duration::from_secs(3);
+
+pub(super) struct Newest {
+    current: RwLock<Arc<Version>>,
+    /// When the last look at the store began, and how it went. Held during a look.
+    last_look: Arc<Mutex<(Instant, Outcome<()>)>>,
+    /// When the look that is under way began.
+    began: RwLock<Option<Instant>>,
+}
+
+#[derive(Clone)]
+pub(super) struct Version {
+    /// Signed by the key that it names. Whether that is the right key is for clients to say.
+    pub(super) head: VerifiedHead,
+    /// The signed head's encoding.
+    pub(super) signed: Bytes,
+    /// Where the next record will appear, if that is on a local disk.
+    next: Option<PathBuf>,
+    searched: Instant,
+}
+
+impl App {
+    /// While the store cannot be read, or a new version is being made ready, this is the last version that was.
+    pub(super) async fn newest(self: &Arc<Self>) -> Arc<Version> {
+        match self.newest.at_a_glance() {
+            Some(version) => version,
+            None => self.look().await.unwrap_or_else(|_| self.newest.last_known()),
+        }
+    }
+
+    /// Looks at the store, unless a look that began after this call has just done so. However many requests wait,
+    /// the store sees one at a time.
+    pub(super) async fn look(self: &Arc<Self>) -> Outcome<Arc<Version>> {
+        let (asked, newest) = (Instant::now(), &self.newest);
+        let looked = async {
+            let mut last = newest.last_look.clone().lock_owned().await;
+            if last.0 > asked {
+                return last.1.clone();
+            }
+            let look = move |app: &Self| {
+                let began = Instant::now();
+                *app.newest.began.write().unwrap_or_else(PoisonError::into_inner) = Some(began);
+                *last = (began, app.newest.update(&app.store).map_err(Into::into));
+                *app.newest.began.write().unwrap_or_else(PoisonError::into_inner) = None;
+                last.1.clone()
+            };
+            self.clone().blocking(look).await
+        };
+        let due = newest.began.read().unwrap_or_else(PoisonError::into_inner).unwrap_or(asked) + LONGEST_WAIT;
+        let slow = || Err(Error::Unavailable(String::new()).into());
+        tokio::time::timeout_at(due.into(), looked).await.unwrap_or_else(|_| slow()).map(|()| newest.last_known())
+    }
+}
+
+impl Newest {
+    pub(super) fn find(store: &Store) -> Result<Self> {
+        let (now, version) = (Instant::now(), Version::new(store, &*store.newest_record()?)?);
+        let last_look = Arc::new(Mutex::new((now, Ok(()))));
+        Ok(Self { current: RwLock::new(Arc::new(version)), last_look, began: RwLock::default() })
+    }
+
+    pub(super) fn last_known(&self) -> Arc<Version> {
+        self.current.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// The newest version, if one `stat` can tell.
+    fn at_a_glance(&self) -> Option<Arc<Version>> {
+        let current = self.last_known();
+        (current.searched.elapsed() < SEARCH_EVERY && !current.next.as_ref()?.exists()).then_some(current)
+    }
+
+    fn update(&self, store: &Store) -> Result<()> {
+        let current = self.last_known();
+        if current.searched.elapsed() < SEARCH_EVERY && store.find(current.head.version() + 1)?.is_none() {
+            return Ok(());
+        }
+        let record = store.newest_record()?;
+        let version = match record.signed == *current.head.anchor() {
+            true => Version { searched: Instant::now(), ..Version::clone(&current) },
+            false => Version::new(store, &record)?,
+        };
+        *self.current.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(version);
+        Ok(())
+    }
+}
+
+impl Version {
+    fn new(store: &Store, record: &Record) -> Result<Self> {
+        let head = VerifiedHead::new(record.signed.clone(), &record.head().trust())?;
+        let next = store.storage().local_path().map(|path| path.join(head_name(record.version() + 1)));
+        Ok(Self { head, signed: record.signed.encode().into(), next, searched: Instant::now() })
+    }
+}
