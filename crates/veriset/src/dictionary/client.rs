@@ -1,6 +1,6 @@
 //! Reading a dictionary from a source that nobody trusts.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,9 +20,10 @@ use crate::records::Metadata;
 #[derive(Clone)]
 pub struct Client {
     source: Arc<dyn Source>,
-    trust: Trust,
+    pub(super) location: OsString,
+    pub(super) trust: Trust,
     memory: Memory,
-    max_age: Option<Duration>,
+    pub(super) max_age: Option<Duration>,
 }
 
 #[derive(Clone)]
@@ -35,8 +36,9 @@ enum Memory {
 impl Client {
     /// A client of a folder, an `http(s)://` address or `s3://BUCKET/PREFIX`. Nothing is read yet.
     pub fn new(location: impl AsRef<OsStr>, trust: &Trust) -> Result<Self> {
-        let source = veriset_store::open_source(location.as_ref())?;
-        Ok(Self { source, trust: trust.clone(), memory: Memory::Usual, max_age: None })
+        let location = location.as_ref().to_owned();
+        let source = veriset_store::open_source(&location)?;
+        Ok(Self { source, location, trust: trust.clone(), memory: Memory::Usual, max_age: None })
     }
 
     /// Keeps the client's memory here instead of in `VERISET_STATE_DIR` or the user's state folder.
@@ -75,14 +77,17 @@ impl Client {
     }
 
     pub(crate) fn inner(&self) -> Result<veriset_store::Client> {
-        let state = match &self.memory {
+        let mut client = veriset_store::Client::new(self.source.clone(), self.trust.clone(), self.state()?.as_ref());
+        client.max_age = self.max_age;
+        Ok(client)
+    }
+
+    pub(super) fn state(&self) -> Result<Option<State>> {
+        Ok(match &self.memory {
             Memory::Usual => Some(State::for_user()?),
             Memory::In(state) => Some(state.clone()),
             Memory::None => None,
-        };
-        let mut client = veriset_store::Client::new(self.source.clone(), self.trust.clone(), state.as_ref());
-        client.max_age = self.max_age;
-        Ok(client)
+        })
     }
 }
 
