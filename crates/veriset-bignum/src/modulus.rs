@@ -17,6 +17,7 @@ struct Constants {
     n: Int,
     bits: usize,
     r_squared: Residue,
+    r_cubed: Residue,
     plain_one: Int,
 }
 
@@ -30,7 +31,9 @@ impl Modulus {
         let (n, bits) = (n.clone().trimmed(), n.bits());
         let context = (bits > 1).then(|| Montgomery::new(&n.0))??;
         let (r_squared, plain_one) = (Residue(Int(context.r_squared())), Int::from(1).resized(n.0.len()));
-        Some(Self(Arc::new(Constants { context, n, bits, r_squared, plain_one })))
+        let mut r_cubed = r_squared.clone();
+        context.mul(&mut r_cubed.0.0, None, None);
+        Some(Self(Arc::new(Constants { context, n, bits, r_squared, r_cubed, plain_one })))
     }
 
     /// The modulus itself.
@@ -55,19 +58,24 @@ impl Modulus {
 
     /// The residue of an integer of any width.
     pub fn reduce(&self, value: &Int) -> Residue {
-        let (width, r_squared) = (self.0.n.0.len(), &self.0.r_squared);
-        let pieces = value.0.chunks(width).rev().map(|limbs| {
+        let width = self.0.n.0.len();
+        let times = |limbs: &[u64], factor| {
             let mut piece = Residue(Int(vec![0; width]));
             piece.0.0[..limbs.len()].copy_from_slice(limbs);
-            self.mul_assign(&mut piece, r_squared);
+            self.mul_assign(&mut piece, factor);
             piece
-        });
-        let horner = |mut sum: Residue, piece| {
-            self.mul_assign(&mut sum, r_squared);
-            self.add_assign(&mut sum, &piece);
-            sum
         };
-        pieces.reduce(horner).unwrap_or_else(|| Residue(Int(vec![0; width])))
+        // Horner's scheme in base R, whose first shift is folded into the top piece's change of form.
+        let mut pieces = value.0.chunks(width).rev();
+        let top = pieces.next().unwrap_or_default();
+        let mut sum = times(top, if pieces.len() == 0 { &self.0.r_squared } else { &self.0.r_cubed });
+        for (done, piece) in pieces.enumerate() {
+            if done > 0 {
+                self.mul_assign(&mut sum, &self.0.r_squared);
+            }
+            self.add_assign(&mut sum, &times(piece, &self.0.r_squared));
+        }
+        sum
     }
 
     /// The integer below the modulus that a residue stands for, at the modulus's width.
@@ -140,7 +148,12 @@ impl Modulus {
 
     /// `base^exponent`.
     pub fn pow(&self, base: &Residue, exponent: &Int) -> Residue {
-        self.reduce(&Int(self.0.context.pow(&self.retrieve(base).0, &exponent.0)))
+        self.reduce(&self.pow_retrieved(base, exponent))
+    }
+
+    /// [`Self::pow`] and then [`Self::retrieve`], without the two changes of form between them.
+    pub fn pow_retrieved(&self, base: &Residue, exponent: &Int) -> Int {
+        Int(self.0.context.pow(&self.retrieve(base).0, &exponent.0))
     }
 
     /// `base^exponent`, in time that depends on the exponent's value but not on the base's.
