@@ -1,0 +1,169 @@
+//! Revocation lists, and the table in which a handshake looks a peer up.
+
+use std::time::{Duration, SystemTime};
+
+use ed25519_dalek::{Signature, Signer, SigningKey};
+use subtle::{Choice, ConstantTimeEq};
+
+use crate::group::Padded;
+use crate::hash::{Label, hash, random};
+use crate::text::{Kind, Reader, Writer};
+use crate::{Error, Group, GroupId, Pseudonym, Result};
+
+const LIST: Kind = Kind { tag: "veriset-revocation-list", noun: "revocation list" };
+/// The last second of the year 9999, which every platform's clock can hold.
+const LATEST_EXPIRY: u64 = 253_402_300_799;
+
+/// All pseudonyms that one group has revoked: signed, numbered and expiring.
+///
+/// Nothing in it is to be trusted before [`Self::verify`], which building a [`crate::Member`] does. It holds hashes,
+/// but anyone can test a pseudonym against them, so give it to members only.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RevocationList {
+    group: GroupId,
+    number: u64,
+    pub(crate) expires: u64,
+    /// Strictly ascending.
+    entries: Vec<[u8; 32]>,
+    signature: Signature,
+}
+
+impl RevocationList {
+    /// The most pseudonyms that a list can hold.
+    pub const MAX_ENTRIES: usize = 250_000;
+
+    /// Reads what [`Self::to_text`] wrote, without checking the signature.
+    pub fn from_text(text: &str) -> Result<Self> {
+        let mut reader = Reader::new(&LIST, text)?;
+        let (group, number, expires) =
+            (GroupId(reader.array("id")?), reader.field("number")?, reader.field("expires")?);
+        if expires > LATEST_EXPIRY {
+            return Err(reader.expected("a time before the year 10000"));
+        }
+        let mut entries = Vec::new();
+        while reader.next_is("revoked") {
+            let entry = reader.array("revoked")?;
+            if entries.last().is_some_and(|last| *last >= entry) {
+                return Err(reader.expected("entries in ascending order"));
+            }
+            if entries.len() == Self::MAX_ENTRIES {
+                return Err(Error::ListFull);
+            }
+            entries.push(entry);
+        }
+        let signature = Signature::from_bytes(&reader.array("signature")?);
+        reader.finish().map(|()| Self { group, number, expires, entries, signature })
+    }
+
+    /// The text to hand to members.
+    pub fn to_text(&self) -> String {
+        let head =
+            Writer::new(&LIST).bytes("id", &self.group.0).field("number", self.number).field("expires", self.expires);
+        let body = self.entries.iter().fold(head, |writer, entry| writer.bytes("revoked", entry));
+        std::mem::take(&mut body.bytes("signature", &self.signature.to_bytes()).finish())
+    }
+
+    /// Checks that the authority of `group` signed this list for it. That says nothing about its age.
+    pub fn verify(&self, group: &Group) -> Result<()> {
+        if self.group != group.id() {
+            return Err(Error::ForeignList);
+        }
+        let checked = group.0.list_key.verify_strict(&self.digest(), &self.signature);
+        checked.map_err(|_| Error::ForgedList(group.name().to_owned()))
+    }
+
+    /// The group that it is for.
+    pub fn group_id(&self) -> GroupId {
+        self.group
+    }
+
+    /// Its place among the group's lists, counted from 1.
+    pub fn number(&self) -> u64 {
+        self.number
+    }
+
+    /// The first moment at which it is no longer valid.
+    pub fn expires(&self) -> SystemTime {
+        SystemTime::UNIX_EPOCH + Duration::from_secs(self.expires)
+    }
+
+    /// How many pseudonyms it revokes.
+    pub fn count(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Whether it revokes `pseudonym`. This takes variable time; a handshake does not use it.
+    pub fn contains(&self, pseudonym: &Pseudonym) -> bool {
+        self.entries.binary_search(&entry(self.group, &pseudonym.padded())).is_ok()
+    }
+
+    pub(crate) fn sign(
+        group: &Group,
+        key: &SigningKey,
+        previous: Option<&Self>,
+        pseudonyms: &[Pseudonym],
+        expires: SystemTime,
+    ) -> Result<Self> {
+        previous.map(|previous| previous.verify(group)).transpose()?;
+        let number = previous.map_or(0, Self::number).checked_add(1).ok_or(Error::ListFull)?;
+        let mut entries = previous.map_or_else(Vec::new, |previous| previous.entries.clone());
+        entries.extend(pseudonyms.iter().map(|pseudonym| entry(group.id(), &pseudonym.padded())));
+        entries.sort_unstable();
+        entries.dedup();
+        if entries.len() > Self::MAX_ENTRIES {
+            return Err(Error::ListFull);
+        }
+        let (expires, signature) = (seconds(expires).min(LATEST_EXPIRY), Signature::from_bytes(&[0; 64]));
+        let unsigned = Self { group: group.id(), number, expires, entries, signature };
+        Ok(Self { signature: key.sign(&unsigned.digest()), ..unsigned })
+    }
+
+    fn digest(&self) -> [u8; 32] {
+        let (number, expires) = (self.number.to_be_bytes(), self.expires.to_be_bytes());
+        hash(Label::List, &[&self.group.0, &number, &expires, self.entries.as_flattened()])
+    }
+}
+
+/// The entries of all of a member's lists. A look-up reads one whole bucket, chosen by a secret key, so that its time
+/// shows neither the answer nor which groups have lists, nor how long these are.
+pub(crate) struct Revoked {
+    key: [u8; 32],
+    buckets: Vec<[u128; 32]>,
+}
+
+impl Revoked {
+    pub(crate) fn new(lists: &[&RevocationList]) -> Self {
+        let entries = || lists.iter().flat_map(|list| &list.entries);
+        // With eight entries a bucket on average, one bucket in 10^10 overflows, and another key is drawn.
+        let attempt = || {
+            let mut table = Self { key: random(), buckets: vec![[0; 32]; entries().count() / 8 + 1] };
+            for entry in entries() {
+                let (bucket, print) = table.place(entry);
+                *table.buckets[bucket].iter_mut().find(|place| **place == 0)? = print;
+            }
+            Some(table)
+        };
+        std::iter::repeat_with(attempt).flatten().next().expect("the attempts do not end")
+    }
+
+    pub(crate) fn contains(&self, group: GroupId, pseudonym: &Padded) -> Choice {
+        let (bucket, print) = self.place(&entry(group, pseudonym));
+        self.buckets[bucket].iter().fold(Choice::from(0), |found, place| found | place.ct_eq(&print))
+    }
+
+    /// An entry's bucket, and a fingerprint that is never zero.
+    fn place(&self, entry: &[u8; 32]) -> (usize, u128) {
+        let digest = blake3::keyed_hash(&self.key, entry);
+        let [bucket, print] = [0, 1].map(|half| u128::from_le_bytes(digest.as_bytes().as_chunks().0[half]));
+        ((((bucket >> 64) * self.buckets.len() as u128) >> 64) as usize, print | 1)
+    }
+}
+
+/// Whole seconds since 1970.
+pub(crate) fn seconds(time: SystemTime) -> u64 {
+    time.duration_since(SystemTime::UNIX_EPOCH).map_or(0, |since| since.as_secs())
+}
+
+fn entry(group: GroupId, pseudonym: &Padded) -> [u8; 32] {
+    hash(Label::Revoked, &[&group.0, pseudonym])
+}
