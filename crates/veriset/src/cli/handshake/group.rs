@@ -1,0 +1,139 @@
+//! `veriset group`.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::period;
+use crate::cli::output::{Exit, Output, note, progress};
+use crate::handshake::{GroupFolder, Pseudonym, Suite, write_credential, write_list};
+use crate::{Error, Result};
+
+pub(super) const EXAMPLE: &str = "\
+Example:
+  veriset group new chess
+  veriset group invite chess alice -o alice-chess.credential
+  veriset group revoke chess alice -o chess.revoked";
+
+#[derive(clap::Subcommand)]
+pub(in crate::cli) enum Command {
+    /// Make a group, and keep its secret keys in a new folder
+    #[command(after_help = "Example:\n  veriset group new chess --name 'Chess club'")]
+    New {
+        /// The folder to make
+        dir: PathBuf,
+        /// What members will see it called [default: the folder's name]
+        #[arg(long)]
+        name: Option<String>,
+        /// Bits of security: 112, 128 or 192 (which takes minutes). Only groups of one suite can be used together
+        #[arg(long, default_value_t)]
+        suite: Suite,
+    },
+    /// Make a member's credential, to be handed over in private
+    #[command(
+        after_help = "Example:\n  veriset group new chess\n  veriset group invite chess alice -o alice-chess.credential"
+    )]
+    Invite {
+        /// The group's folder
+        dir: PathBuf,
+        /// The member's own choice, the same in all their groups: up to 64 bytes. Eavesdroppers see it
+        pseudonym: Pseudonym,
+        /// The file to create, or - for standard output
+        #[arg(short, long, value_name = "CREDENTIAL")]
+        output: PathBuf,
+    },
+    /// Revoke members, and write the list of all who are revoked
+    #[command(after_help = EXAMPLE)]
+    Revoke {
+        /// The group's folder
+        dir: PathBuf,
+        /// Whom to revoke, for ever
+        #[arg(required = true, value_name = "PSEUDONYM")]
+        pseudonyms: Vec<Pseudonym>,
+        #[command(flatten)]
+        list: ListOptions,
+    },
+    /// Write the revocation list again, with a new expiry
+    #[command(
+        after_help = "Example:\n  veriset group new chess\n  veriset group renew chess -o chess.revoked --valid-for 7d"
+    )]
+    Renew {
+        /// The group's folder
+        dir: PathBuf,
+        #[command(flatten)]
+        list: ListOptions,
+    },
+}
+
+#[derive(clap::Args)]
+pub(in crate::cli) struct ListOptions {
+    /// The list to write, for members only, or - for standard output
+    #[arg(short, long, value_name = "LIST")]
+    output: PathBuf,
+    /// How long members will accept the list
+    #[arg(long, value_name = "PERIOD", default_value = "30d", value_parser = period)]
+    valid_for: Duration,
+}
+
+impl Command {
+    pub(super) fn run(self, output: &mut Output) -> Result<Exit> {
+        match self {
+            Self::New { dir, name, suite } => new(&dir, name, suite, output),
+            Self::Invite { dir, pseudonym, output: path } => invite(&dir, &pseudonym, &path, output),
+            Self::Revoke { dir, pseudonyms, list } => revoke(&dir, &pseudonyms, &list, output),
+            Self::Renew { dir, list } => revoke(&dir, &[], &list, output),
+        }
+        .map(|()| Exit::Yes)
+    }
+}
+
+fn new(dir: &Path, name: Option<String>, suite: Suite, output: &mut Output) -> Result<()> {
+    let from_folder = || Some(std::path::absolute(dir).ok()?.file_name()?.to_str()?.to_owned());
+    let name =
+        name.or_else(from_folder).ok_or_else(|| Error::input("the group needs a name").with_hint("give --name"))?;
+    let bar = progress("searching for two safe primes; candidates tested:", None);
+    let folder = GroupFolder::create(dir, suite, &name, &|tested| {
+        bar.set_position(tested);
+        true
+    })?;
+    drop(bar);
+    let id = folder.group().id().to_string();
+    output.result(
+        format_args!("made the group {name}, with the id {id}"),
+        &json!({"group": name, "id": id, "suite": suite.level()}),
+    )
+}
+
+fn invite(dir: &Path, pseudonym: &Pseudonym, path: &Path, output: &mut Output) -> Result<()> {
+    let folder = GroupFolder::open(dir)?;
+    if path == Path::new("-") {
+        let text = folder.invite(pseudonym)?.to_text();
+        return output.result(text.trim_end(), &json!({"credential": *text}));
+    }
+    folder.invite_and(pseudonym, |credential| write_credential(path, credential))?;
+    let (name, id) = (folder.group().name(), folder.group().id().to_string());
+    output.result(
+        format_args!("invited {pseudonym} to {name}"),
+        &json!({"group": name, "id": id, "pseudonym": pseudonym.as_str()}),
+    )
+}
+
+fn revoke(dir: &Path, pseudonyms: &[Pseudonym], options: &ListOptions, output: &mut Output) -> Result<()> {
+    let (folder, to_stdout) = (GroupFolder::open(dir)?, options.output == Path::new("-"));
+    let list = folder.revoke_and(pseudonyms, options.valid_for, |list| {
+        if to_stdout { Ok(()) } else { write_list(&options.output, list) }
+    })?;
+    for pseudonym in pseudonyms.iter().filter(|pseudonym| !folder.has_invited(pseudonym)) {
+        note(format_args!("warning: this folder never invited {:?}; check the spelling", pseudonym.as_str()));
+    }
+    if to_stdout {
+        return output.result(list.to_text().trim_end(), &json!({"list": list.to_text()}));
+    }
+    let (name, number, count) = (folder.group().name(), list.number(), list.count());
+    let expires = jiff::Timestamp::try_from(list.expires()).unwrap_or(jiff::Timestamp::MAX).to_string();
+    output.result(
+        format_args!("list {number} of {name}: {count} revoked, valid until {expires}"),
+        &json!({"group": name, "id": list.group_id().to_string(), "number": number, "revoked": count, "expires": expires}),
+    )
+}

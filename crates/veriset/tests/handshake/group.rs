@@ -1,0 +1,78 @@
+//! The authority's commands.
+
+use std::fs;
+
+use super::*;
+
+#[test]
+fn a_new_group_is_private_and_never_overwritten() {
+    let sandbox = Sandbox::new();
+    let made = sandbox.run("group new clubs/chess --suite 112 --json").exits(0).json().remove(0);
+    assert_eq!((made["group"].as_str(), made["suite"].as_u64()), (Some("chess"), Some(112)));
+    let key = sandbox.read("clubs/chess/key");
+    sandbox.run("group new clubs/chess").exits(2).says("already exists");
+    sandbox.run("group new clubs/chess/key").exits(2);
+    sandbox.run("group new weak --suite 80").exits(2).says("112, 128 and 192");
+    sandbox.run(&format!("group new long --name {}", "x".repeat(65))).exits(2).says("64 bytes");
+    assert!(!sandbox.path("weak").exists() && !sandbox.path("long").exists());
+
+    assert_eq!(sandbox.run("group invite clubs/chess alice -o alice --json").exits(0).json()[0]["id"], made["id"]);
+    sandbox.run("group invite clubs/chess bob -o alice").exits(2).says("never overwritten");
+    for target in ["alice", "clubs/chess/key"] {
+        sandbox.run(&format!("group revoke clubs/chess alice -o {target}")).exits(2).says("not a revocation list");
+    }
+    assert_eq!(sandbox.read("clubs/chess/key"), key);
+    assert_eq!(sandbox.run("group invite clubs/chess alice -o -").exits(0).stdout.as_bytes(), sandbox.read("alice"));
+    #[cfg(unix)]
+    for (path, mode) in [("clubs/chess", 0o700), ("clubs/chess/key", 0o600), ("alice", 0o600)] {
+        assert_eq!(std::os::unix::fs::MetadataExt::mode(&sandbox.path(path).metadata().unwrap()) & 0o777, mode);
+    }
+}
+
+#[test]
+fn lists_grow_are_numbered_and_a_failure_changes_nothing() {
+    let sandbox = clubs();
+    let list = |command: &str| {
+        let object = sandbox.run(&format!("group {command} -o list --json")).exits(0).json().remove(0);
+        ["number", "revoked"].map(|field| object[field].as_u64().unwrap())
+    };
+    assert_eq!(
+        [list("revoke chess bob"), list("revoke chess alice bob"), list("renew chess")],
+        [[2, 1], [3, 2], [4, 2]]
+    );
+    let before = sandbox.read("chess/revoked");
+    sandbox.run("group revoke chess dave -o missing/list").exits(2);
+    sandbox.run("group revoke chess dave -o list --valid-for 0s").exits(2).says("length of time");
+    sandbox.run("group invite chess dave -o missing/dave").exits(2);
+    sandbox.run("group invite chess bob -o again").exits(2).says("is revoked");
+    sandbox.run("group renew choir -o list").exits(2).says("not a revocation list of this group");
+    assert_eq!([sandbox.read("chess/revoked"), sandbox.read("list")], [before.clone(), before]);
+    sandbox.run("group revoke chess dave -o list").exits(0).says("never invited \"dave\"");
+    assert_eq!(sandbox.run("group revoke choir bob -o -").exits(0).stderr, "");
+}
+
+#[test]
+fn revocations_at_the_same_time_are_all_kept() {
+    let sandbox = clubs();
+    thread::scope(|scope| {
+        for i in 0..8 {
+            let sandbox = &sandbox;
+            scope.spawn(move || sandbox.run(&format!("group revoke chess member{i} -o list{i}")).exits(0));
+        }
+    });
+    let last = sandbox.run("group renew chess -o list --json").exits(0).json().remove(0);
+    assert_eq!((last["number"].as_u64(), last["revoked"].as_u64()), (Some(10), Some(8)));
+}
+
+#[test]
+fn a_damaged_folder_is_refused() {
+    let sandbox = clubs();
+    sandbox.run("group invite nowhere dave -o dave").exits(2).says("not a group's folder");
+    sandbox.write("chess/revoked", sandbox.read("choir/revoked"));
+    sandbox.run("group invite chess dave -o dave").exits(2).says("another group");
+    fs::remove_file(sandbox.path("chess/revoked")).unwrap();
+    sandbox.run("group renew chess -o list").exits(2).says("newest list");
+    sandbox.write("choir/key", String::from_utf8(sandbox.read("choir/key")).unwrap().replace("choir", "chair"));
+    sandbox.run("group invite choir dave -o dave").exits(2).says("choir/key: damaged group key: line 7");
+    assert!(!sandbox.path("dave").exists());
+}
