@@ -1,0 +1,241 @@
+//! The 21 names, and what each stands for.
+
+use super::forest::Balancer;
+use crate::scheme::Scheme;
+use crate::{Error, Result};
+
+/// A scheme with its parameters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Design {
+    Tree(Balancer, Storage),
+    /// With more than one generation, this is speculation.
+    Signed {
+        signing: Signing,
+        generations: usize,
+    },
+    Accumulated(Accumulation),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Accumulation {
+    /// Each accumulator is signed on its own, and a later witness replaces an earlier one. Otherwise the head holds
+    /// the accumulators in a hash chain.
+    pub superseding: bool,
+    pub generations: usize,
+    pub author_witnesses: bool,
+    /// The size of the modulus.
+    pub bits: usize,
+}
+
+/// How a repository keeps a tree's versions. All but the first use versioned nodes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Storage {
+    PathCopy,
+    NoCache,
+    CacheAll,
+    CacheMedian,
+}
+
+/// What vouches for a signed tuple in each epoch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Signing {
+    /// A signature for that epoch alone.
+    Plain,
+    /// A signature for all the tuple's epochs so far, which replaces the one before.
+    Superseding,
+    /// A superseding signature now and then, and a link of a hash chain in between.
+    Lightweight,
+}
+
+pub const NAMES: &[&str] = &[
+    "redblack-pathcopy",
+    "redblack-nocache",
+    "redblack-cacheall",
+    "redblack-cachemedian",
+    "treap-pathcopy",
+    "treap-nocache",
+    "treap-cacheall",
+    "treap-cachemedian",
+    "skiplist-pathcopy",
+    "skiplist-nocache",
+    "skiplist-cacheall",
+    "skiplist-cachemedian",
+    "tuple",
+    "tuple-ss",
+    "tuple-lw",
+    "tuple-spec",
+    "tuple-spec-ss",
+    "tuple-spec-lw",
+    "acc",
+    "acc-chain",
+    "acc-spec-ss",
+];
+
+const MAX_GENERATIONS: usize = 8;
+
+/// Reads `NAME` or `NAME:OPTION=VALUE,...`, as `init --scheme` takes it.
+pub fn parse(text: &str) -> Result<Scheme> {
+    if text == Scheme::paged().name {
+        return Ok(Scheme::paged());
+    }
+    let (name, options) = text.split_once(':').map_or((text, None), |(name, options)| (name, Some(options)));
+    let mut design = Design::named(name).ok_or_else(|| {
+        Error::Input(if name == Scheme::paged().name {
+            "the scheme paged has no options".into()
+        } else {
+            format!("there is no scheme {name:?}; `veriset schemes` lists them")
+        })
+    })?;
+    for option in options.into_iter().flat_map(|options| options.split(',')) {
+        match (option.split_once('='), &mut design) {
+            (
+                Some(("generations", count)),
+                Design::Signed { generations, .. } | Design::Accumulated(Accumulation { generations, .. }),
+            ) if *generations > 1 => {
+                *generations = (count.parse().ok().filter(|count| (2..=MAX_GENERATIONS).contains(count)))
+                    .ok_or_else(|| Error::Input(format!("generations must be from 2 to {MAX_GENERATIONS}")))?;
+            }
+            (Some(("witnesses", maker @ ("server" | "author"))), Design::Accumulated(options)) => {
+                options.author_witnesses = maker == "author";
+            }
+            (Some(("bits", "2048")), Design::Accumulated(options)) => options.bits = 2048,
+            (Some(("bits", "3072")), Design::Accumulated(options)) => options.bits = 3072,
+            _ => {
+                let options = design.options();
+                let known = if options.is_empty() { "none".into() } else { options.join(", ") };
+                return Err(Error::Input(format!("the scheme {name} has no option {option:?}; it takes {known}")));
+            }
+        }
+    }
+    Ok(Scheme { name: name.into(), parameters: design.parameters() })
+}
+
+impl Design {
+    /// None for `paged`, and for a name or parameters that this release does not know.
+    pub fn of(scheme: &Scheme) -> Option<Self> {
+        let mut design = Self::named(&scheme.name)?;
+        let mut parameters = scheme.parameters.iter().copied();
+        if let Self::Signed { generations, .. } | Self::Accumulated(Accumulation { generations, .. }) = &mut design
+            && *generations > 1
+        {
+            *generations = parameters.next().map(usize::from).filter(|count| (2..=MAX_GENERATIONS).contains(count))?;
+        }
+        if let Self::Accumulated(options) = &mut design {
+            options.author_witnesses = parameters.next().filter(|&flag| flag <= 1)? == 1;
+            options.bits = 1024 * usize::from(parameters.next().filter(|size| (2..=3).contains(size))?);
+        }
+        parameters.next().is_none().then_some(design)
+    }
+
+    /// How many generations of tuples there are; 1 without speculation.
+    pub fn generations(self) -> usize {
+        match self {
+            Self::Tree(..) => 1,
+            Self::Signed { generations, .. } | Self::Accumulated(Accumulation { generations, .. }) => generations,
+        }
+    }
+
+    /// The options that [`parse`] takes for this scheme.
+    pub fn options(self) -> Vec<&'static str> {
+        let mut options = if self.generations() > 1 { vec!["generations=2..8"] } else { Vec::new() };
+        if let Self::Accumulated(_) = self {
+            options.extend(["witnesses=server|author", "bits=3072|2048"]);
+        }
+        options
+    }
+
+    fn named(name: &str) -> Option<Self> {
+        let signed = |signing, generations| Self::Signed { signing, generations };
+        let accumulated = |superseding, generations| {
+            Self::Accumulated(Accumulation { superseding, generations, author_witnesses: false, bits: 3072 })
+        };
+        Some(match name {
+            "tuple" => signed(Signing::Plain, 1),
+            "tuple-ss" => signed(Signing::Superseding, 1),
+            "tuple-lw" => signed(Signing::Lightweight, 1),
+            "tuple-spec" => signed(Signing::Plain, 2),
+            "tuple-spec-ss" => signed(Signing::Superseding, 2),
+            "tuple-spec-lw" => signed(Signing::Lightweight, 2),
+            "acc" => accumulated(false, 1),
+            "acc-chain" => accumulated(false, 2),
+            "acc-spec-ss" => accumulated(true, 2),
+            _ => {
+                let (balancer, storage) = name.split_once('-')?;
+                let balancer = match balancer {
+                    "redblack" => Balancer::RedBlack,
+                    "treap" => Balancer::Treap,
+                    "skiplist" => Balancer::SkipList,
+                    _ => return None,
+                };
+                let storage = match storage {
+                    "pathcopy" => Storage::PathCopy,
+                    "nocache" => Storage::NoCache,
+                    "cacheall" => Storage::CacheAll,
+                    "cachemedian" => Storage::CacheMedian,
+                    _ => return None,
+                };
+                Self::Tree(balancer, storage)
+            }
+        })
+    }
+
+    fn parameters(self) -> Vec<u8> {
+        let mut parameters = Vec::new();
+        if self.generations() > 1 {
+            parameters.push(self.generations() as u8);
+        }
+        if let Self::Accumulated(options) = self {
+            parameters.extend([options.author_witnesses.into(), (options.bits / 1024) as u8]);
+        }
+        parameters
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_name_is_a_design_of_its_own() {
+        let designs: Vec<_> = NAMES.iter().map(|name| Design::of(&parse(name).unwrap()).unwrap()).collect();
+        assert_eq!(designs.len(), 21);
+        assert!((1..21).all(|at| !designs[..at].contains(&designs[at])));
+    }
+
+    #[test]
+    fn options_reach_the_head_and_come_back() {
+        let scheme = parse("acc-chain:witnesses=author,generations=8,bits=2048").unwrap();
+        assert_eq!(scheme.parameters, [8, 1, 2]);
+        let design = Design::Accumulated(Accumulation {
+            superseding: false,
+            generations: 8,
+            author_witnesses: true,
+            bits: 2048,
+        });
+        assert_eq!(Design::of(&scheme), Some(design));
+    }
+
+    #[test]
+    fn unknown_options_and_parameters_are_refused() {
+        let texts = ["", "treap", "paged:a", "tuple:", "tuple:generations=2", "tuple-spec:generations=1"];
+        for text in texts.into_iter().chain([
+            "acc-chain:generations=9",
+            "acc:witnesses=me",
+            "acc:bits=1024",
+            "tuple:witnesses=author",
+        ]) {
+            assert!(matches!(parse(text), Err(Error::Input(_))), "{text}");
+        }
+        let cases: [(_, &[u8]); 6] = [
+            ("tuple", &[1]),
+            ("tuple-spec", &[]),
+            ("tuple-spec", &[1]),
+            ("acc", &[2, 3]),
+            ("acc", &[0, 1]),
+            ("acc-chain", &[9, 0, 3]),
+        ];
+        for (name, parameters) in cases {
+            assert_eq!(Design::of(&Scheme { name: name.into(), parameters: parameters.to_vec() }), None);
+        }
+    }
+}
