@@ -2,7 +2,7 @@
 
 use veriset_dictionary::paged::Sink;
 use veriset_dictionary::scheme::{Edits, Mode, Observer, Query, Scheme};
-use veriset_dictionary::{Error, Result, SecretKey, Trust, VerifiedHead};
+use veriset_dictionary::{Result, SecretKey, Trust, VerifiedHead};
 
 use crate::claim::Claim;
 use crate::{Record, Store};
@@ -32,6 +32,13 @@ pub(crate) trait Engine: Send + Sync {
         head: &VerifiedHead,
         observer: Observer<'_>,
     ) -> Result<()>;
+
+    /// Gets ready to answer many questions about `record` and the versions before it, and refuses a version whose
+    /// files are not what its head commits to. A server calls it for each newest version before it offers that one.
+    #[cfg_attr(not(feature = "serve"), allow(dead_code))]
+    fn serve(&self, _store: &Store, _record: &Record) -> Result<()> {
+        Ok(())
+    }
 
     /// The files that a version added besides its segments and its record, each with the most that it may hold.
     fn files(&self, _record: &Record) -> Vec<(String, usize)> {
@@ -75,16 +82,14 @@ impl Job<'_, '_> {
 }
 
 /// The scheme of a new dictionary, with its parameters.
-#[cfg_attr(not(feature = "schemes"), allow(unused_variables))]
-pub(crate) fn new_scheme(name: &str, key: &SecretKey, trust: &Trust) -> Result<Scheme> {
-    if name == Scheme::paged().name {
-        return Ok(Scheme::paged());
+pub(crate) fn new_scheme(name: &str, _: &SecretKey, _: &Trust) -> Result<Scheme> {
+    match name {
+        _ if name == Scheme::paged().name => Ok(Scheme::paged()),
+        #[cfg(feature = "schemes")]
+        _ => veriset_dictionary::schemes::parse(name),
+        #[cfg(not(feature = "schemes"))]
+        _ => Err(veriset_dictionary::Error::Input(format!("this build of Veriset has no scheme {name:?}"))),
     }
-    #[cfg(feature = "schemes")]
-    if let Some(scheme) = crate::replayed::new_scheme(name, key, trust)? {
-        return Ok(scheme);
-    }
-    Err(Error::Input(format!("there is no scheme {name:?}; `veriset schemes` lists them")))
 }
 
 pub(crate) fn for_scheme(scheme: &Scheme) -> Result<Box<dyn Engine>> {

@@ -1,14 +1,247 @@
 //! The paper's schemes in a store: signed update messages, from which author and repository are rebuilt.
+//!
+//! A rebuild goes by the hashes that chain the heads, from the head that the caller has back to version 0, and each
+//! update is held against its head. So an author, whose newest head is checked, relies on nothing that the store says.
 
-use veriset_dictionary::scheme::Scheme;
-use veriset_dictionary::{Result, SecretKey, Trust};
+mod files;
+#[cfg(test)]
+mod tests;
 
-use crate::engine::Engine;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockWriteGuard};
 
-pub(crate) fn new_scheme(_name: &str, _key: &SecretKey, _trust: &Trust) -> Result<Option<Scheme>> {
-    Ok(None)
+use veriset_dictionary::codec::ensure;
+use veriset_dictionary::log::Hash;
+use veriset_dictionary::paged::Sink;
+use veriset_dictionary::scheme::{Observer, Query, Scheme};
+use veriset_dictionary::schemes::{self, Care, Design, Rebuildable, Resumable};
+use veriset_dictionary::{Error, Head, PublicKey, Result, SecretKey, VerifiedHead};
+
+use self::files::Location;
+use crate::claim::Claim;
+use crate::engine::{Draft, Engine, Job, Signer};
+use crate::{Record, Store};
+
+pub(crate) fn engine(scheme: &Scheme) -> Option<Box<dyn Engine>> {
+    Design::of(scheme)?;
+    let (author, repository, serving) = Default::default();
+    Some(Box::new(Replayed { scheme: scheme.clone(), author, repository, serving }))
 }
 
-pub(crate) fn engine(_scheme: &Scheme) -> Option<Box<dyn Engine>> {
-    None
+struct Replayed {
+    scheme: Scheme,
+    /// Taken out while in use, so that an error leaves none behind.
+    author: Mutex<Option<Author>>,
+    repository: RwLock<Option<Repository>>,
+    serving: AtomicBool,
+}
+
+struct Author {
+    inner: Box<dyn Resumable>,
+    key: PublicKey,
+    /// The hash of the newest head that it knows; zeros before version 0.
+    head: Hash,
+    /// The root of a version after that head, which it has drafted.
+    drafted: Option<Vec<u8>>,
+}
+
+struct Repository {
+    inner: Box<dyn Rebuildable>,
+    /// The hash of each head that it has taken.
+    heads: Vec<Hash>,
+}
+
+impl Engine for Replayed {
+    fn draft(&self, store: &Store, job: Job<'_, '_>, sink: &mut dyn Sink) -> Result<Draft> {
+        let (key, version) = (job.signer.retired.unwrap_or(job.signer.key), job.version());
+        let head = job.previous.map_or([0; 32], |previous| previous.head().hash());
+        let mut inner = match self.take_author(key, &head, None) {
+            Some(inner) => inner,
+            None => self.rebuild_author(store, job.trust.name(), key, version, head)?,
+        };
+        if job.signer.retired.is_some() {
+            inner.rotate(job.signer.key);
+        }
+        let root = inner.apply(version, job.edits, job.mode, job.observer)?;
+        let location = Location::write(inner.draft(), inner.signatures_length(), sink)?.encode();
+        self.keep_author(Author { inner, key: job.signer.key.public(), head, drafted: Some(root.clone()) });
+        Ok(Draft { root, location })
+    }
+
+    fn seal(&self, store: &Store, claim: &Claim, signer: Signer<'_>) -> Result<()> {
+        let (fields, location) = (claim.head.fields(), Location::decode(&claim.location)?);
+        let mut inner = match self.take_author(signer.key, &fields.previous, Some(&fields.root)) {
+            Some(inner) => inner,
+            None => {
+                let mut inner =
+                    self.rebuild_author(store, &fields.name, signer.key, fields.version, fields.previous)?;
+                inner.replay(&claim.head, &location.read_draft(store.storage())?)?;
+                inner
+            }
+        };
+        let update = inner.seal(&claim.head, signer.key)?;
+        location.write_signatures(store.storage(), fields.version, &update[inner.draft().len()..])?;
+        self.keep_author(Author { inner, key: fields.key, head: claim.head.hash(), drafted: None });
+        Ok(())
+    }
+
+    fn prove(&self, store: &Store, record: &Record, query: &Query<'_>) -> Result<Vec<u8>> {
+        if !matches!(query, Query::Keys(_)) {
+            self.scheme.require_paged("ranges or changes")?;
+        }
+        if let Ok(held) = self.repository.read()
+            && let Some(repository) = held.as_ref().filter(|repository| repository.holds(record.head()))
+        {
+            return repository.inner.prove(record.version(), query);
+        }
+        let mut held = self.lock_repository();
+        self.reach(&mut held, store, record)?.inner.prove(record.version(), query)
+    }
+
+    fn audit(
+        &self,
+        store: &Store,
+        _: Option<&Record>,
+        record: &Record,
+        head: &VerifiedHead,
+        observer: Observer<'_>,
+    ) -> Result<()> {
+        let mut held = self.lock_repository();
+        let repository = self.catch_up(&mut held, store, head, Care::Unchecked)?;
+        repository.take(store, head, &record.location, Care::Checked, observer)
+    }
+
+    fn serve(&self, store: &Store, record: &Record) -> Result<()> {
+        let mut held = self.lock_repository();
+        if !self.serving.swap(true, Ordering::Relaxed) {
+            *held = None;
+        }
+        self.reach(&mut held, store, record).map(drop)
+    }
+
+    fn files(&self, record: &Record) -> Vec<(String, usize)> {
+        // A location that does not decode fails the audit.
+        let location = Location::decode(&record.location).ok();
+        location.and_then(|location| location.signatures_file(record.version())).into_iter().collect()
+    }
+
+    fn warning(&self, entries: u64) -> Option<String> {
+        schemes::warning(&self.scheme, entries)
+    }
+}
+
+impl Replayed {
+    /// The author that an earlier call left, if it is in just this state.
+    fn take_author(&self, key: &SecretKey, head: &Hash, drafted: Option<&[u8]>) -> Option<Box<dyn Resumable>> {
+        let author = self.author.lock().unwrap_or_else(PoisonError::into_inner).take()?;
+        (author.key == key.public() && author.head == *head && author.drafted.as_deref() == drafted)
+            .then_some(author.inner)
+    }
+
+    fn keep_author(&self, author: Author) {
+        *self.author.lock().unwrap_or_else(PoisonError::into_inner) = Some(author);
+    }
+
+    /// An author that has redone the versions before `version`, the last of which has the hash `previous`.
+    fn rebuild_author(
+        &self,
+        store: &Store,
+        name: &str,
+        key: &SecretKey,
+        version: u64,
+        previous: Hash,
+    ) -> Result<Box<dyn Resumable>> {
+        let mut author = schemes::author(&self.scheme, name, key)?;
+        for record in records_before(store, 0, version, previous)? {
+            let draft = Location::decode(&record.location)?.read_draft(store.storage())?;
+            author.replay(record.head(), &draft).map_err(|error| about(store, record.version(), error))?;
+        }
+        Ok(author)
+    }
+
+    /// A panic may have left the repository half changed, so then it is built again.
+    fn lock_repository(&self) -> RwLockWriteGuard<'_, Option<Repository>> {
+        self.repository.write().unwrap_or_else(|poisoned| {
+            self.repository.clear_poison();
+            let mut held = poisoned.into_inner();
+            *held = None;
+            held
+        })
+    }
+
+    /// A repository that holds `record`. A reader verifies its few proofs anyway, so only a server checks the updates.
+    fn reach<'a>(&self, held: &'a mut Option<Repository>, store: &Store, record: &Record) -> Result<&'a Repository> {
+        if !held.as_ref().is_some_and(|repository| repository.holds(record.head())) {
+            let (mut earlier, mut last) = (Care::Unchecked, Care::Unchecked);
+            if self.serving.load(Ordering::Relaxed) {
+                // A server has no trust line, but it can see that the head is signed by the key that it names.
+                VerifiedHead::new(record.signed.clone(), &record.head().trust())?;
+                (earlier, last) = (Care::Checked, Care::Full);
+            }
+            let repository = self.catch_up(held, store, record.head(), earlier)?;
+            repository.take(store, record.head(), &record.location, last, &mut |_, _, _| ())?;
+        }
+        Ok(held.as_ref().expect("it was there, or catching up made it"))
+    }
+
+    /// A repository that holds exactly the versions before `head`.
+    fn catch_up<'a>(
+        &self,
+        held: &'a mut Option<Repository>,
+        store: &Store,
+        head: &Head,
+        care: Care,
+    ) -> Result<&'a mut Repository> {
+        let fields = head.fields();
+        let have = held.as_ref().map_or(0, |repository| repository.heads.len() as u64);
+        let mut records = records_before(store, have, fields.version, fields.previous)?;
+        let next = records.first().map_or(head, |record| record.head());
+        let repository = match held.take().filter(|repository| repository.heads.last() == Some(&next.fields().previous))
+        {
+            Some(repository) => held.insert(repository),
+            None => {
+                if have > 0 {
+                    records = records_before(store, 0, fields.version, fields.previous)?;
+                }
+                held.insert(Repository { inner: schemes::repository(&self.scheme, &fields.name)?, heads: Vec::new() })
+            }
+        };
+        for record in records {
+            repository.take(store, record.head(), &record.location, care, &mut |_, _, _| ())?;
+        }
+        Ok(repository)
+    }
+}
+
+impl Repository {
+    fn holds(&self, head: &Head) -> bool {
+        self.heads.get(head.version() as usize) == Some(&head.hash())
+    }
+
+    fn take(&mut self, store: &Store, head: &Head, location: &[u8], care: Care, observer: Observer<'_>) -> Result<()> {
+        let update = Location::decode(location)?.read_update(store.storage(), head.version())?;
+        self.inner.take(head, &update, care, observer).map_err(|error| about(store, head.version(), error))?;
+        self.heads.push(head.hash());
+        Ok(())
+    }
+}
+
+/// The records from version `first` to just before `end`, the last of which must have the hash `previous`.
+fn records_before(store: &Store, first: u64, end: u64, mut previous: Hash) -> Result<Vec<Arc<Record>>> {
+    let mut records = Vec::new();
+    for version in (first..end).rev() {
+        let record = store.record(version)?;
+        ensure(record.head().hash() == previous, "a head is not the one that the next head names")?;
+        previous = record.head().fields().previous;
+        records.push(record);
+    }
+    records.reverse();
+    Ok(records)
+}
+
+fn about(store: &Store, version: u64, error: Error) -> Error {
+    match error {
+        Error::Invalid(why) => Error::Invalid(format!("{}: version {version}: {why}", store.storage())),
+        other => other,
+    }
 }
