@@ -1,0 +1,125 @@
+//! The `paged` dictionary beside nomt and jmt, all on BLAKE3, with random 32-byte keys and values.
+//!
+//! Each job runs in a process of its own, so that its peak memory is its own, and reports its figures by name.
+
+mod jmt_peer;
+mod nomt_peer;
+mod ours;
+
+use std::collections::HashMap;
+use std::process::Command;
+
+use harness::{row, table, verdict};
+
+const KEYS: u64 = 1_000_000;
+/// How many keys are proved and verified one at a time.
+const SAMPLE: u64 = 100_000;
+const BATCH: u64 = 10_000;
+
+fn main() -> anyhow::Result<()> {
+    if let [_, flag, name, keys] = &std::env::args().collect::<Vec<_>>()[..]
+        && flag == "--job"
+    {
+        // The build folder is on a real disk, where a temporary folder may be in memory.
+        let folder = tempfile::tempdir_in(std::env::current_exe()?.with_file_name(""))?;
+        return match name.as_str() {
+            "nomt" => nomt_peer::run(folder.path(), keys.parse()?),
+            "jmt" => jmt_peer::run(keys.parse()?),
+            _ => ours::run(folder.path(), keys.parse()?),
+        };
+    }
+    let [small, ours, large] = [KEYS / 10, KEYS, KEYS * 10].map(|keys| job("veriset", keys));
+    let (nomt, jmt) = (job("nomt", KEYS), job("jmt", KEYS));
+
+    table("1M keys", &["", "veriset", "nomt", "jmt (in memory)"]);
+    let figures = [
+        ("bulk publish, keys per CPU second", "publish"),
+        ("proofs made per CPU second", "prove"),
+        ("proofs verified per CPU second", "verify"),
+        ("keys verified per CPU second, 10,000 in one proof", "batch"),
+        ("peak memory of the bulk publish, MiB", "memory"),
+    ];
+    for (label, name) in figures {
+        let cell = |job: &HashMap<String, f64>| job.get(name).map_or("-".into(), |figure| format!("{figure:.0}"));
+        row(&[&label, &cell(&ours), &cell(&nomt), &cell(&jmt)]);
+    }
+
+    table("Targets", &["", "Target", "Measured", ""]);
+    let at_least = |label: &str, target: f64, figure: f64| {
+        row(&[&label, &format!("at least {target}"), &format!("{figure:.2}"), &verdict(figure >= target)]);
+    };
+    let at_most = |label: &str, target: f64, figure: f64| {
+        let places = if target < 100.0 { 2 } else { 0 };
+        row(&[&label, &format!("at most {target}"), &format!("{figure:.places$}"), &verdict(figure <= target)]);
+    };
+    at_least("bulk publish, durable, against nomt", 2.5, ours["publish"] / nomt["publish"]);
+    at_least("cores busy in the bulk publish", 1.25, ours["cores"]);
+    at_least("proofs made, against nomt", 3.0, ours["prove"] / nomt["prove"]);
+    at_least("proofs verified, against jmt", 2.0, ours["verify"] / jmt["verify"]);
+    at_least("proofs verified, against nomt", 0.8, ours["verify"] / nomt["verify"]);
+    at_least("per key in a batch, against nomt's single proofs", 2.0, ours["batch"] / nomt["verify"]);
+    at_least("per key in a batch, against nomt's multi-proof", 2.0, ours["batch"] / nomt["batch"]);
+    at_most("mean proof of presence without head and value, bytes", 780.0, ours["present"]);
+    at_most("mean proof of absence without head, bytes", 860.0, ours["absent"]);
+    at_most("peak memory, against nomt", 0.33, ours["memory"] / nomt["memory"]);
+    at_most("peak memory at 10M keys, against 1M", 2.0, large["memory"] / ours["memory"]);
+    at_most("a one-key publish writes, KiB", 32.0, ours["written"]);
+    at_most("time of a one-key publish at 1M keys, against 100k", 2.0, ours["one-key"] / small["one-key"]);
+    at_most("CPU time of 10M keys, against 1M", 13.0, 10.0 * ours["publish"] / large["publish"]);
+    at_most("CPU time of 1M keys, against 100k", 13.0, 10.0 * small["publish"] / ours["publish"]);
+    println!("\nA one-key publish at 1M keys takes {:.1} ms.", 1e3 * ours["one-key"]);
+    Ok(())
+}
+
+fn job(name: &str, keys: u64) -> HashMap<String, f64> {
+    let program = std::env::current_exe().expect("this program's path");
+    let output = Command::new(program).args(["--job", name, &keys.to_string()]).output().expect("a child process");
+    assert!(output.status.success(), "{name}: {}", String::from_utf8_lossy(&output.stderr));
+    let figure = |line: &str| line.split_once(' ').and_then(|(name, figure)| Some((name.into(), figure.parse().ok()?)));
+    String::from_utf8_lossy(&output.stdout).lines().filter_map(figure).collect()
+}
+
+fn report(name: &str, figure: f64) {
+    println!("{name} {figure}");
+}
+
+/// Reports how many of `count` things `work` does per CPU second.
+fn report_rate<T>(name: &str, count: u64, work: impl FnMut() -> T) {
+    report(name, count as f64 / harness::best_of(3, work).cpu);
+}
+
+fn report_bulk(keys: u64, cost: harness::Cost) {
+    report("publish", keys as f64 / cost.cpu);
+    report("cores", cost.cpu / cost.wall);
+    report("memory", harness::peak_memory() as f64 / f64::from(1 << 20));
+}
+
+/// Entry `i`, made on the spot so that the input takes no memory.
+fn entry(i: u64) -> ([u8; 32], [u8; 32]) {
+    let half = |first: u64| {
+        let mut bytes = [0; 32];
+        for (word, counter) in bytes.chunks_mut(8).zip(first..) {
+            word.copy_from_slice(&split_mix(counter).to_le_bytes());
+        }
+        bytes
+    };
+    (half(8 * i), half(8 * i + 4))
+}
+
+fn split_mix(counter: u64) -> u64 {
+    let z = (counter + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let z = (z ^ z >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    z ^ z >> 31
+}
+
+/// The first entries, which lie at random places in the key order.
+fn sample(count: u64) -> Vec<([u8; 32], [u8; 32])> {
+    (0..count).map(entry).collect()
+}
+
+fn sorted_batch() -> Vec<([u8; 32], [u8; 32])> {
+    let mut batch = sample(BATCH);
+    batch.sort_unstable();
+    batch
+}
