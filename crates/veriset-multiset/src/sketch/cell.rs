@@ -6,9 +6,12 @@ const PRIME: u64 = (1 << 61) - 1;
 const LIMB_BITS: usize = 56;
 pub(super) const WORDS: usize = 7;
 
-/// The sums of the multiplicities, of the checks, and of each seven-byte piece of the hashes. Every word is reduced.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Cell([u64; WORDS]);
+/// The sums of the multiplicities, of the checks, and of each seven-byte piece of the hashes.
+///
+/// Words are below 2^63, and are reduced in full only when read. An unused last word fills the cache line.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(align(64))]
+pub(super) struct Cell([u64; WORDS + 1]);
 
 impl Cell {
     /// One copy of an element. Only the low 60 bits of `check` count.
@@ -16,60 +19,75 @@ impl Cell {
     pub(super) fn single(hash: &[u8; 32], check: u64) -> Self {
         let word = |at: usize| u64::from_le_bytes(*hash[at..].first_chunk().expect("eight bytes are left"));
         let limb = |at: usize| word(at) & ((1 << LIMB_BITS) - 1);
-        Self([1, check & (PRIME >> 1), limb(0), limb(7), limb(14), limb(21), word(24) >> 32])
+        Self([1, check & (PRIME >> 1), limb(0), limb(7), limb(14), limb(21), word(24) >> 32, 0])
     }
 
     pub(super) fn from_words(words: [u64; WORDS]) -> Option<Self> {
-        words.iter().all(|&word| word < PRIME).then_some(Self(words))
+        words
+            .iter()
+            .all(|&word| word < PRIME)
+            .then(|| Self(std::array::from_fn(|i| words.get(i).copied().unwrap_or(0))))
     }
 
     pub(super) fn words(&self) -> [u64; WORDS] {
-        self.0
+        std::array::from_fn(|i| reduce(self.0[i]))
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.words() == [0; WORDS]
+    }
+
+    /// `other` comes from `single`, `negated` or `times`, and so has no word above the prime.
     #[inline]
     pub(super) fn add(&mut self, other: &Self) {
         for (word, term) in self.0.iter_mut().zip(other.0) {
-            *word = reduce_once(*word + term);
+            *word = fold(*word) + term;
         }
     }
 
+    /// The negative of a cell that comes from [`single`](Self::single).
     #[inline]
-    pub(super) fn times(self, factor: i64) -> Self {
-        match factor {
-            1 => self,
-            -1 => Self(self.0.map(|word| reduce_once(PRIME - word))),
-            _ => {
-                let factor = factor.rem_euclid(PRIME as i64) as u64;
-                Self(self.0.map(|word| multiply(word, factor)))
-            }
+    pub(super) fn negated(mut self) -> Self {
+        for word in &mut self.0 {
+            *word = PRIME - *word;
         }
+        self
+    }
+
+    pub(super) fn times(self, factor: i64) -> Self {
+        let factor = factor.rem_euclid(PRIME as i64) as u64;
+        Self(self.0.map(|word| multiply(reduce(word), factor)))
     }
 
     /// The hash and the multiplicity that this cell holds if it holds only one element. `check` is what
     /// [`single`](Self::single) was given for a hash.
     pub(super) fn sole_element(&self, check: impl Fn(&[u8; 32]) -> u64) -> Option<([u8; 32], i64)> {
-        let count = self.0[0];
+        let count = reduce(self.0[0]);
         let multiplicity = if count <= PRIME / 2 { count as i64 } else { count as i64 - PRIME as i64 };
-        let single = self.times(inverse(multiplicity)?);
+        let single = self.times(inverse(multiplicity)?).words();
         let mut hash = [0; 32];
-        for (piece, limb) in hash.chunks_mut(LIMB_BITS / 8).zip(&single.0[2..]) {
+        for (piece, limb) in hash.chunks_mut(LIMB_BITS / 8).zip(&single[2..]) {
             piece.copy_from_slice(&limb.to_le_bytes()[..piece.len()]);
         }
-        (single == Self::single(&hash, check(&hash))).then_some((hash, multiplicity))
+        (single == Self::single(&hash, check(&hash)).words()).then_some((hash, multiplicity))
     }
 }
 
-/// Reduces a value below twice the prime. The sign mask, unlike a comparison, vectorizes on every target.
+/// A congruent value of at most the prime plus 7. It has no comparison, so it vectorizes on every target.
 #[inline]
-fn reduce_once(value: u64) -> u64 {
-    let less = value.wrapping_sub(PRIME);
-    less.wrapping_add(PRIME & (less >> 63).wrapping_neg())
+fn fold(value: u64) -> u64 {
+    (value & PRIME) + (value >> 61)
 }
 
+fn reduce(value: u64) -> u64 {
+    let folded = fold(value);
+    if folded >= PRIME { folded - PRIME } else { folded }
+}
+
+/// Both factors are reduced, and so is the product.
 fn multiply(a: u64, b: u64) -> u64 {
     let product = u128::from(a) * u128::from(b);
-    reduce_once((product as u64 & PRIME) + (product >> 61) as u64)
+    reduce((product as u64 & PRIME) + (product >> 61) as u64)
 }
 
 /// Euclid's algorithm, which takes a step or two for the usual small multiplicities. `value` is below 2^60 in size.

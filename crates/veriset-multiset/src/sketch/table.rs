@@ -63,7 +63,12 @@ impl Table {
     pub fn update(&mut self, hashes: &[[u8; 32]], multiplicity: i64) {
         for hash in hashes {
             let placement = self.place(hash);
-            let term = Cell::single(hash, placement.check).times(multiplicity);
+            let single = Cell::single(hash, placement.check);
+            let term = match multiplicity {
+                1 => single,
+                -1 => single.negated(),
+                _ => single.times(multiplicity),
+            };
             for cell in placement.cells {
                 self.cells[cell].add(&term);
             }
@@ -137,7 +142,7 @@ impl Table {
 
     /// The hash is already uniform, so spreading it by the seed needs no cryptography: a poor spread could only make
     /// decoding fail. The check must not be linear in the hash, or a sum of elements would pass for one.
-    #[inline]
+    #[inline(always)]
     fn place(&self, hash: &[u8; 32]) -> Placement {
         let mix = |a: u64, b: u64, pair: usize| {
             let product = u128::from(a ^ self.salts[2 * pair]) * u128::from(b ^ self.salts[2 * pair + 1]);
@@ -145,11 +150,11 @@ impl Table {
         };
         let word = |i: usize| u64::from_le_bytes(hash.as_chunks().0[i]);
         let (a, b) = (mix(word(0), word(1), 0), mix(word(2), word(3), 1));
-        let [check, stratum, x, y, z] = [2, 3, 4, 5, 6].map(|pair| mix(a, b, pair));
-        let draws = [x as u32, (x >> 32) as u32, y as u32, (y >> 32) as u32, z as u32];
+        let (x, y, z) = (mix(a, b, 4), mix(a, b, 5), mix(a, b, 6));
         let width = self.cells.len() / ROWS;
-        let cells = std::array::from_fn(|row| row * width + ((u64::from(draws[row]) * width as u64) >> 32) as usize);
-        Placement { cells, check, stratum, tag: (z >> 32) as u32 }
+        let cell = |row: usize, draw: u64| row * width + ((u64::from(draw as u32) * width as u64) >> 32) as usize;
+        let cells = [cell(0, x), cell(1, x >> 32), cell(2, y), cell(3, y >> 32), cell(4, z)];
+        Placement { cells, check: mix(a, b, 2), stratum: mix(a, b, 3), tag: (z >> 32) as u32 }
     }
 
     /// Takes out the element of any cell that holds only one, until no cell does.
@@ -178,7 +183,7 @@ impl Table {
                 elements.push((hash, multiplicity));
             }
         }
-        if self.cells.iter().all(|cell| *cell == Cell::default()) {
+        if self.cells.iter().all(Cell::is_empty) {
             return Ok(elements);
         }
         let estimate = self.strata.estimate();
@@ -193,8 +198,8 @@ impl fmt::Debug for Table {
     }
 }
 
-/// Peeling five rows needs 1.425 cells for each element in the limit. The other terms keep failures at full capacity
-/// to about one in 100,000 at every size.
+/// Peeling five rows needs 1.425 cells for each element in the limit. The other terms cover the spread at finite sizes,
+/// and keep the chance that two elements share all their cells below 1 in 50,000.
 const fn cells_for(capacity: usize) -> usize {
     ROWS * (capacity * 29 / 100 + 2 * capacity.isqrt() + 14)
 }
