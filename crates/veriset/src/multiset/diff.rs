@@ -17,7 +17,7 @@ use crate::{Error, Result};
 
 /// A table for this many fits in a core's cache, so trying it first costs little more than a digest.
 const FIRST_CAPACITY: usize = 4096;
-/// Past this, about 120 MiB of table, the difference is worked out on disk.
+/// Past this, about 130 MiB of table, the difference is worked out on disk.
 const LARGEST_CAPACITY: usize = 1_500_000;
 
 /// One of the two multisets of a diff. A [`Source`] or a [`Sketch`] converts to it.

@@ -106,6 +106,11 @@ pub(super) fn explain(digester: &Digester, [a, b]: [&mut Source<'_>; 2]) -> Resu
             settling_type: None,
             finding: format!("differs in about {:.0}% of its values", 100.0 * distance),
         };
+        if let [Some(in_a), Some(in_b)] = first.each_ref().map(|table| table[name].profiles[0].as_ref())
+            && let (Some(here), Some(there)) = (in_a.in_excess(in_b), in_b.in_excess(in_a))
+        {
+            fault.finding += &format!(", such as {} in {} and {} in {}", shown(here), a.name, shown(there), b.name);
+        }
         if let [Some(in_a), Some(in_b)] = second.each_ref().map(|table: &Table| table.get(name))
             && let Some(best) = in_a.settling(in_b, *distance)
         {

@@ -77,13 +77,22 @@ impl Profile {
         self.unmatched(other).min(other.unmatched(self))
     }
 
+    /// A value that is more common here than in the other column.
+    pub(super) fn in_excess(&self, other: &Self) -> Option<&Value> {
+        self.excesses(other).find(|&(excess, _)| excess > 0).map(|(_, value)| value)
+    }
+
+    /// The values that both samples would hold, each with how many more times it occurs here.
+    fn excesses(&self, other: &Self) -> impl Iterator<Item = (u64, &Value)> {
+        let elsewhere = |hash| other.sample.get(hash).map_or(0, |(count, _)| *count);
+        self.sample
+            .range(..=other.threshold)
+            .map(move |(hash, (count, value))| (count.saturating_sub(elsewhere(hash)), value))
+    }
+
     fn unmatched(&self, other: &Self) -> f64 {
-        let threshold = self.threshold.min(other.threshold);
-        let excess = |(hash, (count, _)): (&u64, &(u64, Value))| {
-            count.saturating_sub(other.sample.get(hash).map_or(0, |(count, _)| *count))
-        };
-        let sampled =
-            self.sample.range(..=threshold).map(excess).sum::<u64>() as f64 * (u64::MAX as f64 / threshold as f64);
+        let scale = u64::MAX as f64 / self.threshold.min(other.threshold) as f64;
+        let sampled = scale * self.excesses(other).map(|(excess, _)| excess).sum::<u64>() as f64;
         let certain: u64 = self.buckets.iter().zip(other.buckets).map(|(a, b)| a.saturating_sub(b)).sum();
         (sampled.max(certain as f64) / self.count().max(1) as f64).min(1.0)
     }

@@ -21,13 +21,14 @@ impl Secret {
     /// Text counts without its byte-order mark, its kind of line ending and the white space at its ends, so a key
     /// survives editors and shells, and a file's bytes give the same secret as [`Secret::read`].
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let text = str::from_utf8(bytes).ok().map(str::trim);
+        let text = files::decode_text(bytes);
         let material = text.as_ref().map_or(bytes, |text| text.as_bytes());
         if material.len() < MIN_BYTES {
             return Err(Error::input(format!("a secret needs at least {MIN_BYTES} bytes")).with_hint(HOW_TO_MAKE));
         }
-        let key = Zeroizing::new(blake3::derive_key("veriset digest secret v1", material));
-        Ok(Self(Key::from_bytes(&key)))
+        let mut hasher = Zeroizing::new(blake3::Hasher::new_derive_key("veriset digest secret v1"));
+        let key = Zeroizing::new(hasher.update(material).finalize());
+        Ok(Self(Key::from_bytes(key.as_bytes())))
     }
 
     /// Reads the secret from a file.
