@@ -1,0 +1,91 @@
+//! The advice that `diff` gives when many rows differ.
+
+use crate::common::Sandbox;
+use crate::with_files;
+
+type Column<'a> = &'a dyn Fn(u32) -> String;
+
+/// Two tables in opposite orders, alike but for the column `x`.
+fn tables(a: Column, b: Column) -> Sandbox {
+    let rows = |x: Column| (0..2000).map(|n| format!("{n};name {};{}\n", n % 7, x(n))).collect::<Vec<_>>();
+    let (a, b) = (rows(a).concat(), rows(b).into_iter().rev().collect::<String>());
+    with_files(&[("a.csv", &format!("id;name;x\n{a}")), ("b.csv", &format!("id;name;x\n{b}"))])
+}
+
+fn advice(sandbox: &Sandbox, files: &str) -> (Vec<String>, Option<String>) {
+    let stderr = sandbox.run(&format!("diff {files}")).exits(1).stderr;
+    let columns = stderr.lines().filter_map(|line| Some(line.split_once("column \"")?.1.split('"').next()?.to_owned()));
+    (columns.collect(), stderr.split_once(", add ").map(|(_, options)| options.trim().to_owned()))
+}
+
+#[test]
+fn the_suggested_options_settle_a_respelled_column() {
+    let pick = |n: u32, words: [&str; 2]| words[n as usize % 2].to_owned();
+    let time = |n: u32| format!("{:02}:{:02}", n / 60, n % 60);
+    let single = |n: u32| n as f32 / 7.0;
+    let cases: [(Column, Column, &str); 13] = [
+        (&|n| format!("{n:05}"), &|n| n.to_string(), "--type x=integer"),
+        (&|n| format!("{n}.50"), &|n| format!("{n}.5"), "--type x=decimal"),
+        (&|n| format!("{n}.{}", n % 5), &|n| format!("{n}.{}", n % 5).replace(".0", ""), "--type x=decimal"),
+        (&|n| format!("{:.20}", f64::from(n) / 7.0), &|n| (f64::from(n) / 7.0).to_string(), "--type x=float"),
+        (&|n| single(n).to_string(), &|n| f64::from(single(n)).to_string(), "--type x=float:single"),
+        (&|n| format!("{n}.1234"), &|n| format!("{n}.12"), "--type x=decimal:2"),
+        (&|n| pick(n, ["t", "f"]), &|n| pick(n, ["True", "False"]), "--type x=boolean"),
+        (&|n| format!("{}/04/2024", n % 28 + 1), &|n| format!("2024-04-{:02}", n % 28 + 1), "--type x=date:dmy"),
+        (
+            &|n| format!("2024-03-01T06:{}Z", time(n)),
+            &|n| format!("2024-03-01 07:{}+01", time(n)),
+            "--type x=timestamp",
+        ),
+        (
+            &|n| format!("2024-03-01 06:{}.123456", time(n)),
+            &|n| format!("2024-03-01 06:{}.123", time(n)),
+            "--type x=timestamp:3",
+        ),
+        (&|n| pick(n, ["", "word"]), &|n| pick(n, ["NULL", "word"]), "--null '' --null NULL"),
+        (&|n| pick(n, ["NA", "1.50"]), &|n| pick(n, ["NA", "1.5"]), "--null NA --type x=decimal"),
+        (&|n| format!("\u{e9}{n}"), &|n| format!("e\u{301}{n}"), "--normalize nfc"),
+    ];
+    for (a, b, options) in cases {
+        let sandbox = tables(a, b);
+        assert_eq!(advice(&sandbox, "a.csv b.csv"), (vec!["x".to_owned()], Some(options.to_owned())));
+        sandbox.shell(&format!("veriset diff a.csv b.csv {options}")).exits(0);
+    }
+}
+
+#[test]
+fn a_real_difference_is_named_and_no_option_offered_to_hide_it() {
+    let cases: [(Column, Column); 3] = [
+        (&|n| format!("{n}.11"), &|n| format!("{n}.12")),
+        (&|n| format!("old {n}"), &|n| format!("new {n}")),
+        // One common value among many rare ones, which a sample alone would miss.
+        (&|n| (n % 2 * n).to_string(), &|n| if n % 2 == 0 { "none".into() } else { n.to_string() }),
+    ];
+    for (a, b) in cases {
+        assert_eq!(advice(&tables(a, b), "a.csv b.csv"), (vec!["x".to_owned()], None));
+    }
+}
+
+#[test]
+fn a_few_real_differences_do_not_hide_the_advice_nor_call_for_it() {
+    let sandbox = tables(&|n| format!("{n}.50"), &|n| format!("{n}.{}", if n % 400 == 0 { 7 } else { 5 }));
+    assert_eq!(advice(&sandbox, "a.csv b.csv").1.as_deref(), Some("--type x=decimal"));
+    assert_eq!(advice(&sandbox, "a.csv b.csv --type x=decimal"), (vec![], None));
+}
+
+#[test]
+fn json_numbers_and_an_extra_column_are_explained() {
+    let sandbox = with_files(&[("a.csv", "id,loaded at\n1,x\n2,x\n"), ("b.jsonl", "{\"id\":1}\n{\"id\":2}\n")]);
+    let (columns, options) = advice(&sandbox, "a.csv b.jsonl");
+    assert_eq!(
+        (&columns[..], options.as_deref()),
+        (&["id".into(), "loaded at".into()][..], Some("--columns id --type id=integer"))
+    );
+    sandbox.run("diff a.csv b.jsonl --columns id --type id=integer").exits(0);
+}
+
+#[test]
+fn the_advice_outlives_a_reader_that_leaves() {
+    let sandbox = tables(&|n| format!("{n}.50"), &|n| format!("{n}.5"));
+    sandbox.shell("veriset diff a.csv b.csv | head -n 1").says("--type x=decimal");
+}

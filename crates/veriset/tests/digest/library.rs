@@ -1,0 +1,40 @@
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use veriset::ErrorKind;
+use veriset::multiset::{Digester, Secret, Source};
+use veriset::records::{Elements, Input, Options};
+
+use crate::{numbered, token, with_files};
+
+#[test]
+fn a_list_has_the_digest_of_its_lines() {
+    let text = numbered(0..10_000);
+    let sandbox = with_files(&[("a", &text), ("key", "0123456789abcdef\n")]);
+    let digester = Digester::new().secret(Secret::from_bytes(b"0123456789abcdef").unwrap());
+    let digest = digester.digest(Source::items(&text.lines().collect::<Vec<_>>())).unwrap();
+    assert_eq!(digest.to_string(), token(&sandbox, "a --secret key"));
+}
+
+#[test]
+fn a_watcher_cancels_even_an_endless_stream() {
+    let endless =
+        || Source::from(Elements::open(Input::stream("endless", std::io::repeat(b'\n')), &Options::default()).unwrap());
+    let events = Arc::new(AtomicUsize::new(0));
+    let seen = events.clone();
+    let digester = Digester::new().watch(move |_| {
+        if seen.fetch_add(1, Ordering::Relaxed) < 3 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+    let many = vec!["a"; 100_000];
+    let calls: [&dyn Fn() -> Option<veriset::Error>; 4] = [
+        &|| digester.digest(endless()).err(),
+        &|| digester.digest(Source::items(&many)).err(),
+        &|| digester.sketch(endless(), 10, None).err(),
+        &|| digester.diff(Source::items(&["a"]), endless()).err(),
+    ];
+    for call in calls {
+        events.store(0, Ordering::Relaxed);
+        assert_eq!(call().unwrap().kind(), ErrorKind::Unavailable);
+    }
+}
