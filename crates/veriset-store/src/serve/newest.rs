@@ -105,6 +105,7 @@ impl Newest {
 impl Version {
     fn new(store: &Store, record: &Record) -> Result<Self> {
         let head = VerifiedHead::new(record.signed.clone(), &record.head().trust())?;
+        store.engine(&head.fields().scheme)?.serve(store, record)?;
         let next = store.storage().local_path().map(|path| path.join(head_name(record.version() + 1)));
         Ok(Self { head, signed: record.signed.encode().into(), next, searched: Instant::now() })
     }
