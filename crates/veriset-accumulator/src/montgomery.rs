@@ -12,6 +12,13 @@ pub(crate) fn invert_word(odd: u64) -> u64 {
     (0..5).fold(odd, |inverse, _| inverse.wrapping_mul(2u64.wrapping_sub(odd.wrapping_mul(inverse))))
 }
 
+/// `count` bits of a number, from bit `first` up, in time that does not depend on its value.
+#[inline]
+pub(crate) fn bits(limbs: &[u64], first: usize, count: usize) -> u64 {
+    let limb = |i: usize| limbs.get(i).map_or(0, |&limb| u128::from(limb));
+    ((limb(first / 64 + 1) << 64 | limb(first / 64)) >> (first % 64)) as u64 & ((1 << count) - 1)
+}
+
 impl<const N: usize> Field<N> {
     pub(crate) fn new(modulus: [u64; N]) -> Self {
         Self { modulus, inverse: invert_word(modulus[0]).wrapping_neg() }

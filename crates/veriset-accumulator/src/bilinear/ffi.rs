@@ -93,3 +93,52 @@ impl Sub for Fp {
         call!(blst_fp_sub(&self.0, &other.0))
     }
 }
+
+#[cfg(target_arch = "x86_64")]
+pub(super) use for_ifma::{conjugate, frobenius, invert, lines};
+
+/// What the vector pairing leaves to blst.
+#[cfg(target_arch = "x86_64")]
+mod for_ifma {
+    use blst::{blst_fp, blst_fp6, blst_fp12};
+
+    use super::Fp;
+
+    impl Fp {
+        /// For an exponent below 380.
+        pub(in crate::bilinear) fn power_of_two(exponent: usize) -> Self {
+            let mut limbs = [0; 6];
+            limbs[exponent / 64] = 1 << (exponent % 64);
+            call!(blst_fp_from_uint64(limbs.as_ptr()))
+        }
+    }
+
+    pub(in crate::bilinear) fn lines(point: &blstrs::G2Affine) -> Vec<blst_fp6> {
+        let mut lines = vec![blst_fp6::default(); 68];
+        // SAFETY: the function writes 68 lines.
+        unsafe { blst::blst_precompute_lines(lines.as_mut_ptr(), point.as_ref()) };
+        lines
+    }
+
+    pub(in crate::bilinear) fn conjugate(mut element: blst_fp12) -> blst_fp12 {
+        // SAFETY: the function changes one element in place.
+        unsafe { blst::blst_fp12_conjugate(&mut element) };
+        element
+    }
+
+    pub(in crate::bilinear) fn invert(element: blst_fp12) -> blst_fp12 {
+        let mut out = element;
+        // SAFETY: the function reads one element and writes another.
+        unsafe { blst::blst_fp12_inverse(&mut out, &element) };
+        out
+    }
+
+    /// Raises to p^`times`.
+    pub(in crate::bilinear) fn frobenius(element: blst_fp12, times: usize) -> blst_fp12 {
+        assert!((1..=3).contains(&times));
+        let mut out = element;
+        // SAFETY: the function reads one element and writes another, and its tables cover 1 to 3.
+        unsafe { blst::blst_fp12_frobenius_map(&mut out, &element, times) };
+        out
+    }
+}

@@ -7,19 +7,22 @@
 #[allow(unsafe_code)]
 mod ffi;
 mod fixed_base;
+#[cfg(target_arch = "x86_64")]
+#[allow(unsafe_code)]
+mod ifma;
+mod pairings;
 mod polynomial;
 mod powers;
 mod set_up;
 #[cfg(test)]
 mod tests;
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use blstrs::{Bls12, G1Affine, G1Projective, G2Affine, G2Prepared, G2Projective, Scalar};
+use blstrs::{G1Affine, G1Projective, G2Affine, G2Projective, Scalar};
 use ff::Field;
 use group::Group;
 use group::prime::PrimeCurveAffine;
-use pairing::{MillerLoopResult, MultiMillerLoop};
 use rayon::prelude::*;
 
 use crate::changes::{Direction, Step};
@@ -28,13 +31,12 @@ use crate::hash::{self, Id, Label, label};
 use crate::secret::Key;
 use crate::wire::{self, Reader};
 use crate::{Error, Kind, Membership, Progress, Result, Secret};
+use pairings::{Fixed, GENERATOR, pairings_cancel};
 pub(crate) use set_up::Trapdoor;
 pub use set_up::{Bilinear, BilinearKzg};
 
 /// The checksum of the Ethereum ceremony's powers in G2, so that a verifier need not unpack the ceremony.
 const ETHEREUM_G2: &str = "29061516e8924646093f4a8bd77bf1e81a10ebc0230813d67c13a54c2a874506";
-
-static G2: LazyLock<G2Prepared> = LazyLock::new(|| G2Affine::generator().into());
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Origin {
@@ -49,7 +51,7 @@ struct Parameters {
     in_g1: Vec<G1Affine>,
     /// From the first power on. Only a witness for several elements needs more than the first decoded.
     in_g2: Vec<[u8; 96]>,
-    s_g2: G2Prepared,
+    s_g2: Fixed,
 }
 
 impl Parameters {
@@ -64,7 +66,7 @@ impl Parameters {
         if s_g2.x() == G2Affine::generator().x() {
             return Err(Error::Parameters("the powers repeat"));
         }
-        Ok(Self { origin, in_g1, in_g2, s_g2: s_g2.into() })
+        Ok(Self { origin, in_g1, in_g2, s_g2: Fixed::new(s_g2) })
     }
 }
 
@@ -204,12 +206,12 @@ impl Engine for State {
         let holds = if let [element] = elements[..] {
             // Moving the element into G1 leaves two fixed points in G2.
             let shift = rest.first().map_or(G1Projective::identity(), |rest| G1Affine::generator() * rest);
-            self.cancels(point, point * element + shift - self.value)
+            self.parameters.s_g2.cancels(point, (point * element + shift - self.value).into())
         } else {
             let decoded = self.parameters.in_g2[..elements.len()].par_iter().map(decode_g2);
             let in_g2 = [vec![G2Affine::generator()], decoded.collect::<Result<_>>()?].concat();
             let [divisor, rest] = [&polynomial::of_set(&elements), &rest].map(|terms| commit_g2(&in_g2, terms).into());
-            pairings_cancel(&[(point, &divisor), (G1Affine::generator(), &rest), (-self.value, &G2)])
+            pairings_cancel(&[(point, &divisor), (G1Affine::generator(), &rest), (-self.value, &GENERATOR.portable)])
         };
         if holds { Ok(()) } else { Err(FALSE) }
     }
@@ -230,7 +232,7 @@ impl Engine for State {
             let sum = ffi::multiply_and_sum(&points, &weights, 128);
             points.extend([G1Affine::generator(), self.value]);
             weighted.extend([rests, -weights.iter().sum::<Scalar>()]);
-            let holds = self.cancels(sum.into(), ffi::multiply_and_sum(&points, &weighted, 255));
+            let holds = self.parameters.s_g2.cancels(sum.into(), ffi::multiply_and_sum(&points, &weighted, 255).into());
             if holds { work.progress.tick(statements.len()) } else { Err(FALSE) }
         })
     }
@@ -265,11 +267,6 @@ impl State {
     fn commit(&self, polynomial: &[Scalar], progress: &dyn Progress) -> Result<G1Projective> {
         progress.begin("accumulating", Some(polynomial.len() as u64));
         powers::commit(&self.parameters.in_g1, polynomial, progress)
-    }
-
-    /// Whether s·a + b is the identity.
-    fn cancels(&self, a: G1Affine, b: G1Projective) -> bool {
-        pairings_cancel(&[(a, &self.parameters.s_g2), (b.into(), &G2)])
     }
 }
 
@@ -314,11 +311,6 @@ fn decode_g2(bytes: &[u8; 96]) -> Result<G2Affine> {
 
 fn commit_g2(powers: &[G2Affine], polynomial: &[Scalar]) -> G2Affine {
     powers.par_iter().zip(polynomial).map(|(power, coefficient)| power * coefficient).sum::<G2Projective>().into()
-}
-
-fn pairings_cancel(pairs: &[(G1Affine, &G2Prepared)]) -> bool {
-    let pairs: Vec<_> = pairs.iter().map(|(a, b)| (a, *b)).collect();
-    Bls12::multi_miller_loop(&pairs).final_exponentiation().is_identity().into()
 }
 
 fn random_weights(count: usize) -> Result<Vec<Scalar>> {

@@ -2,6 +2,8 @@
 
 use veriset_bignum::{Int, Modulus, Residue};
 
+use crate::montgomery::bits;
+
 pub(super) const WINDOW: usize = 5;
 
 /// Below this many powers, a table costs more than it saves.
@@ -64,13 +66,6 @@ fn rows(modulus: &Modulus, base: &Residue) -> Vec<Vec<Residue>> {
         row
     };
     (0..modulus.bits().div_ceil(WINDOW)).map(row).collect()
-}
-
-/// `count` bits of a number, from bit `first` up.
-#[inline]
-pub(super) fn bits(limbs: &[u64], first: usize, count: usize) -> u64 {
-    let limb = |i: usize| limbs.get(i).map_or(0, |&limb| u128::from(limb));
-    ((limb(first / 64 + 1) << 64 | limb(first / 64)) >> (first % 64)) as u64 & ((1 << count) - 1)
 }
 
 #[cfg(test)]

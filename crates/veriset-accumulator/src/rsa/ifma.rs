@@ -7,8 +7,8 @@ use std::arch::x86_64::*;
 use veriset_bignum::{Int, Modulus, Residue};
 use zeroize::{DefaultIsZeroes, Zeroizing};
 
-use super::fixed_base::{WINDOW, bits};
-use crate::montgomery::invert_word;
+use super::fixed_base::WINDOW;
+use crate::montgomery::{bits, invert_word};
 
 const BITS: usize = 52;
 const LIMBS: usize = 30;
