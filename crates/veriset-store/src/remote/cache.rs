@@ -164,7 +164,7 @@ mod tests {
                 state.insert(at.segment, Part { offset: range.start, bytes, total: Some(700_000) }, run, capacity);
             }
             assert_eq!(state.find(at).unwrap(), file[at.offset as usize..][..at.length as usize]);
-            assert_eq!(state.bytes, state.parts.values().map(|entry| entry.part.bytes.len() + OVERHEAD).sum());
+            assert_eq!(state.bytes, state.parts.values().map(|entry| entry.part.bytes.len() + OVERHEAD).sum::<usize>());
             assert!(state.bytes <= capacity);
         }
         assert!(hits > 1000, "{hits}");

@@ -7,10 +7,12 @@ use std::sync::{Arc, OnceLock};
 use bytes::Bytes;
 use reqwest::header::{CACHE_CONTROL, CONTENT_RANGE, HeaderMap, HeaderValue, LOCATION, RANGE};
 use reqwest::{Client, Method, StatusCode, Url, redirect};
+use veriset_dictionary::codec::Reader;
 use veriset_dictionary::{Error, Result};
 
 use super::transfer::{self, Failure, Patience, check_length};
-use crate::api::PLAN_HEADER;
+use crate::api::{Bundle, PLAN_HEADER};
+use crate::record::MAX_RECORD;
 use crate::storage::{CHECKPOINT, LATEST, Part};
 
 const MAX_REDIRECTS: usize = 5;
@@ -45,6 +47,8 @@ impl Host {
         let queries: Vec<_> = [query, self.base.query()].into_iter().flatten().collect();
         url.set_query(Some(&*queries.join("&")).filter(|_| !queries.is_empty()));
 
+        let range_length = request.range.as_ref().map(|range| (range.end - range.start) as usize);
+        let is_record = name == LATEST || name.starts_with("heads/");
         let mut headers = HeaderMap::new();
         let value = |text: String| HeaderValue::try_from(text).expect("digits and escaped text are visible ASCII");
         headers.extend(request.range.map(|range| (RANGE, value(format!("bytes={}-{}", range.start, range.end - 1)))));
@@ -54,7 +58,8 @@ impl Host {
         if matches!(name, LATEST | CHECKPOINT) {
             headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-cache"));
         }
-        let call = Call { clients: self.clients.clone(), url, headers, body: request.body, limit };
+        let call =
+            Call { clients: self.clients.clone(), url, headers, body: request.body, limit, range_length, is_record };
         transfer::run(|| call.clone().send(self.patience)).map_err(|why| self.failed(name, why))
     }
 
@@ -76,6 +81,9 @@ struct Call {
     headers: HeaderMap,
     body: Option<Bytes>,
     limit: usize,
+    /// How many bytes were asked for, if not all.
+    range_length: Option<usize>,
+    is_record: bool,
 }
 
 impl Call {
@@ -101,14 +109,28 @@ impl Call {
                 408 | 429 | 500 | 502..=504 => return Err(Failure::Passing(format!("HTTP {}", response.status()))),
                 _ => return Ok(Err(response.status())),
             };
-            check_length(response.content_length().unwrap_or(0), self.limit)?;
+            let limit = self.range_length.filter(|_| response.status() == 206).unwrap_or(self.limit).min(self.limit);
+            check_length(response.content_length().unwrap_or(0), limit)?;
             while let Some(chunk) = clock.wait(response.chunk()).await?.map_err(broken)? {
-                clock.receive(&chunk, self.limit)?;
+                clock.receive(&chunk, limit)?;
+                if self.is_record {
+                    check_length(clock.body().len() as u64, record_limit(clock.body()))?;
+                }
             }
             let bytes = clock.into_body();
             return Ok(Ok(if response.status() == 200 { Part::whole(bytes) } else { Part { offset, bytes, total } }));
         }
         Err(Failure::Lasting("too many redirects".into()))
+    }
+}
+
+/// A record may be very long, but it says so at its start. Anything else in its place is at most a web page.
+fn record_limit(start: &[u8]) -> usize {
+    const WEB_PAGE: usize = 256 << 10;
+    match start {
+        [b'V', b'S', b'R', _, rest @ ..] => Reader::new(rest).length(MAX_RECORD).unwrap_or(0) + WEB_PAGE,
+        _ if start.starts_with(Bundle::START) => usize::MAX,
+        _ => WEB_PAGE,
     }
 }
 
@@ -144,9 +166,7 @@ impl Clients {
             let agent = concat!("veriset/", env!("CARGO_PKG_VERSION"));
             let builder = Client::builder().user_agent(agent).redirect(redirect::Policy::none());
             let built = if tls { builder } else { builder.tls_certs_only([]) }.build();
-            built.map_err(|error| match broken(error) {
-                Failure::Passing(why) | Failure::Lasting(why) => why,
-            })
+            built.map_err(|error| transfer::cause(&error))
         });
         client.as_ref().map_err(|why| Failure::Lasting(why.clone()))
     }

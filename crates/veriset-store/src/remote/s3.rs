@@ -11,6 +11,7 @@ use object_store::path::Path;
 use object_store::{
     Attribute, Attributes, ClientConfigKey, GetOptions, ObjectStore, ObjectStoreExt, PutMode, PutOptions, RetryConfig,
 };
+use reqwest::Url;
 use veriset_dictionary::paged::{Locator, Pages};
 use veriset_dictionary::{Error, Result};
 
@@ -47,9 +48,7 @@ impl Bucket {
         let endpoint = [AmazonS3ConfigKey::S3Endpoint, AmazonS3ConfigKey::Endpoint];
         let endpoint = endpoint.iter().find_map(|key| builder.get_config_value(key));
         let plain = endpoint.as_ref().is_some_and(|endpoint| endpoint.starts_with("http://"));
-        if endpoint.is_some_and(|endpoint| !is_endpoint(&endpoint)) {
-            return Err(wrong(&"AWS_ENDPOINT_URL must look like https://HOST or http://HOST:PORT"));
-        }
+        check_settings(&builder, endpoint.as_deref()).map_err(|why| wrong(&why))?;
         let client = builder
             .with_bucket_name(bucket)
             .with_config(AmazonS3ConfigKey::Client(ClientConfigKey::AllowHttp), plain.to_string())
@@ -140,10 +139,27 @@ impl Bucket {
     }
 }
 
-/// The library panics on an endpoint that does not make a URL.
-fn is_endpoint(text: &str) -> bool {
-    let rest = text.strip_prefix("https://").or_else(|| text.strip_prefix("http://")).unwrap_or_default();
-    !rest.is_empty() && !rest.starts_with(['/', ':']) && rest.bytes().all(|byte| byte.is_ascii_graphic())
+/// The library panics on a setting that does not fit a URL or a header, such as a key pasted with its line end.
+fn check_settings(builder: &AmazonS3Builder, endpoint: Option<&str>) -> Result<(), String> {
+    let is_web = |url: Url| matches!(url.scheme(), "http" | "https");
+    let plain = |text: &str, others: &[u8]| text.bytes().all(|b| b.is_ascii_alphanumeric() || others.contains(&b));
+    if endpoint
+        .is_some_and(|text| !plain(text, b"-._~:/[]") || !text.contains("://") || !Url::parse(text).is_ok_and(is_web))
+    {
+        return Err("AWS_ENDPOINT_URL must look like https://HOST or http://HOST:PORT".into());
+    }
+    if builder.get_config_value(&AmazonS3ConfigKey::Region).is_some_and(|region| !plain(&region, b"-_")) {
+        return Err("AWS_REGION must look like eu-west-1".into());
+    }
+    for key in [AmazonS3ConfigKey::AccessKeyId, AmazonS3ConfigKey::Token] {
+        if builder.get_config_value(&key).is_some_and(|text| !text.bytes().all(|byte| byte.is_ascii_graphic())) {
+            return Err(format!(
+                "{} holds a space, a line end or another stray character",
+                key.as_ref().to_uppercase()
+            ));
+        }
+    }
+    Ok(())
 }
 
 fn failure(error: object_store::Error) -> Failure {

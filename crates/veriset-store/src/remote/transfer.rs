@@ -8,7 +8,7 @@ use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::time::{Instant, timeout_at};
 use veriset_dictionary::{Error, Result};
 
-const DEFAULT_PATIENCE: Duration = Duration::from_secs(15);
+const DEFAULT_PATIENCE: Duration = Duration::from_secs(10);
 /// A transfer earns one more second for this many bytes, so a slow line finishes and a slow drip does not.
 const SLOWEST_BYTES_PER_SECOND: f64 = 8192.0;
 /// The waits between tries.
@@ -19,16 +19,22 @@ pub(super) enum Failure {
     /// Another try may go better.
     Passing(String),
     Lasting(String),
+    /// Gets one try fewer, as each takes so long.
+    TimedOut,
 }
 
 impl Failure {
-    /// From the innermost cause of `error`, which is the one that says what happened.
-    pub(super) fn passing(mut error: &dyn std::error::Error) -> Self {
-        while let Some(cause) = error.source() {
-            error = cause;
-        }
-        Self::Passing(printable(error))
+    pub(super) fn passing(error: &dyn std::error::Error) -> Self {
+        Self::Passing(cause(error))
     }
+}
+
+/// The innermost cause of `error`, which is the one that says what happened.
+pub(super) fn cause(mut error: &dyn std::error::Error) -> String {
+    while let Some(inner) = error.source() {
+        error = inner;
+    }
+    printable(error)
 }
 
 /// A message that may quote a stranger, made short and harmless to a terminal.
@@ -70,8 +76,7 @@ pub(super) struct Clock {
 
 impl Clock {
     pub(super) async fn wait<T>(&self, work: impl Future<Output = T>) -> Result<T, Failure> {
-        let late = |_| Failure::Passing("timed out; VERISET_TIMEOUT sets how many seconds to wait".into());
-        timeout_at(self.due, work).await.map_err(late)
+        timeout_at(self.due, work).await.map_err(|_| Failure::TimedOut)
     }
 
     pub(super) fn receive(&mut self, chunk: &[u8], limit: usize) -> Result<(), Failure> {
@@ -80,6 +85,11 @@ impl Clock {
         // Time is never saved up beyond the patience, or a fast start would buy a long stall.
         self.due = (self.due + earned(chunk.len())).min(Instant::now() + self.patience);
         Ok(())
+    }
+
+    #[cfg(feature = "http")]
+    pub(super) fn body(&self) -> &[u8] {
+        &self.body
     }
 
     pub(super) fn into_body(self) -> Bytes {
@@ -106,6 +116,8 @@ where
         match (receiver.recv().map_err(|_| "the request broke off")?, pauses.next()) {
             (Ok(result), _) => return Ok(result),
             (Err(Failure::Passing(_)), Some(pause)) => std::thread::sleep(*pause),
+            (Err(Failure::TimedOut), Some(_)) if pauses.len() > 0 => {}
+            (Err(Failure::TimedOut), _) => return Err("timed out; VERISET_TIMEOUT sets the seconds to wait".into()),
             (Err(Failure::Passing(why) | Failure::Lasting(why)), _) => return Err(why),
         }
     }

@@ -9,7 +9,7 @@ use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
 use crate::World;
-use crate::mock::{Mock, Reply, ok, status};
+use crate::mock::{Message, Mock, Reply, ok, status};
 
 #[test]
 fn hosts_with_and_without_ranges_read_as_the_folder_does() {
@@ -103,6 +103,22 @@ fn a_host_that_truncates_stalls_drips_or_never_ends_gives_no_answer() {
             });
         }
     });
+}
+
+#[test]
+fn a_reply_may_be_no_longer_than_its_range_or_its_record() {
+    let world = World::with_keys(100);
+    let padded = [world.read("store/latest"), vec![0; 300_000]].concat();
+    let range = "Content-Range: bytes 0-299999/300000\r\n";
+    for (path, status, body) in
+        [("latest", 200, padded), ("heads/", 200, vec![0; 300_000]), ("segments/", 206, vec![0; 300_000])]
+    {
+        let reply = move |request: &Message| {
+            request.path().starts_with(path).then(|| Reply::Whole(status, range.into(), body.clone()))
+        };
+        let host = Mock::files(world.path("store"), reply);
+        world.run(&format!("get {} k00001", host.url)).exits(5).says("larger than the limit");
+    }
 }
 
 #[test]
@@ -212,4 +228,6 @@ fn wrong_locations_and_settings_are_bad_usage() {
     world.run(&format!("get {} k00001", host.url)).exits(2).says("VERISET_TIMEOUT");
     world.variables.extend([("VERISET_TIMEOUT", "1".into()), ("AWS_ENDPOINT_URL", "127.0.0.1:9".into())]);
     world.run("get s3://b k00001").exits(2).says("AWS_ENDPOINT_URL");
+    world.variables.extend([("AWS_ENDPOINT_URL", host.url.clone()), ("AWS_ACCESS_KEY_ID", "dummy\n".into())]);
+    world.run("get s3://b k00001").exits(2).says("AWS_ACCESS_KEY_ID");
 }
