@@ -1,8 +1,24 @@
 //! Finds the rows of a difference that is known by its hashes.
 
+use std::collections::BTreeMap;
+
 use super::source::Piece;
 use super::{Difference, Digester, Source};
 use crate::Result;
+
+impl Digester {
+    /// Reads a source once for the elements that have these [hashes](Difference::hash), and gives each that it has.
+    #[doc(hidden)]
+    pub fn find(&self, source: Source<'_>, hashes: &[[u8; 32]]) -> Result<Vec<([u8; 32], Vec<u8>)>> {
+        let wanted: BTreeMap<_, _> = hashes.iter().map(|&hash| (hash, 1)).collect();
+        let mut found = Vec::new();
+        Wanted::new(wanted.into_iter().collect()).visit(self, &mut [Some(source), None], &mut |difference| {
+            found.extend(difference.element.map(|element| (difference.hash, element.to_vec())));
+            Ok(())
+        })?;
+        Ok(found)
+    }
+}
 
 pub(super) struct Wanted {
     /// Each hash, in order, with the first side's count less the second's.

@@ -38,3 +38,18 @@ fn a_watcher_cancels_even_an_endless_stream() {
         assert_eq!(call().unwrap().kind(), ErrorKind::Unavailable);
     }
 }
+
+#[test]
+fn the_rows_of_two_sketches_are_found_where_the_data_is() {
+    let digester = Digester::new();
+    let (here, there) = (["same", "mine", "mine"], ["same", "theirs", "same"]);
+    let [a, b] = [&here, &there].map(|items| digester.sketch(Source::items(items), 5, Some(1)).unwrap());
+    let mut hashes = Vec::new();
+    let visited = digester.diff(a, b).unwrap().for_each(|difference| {
+        hashes.push(difference.hash);
+        Ok(())
+    });
+    assert_eq!((visited.is_ok(), hashes.len()), (true, 3));
+    let found = digester.find(Source::items(&here), &hashes).unwrap();
+    assert_eq!(found.iter().map(|(_, element)| &element[..]).collect::<Vec<_>>(), [b"same", b"mine"]);
+}
