@@ -33,6 +33,12 @@ impl Cell {
         std::array::from_fn(|i| reduce(self.0[i]))
     }
 
+    /// For bringing the cell into the cache.
+    #[inline]
+    pub(super) fn any_word(&self) -> u64 {
+        self.0[0]
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.words() == [0; WORDS]
     }

@@ -12,6 +12,9 @@ use crate::{Gls254, MultisetHash};
 const ROWS: usize = 5;
 const CELL_BYTES: usize = 8 * WORDS;
 const HEADER_BYTES: usize = 16;
+/// Elements are placed this many at a time.
+const GROUP: usize = 32;
+const CELLS_IN_CACHE: usize = 8192;
 
 /// The part of a sketch that needs no key. It takes the element hashes of `hash_elements`.
 #[doc(hidden)]
@@ -25,6 +28,7 @@ pub struct Table {
 }
 
 /// What the seed assigns to an element.
+#[derive(Clone, Copy, Default)]
 struct Placement {
     cells: [usize; ROWS],
     check: u64,
@@ -61,18 +65,29 @@ impl Table {
     }
 
     pub fn update(&mut self, hashes: &[[u8; 32]], multiplicity: i64) {
-        for hash in hashes {
-            let placement = self.place(hash);
-            let single = Cell::single(hash, placement.check);
-            let term = match multiplicity {
-                1 => single,
-                -1 => single.negated(),
-                _ => single.times(multiplicity),
-            };
-            for cell in placement.cells {
-                self.cells[cell].add(&term);
+        let mut placements = [Placement::default(); GROUP];
+        for group in hashes.chunks(GROUP) {
+            for (placement, hash) in placements.iter_mut().zip(group) {
+                *placement = self.place(hash);
             }
-            self.strata.update(placement.stratum, placement.tag, multiplicity);
+            let placements = &placements[..group.len()];
+            if self.cells.len() > CELLS_IN_CACHE {
+                // Loads that wait for nothing overlap their cache misses, which the additions below would not.
+                let cells = placements.iter().flat_map(|placement| &placement.cells);
+                std::hint::black_box(cells.fold(0, |sum, &cell| sum ^ self.cells[cell].any_word()));
+            }
+            for (placement, hash) in placements.iter().zip(group) {
+                let single = Cell::single(hash, placement.check);
+                let term = match multiplicity {
+                    1 => single,
+                    -1 => single.negated(),
+                    _ => single.times(multiplicity),
+                };
+                for &cell in &placement.cells {
+                    self.cells[cell].add(&term);
+                }
+                self.strata.update(placement.stratum, placement.tag, multiplicity);
+            }
         }
     }
 
