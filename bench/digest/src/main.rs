@@ -55,7 +55,7 @@ fn digest(folder: &Path) {
 fn diff(folder: &Path) {
     let is_changed = |n: u64| n % (LINES / 10) == 123;
     write_lines(folder, "b", shuffled().map(|n| if is_changed(n) { LINES + n } else { n }));
-    let sort = shell(folder, 1, "export LC_ALL=C; comm -3 <(sort a) <(sort b)");
+    let sort = shell(folder, 1, "export LC_ALL=C; sort a > sorted; sort b | comm -3 sorted -");
     let files = veriset(folder, 3, "diff a b", 1);
     veriset(folder, 1, "digest a --sketch 20 -o a.sketch", 0);
     let sketch = veriset(folder, 3, "diff a.sketch b", 1);
@@ -68,7 +68,7 @@ fn diff(folder: &Path) {
     assert!(unknown.lines().count() == 10 && unknown.lines().all(|line| line.starts_with("-1\t")));
 
     table("Ten lines changed among 5M, in another order", &["Command", "CPU s", "Wall s", "Peak MiB"]);
-    shell_row("`comm -3 <(sort A) <(sort B)`", sort);
+    shell_row("`sort` both, then `comm -3`", sort);
     run_row("`diff A B`", &files);
     run_row("`diff A.sketch B`", &sketch);
 
