@@ -27,14 +27,21 @@ fn main() {
         let first = measure(|| batched(Gls254::new(), &elements[..100])).1.cpu;
         println!("\nThe first batch of 100 elements in a process takes {:.0} µs.", first * 1e6);
     }
-    let sections: [(_, fn(&[[u8; 32]])); _] = [
-        ("targets", targets),
-        ("backends", backends),
-        ("lengths", lengths),
-        ("small", small),
-        ("algorithms", algorithms),
-    ];
-    sections.iter().filter(|(name, _)| selected(name)).for_each(|(_, section)| section(&elements));
+    if selected("targets") {
+        targets(&elements);
+    }
+    if selected("backends") {
+        backends(&elements);
+    }
+    if selected("lengths") {
+        lengths(&elements);
+    }
+    if selected("small") {
+        small(&elements);
+    }
+    if selected("algorithms") {
+        algorithms(&elements);
+    }
 }
 
 /// The least CPU time of each contender, in nanoseconds an element. They take turns, so that all meet the same noise.
