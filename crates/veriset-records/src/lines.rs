@@ -1,5 +1,7 @@
 //! One element a line, as it stands or in hexadecimal.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use crate::batch::Sink;
 use crate::chunks::{Chunk, Chunks};
 use crate::error::shown;
@@ -13,11 +15,15 @@ struct Lines {
     hex: bool,
     exact: bool,
     nfc: bool,
+    /// Whether blank lines reach the caller, as elements do and entries do not.
+    keeps_blanks: bool,
+    ends_blank: AtomicBool,
 }
 
 pub(crate) fn open(chunks: Chunks, format: Format, plan: &Plan) -> Opened {
     let hex = format == Format::Hex;
-    Opened::text(chunks, Lines { hex, exact: plan.exact && !hex, nfc: plan.nfc })
+    let (exact, ends_blank) = (plan.exact && !hex, AtomicBool::new(false));
+    Opened::text(chunks, Lines { hex, exact, nfc: plan.nfc, keeps_blanks: !plan.spelled, ends_blank })
 }
 
 impl Syntax for Lines {
@@ -31,6 +37,9 @@ impl Syntax for Lines {
 
     fn parse(&self, chunk: &mut Chunk, sink: &mut Sink<'_>) -> Result<()> {
         let bytes = &chunk.bytes;
+        if chunk.is_last && matches!(bytes[..], [.., b'\n', b'\n'] | [.., b'\n', b'\r', b'\n'] | [.., b'\r', b'\r']) {
+            self.ends_blank.store(true, Ordering::Relaxed);
+        }
         if self.hex {
             let mut raw = Vec::new();
             return each_line(bytes, chunk.line, false, |start, end, line| {
@@ -57,6 +66,14 @@ impl Syntax for Lines {
         })?;
         std::mem::swap(&mut sink.batch.bytes, &mut chunk.bytes);
         sink.flush()
+    }
+
+    /// A blank line is data, but at the end of a file it is hard to see.
+    fn finish(&self, _: u64, notes: &mut Vec<String>) -> Result<()> {
+        if self.ends_blank.load(Ordering::Relaxed) && self.keeps_blanks && !self.exact {
+            notes.push("the file ends with a blank line, and each blank line counts as an element".into());
+        }
+        Ok(())
     }
 }
 

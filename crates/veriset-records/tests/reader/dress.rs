@@ -54,6 +54,7 @@ fn lines_are_a_multiset_of_their_bytes() {
     let [aac, bbc, c] = ["a\na\nc\n", "b\nb\nc\n", "c\n"].map(|text| elements("f", text, ""));
     assert!(aac != bbc && bbc != c && aac != c);
     assert_eq!(elements("f", " a \n\n", ""), [&b""[..], b" a "]);
+    assert!(notes("f", "a\r\n\r\n", "").contains("blank line") && notes("f", "a\r\n", "").is_empty());
     assert!(elements("f", "", "").is_empty());
     assert_eq!(elements("f", "title\na\n", "skip-rows=1"), [b"a"]);
 }
