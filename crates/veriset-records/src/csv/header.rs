@@ -62,6 +62,9 @@ pub(super) fn read(chunks: &mut Chunks, format: Format, options: &Options, plan:
         }
         header.notes.push(format!("skipped the title {text} above the header on line {}", row.line));
     }
+    if row.cells.len() > 1 && row.cells[1..].iter().all(|cell| !cell.quoted && cell.raw(bytes).starts_with(b" ")) {
+        header.notes.push("a space follows each separator in the header; in rows, such spaces count as data".into());
+    }
     header.names = row.names(bytes);
     let end = row.end;
     chunks.consume(end);

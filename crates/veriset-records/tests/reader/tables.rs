@@ -55,6 +55,7 @@ fn a_tables_data_always_counts() {
     ] {
         assert_ne!(elements("f.csv", a, ""), elements("f.csv", b, ""), "{a:?}");
     }
+    assert!(notes("f.csv", "a, b\n1, 2\n", "").contains("spaces count as data"));
 }
 
 #[test]
