@@ -190,7 +190,11 @@ fn a_changed_byte_is_an_error_in_a_header_and_no_match_elsewhere() {
 fn malformed_messages_are_refused_by_name() {
     let (alice, bob) = (member("alice", &[], 1), member("bob", &[], 1));
     let failure = |target: usize, change: &dyn Fn(&mut Vec<u8>)| {
-        let relay = |step, message: &mut Vec<u8>| (step == target).then(|| change(message)).unwrap_or_default();
+        let relay = |step, message: &mut Vec<u8>| {
+            if step == target {
+                change(message);
+            }
+        };
         let Err(Error::Peer(error)) = relayed(&alice, &bob, relay) else { panic!("message {target} was accepted") };
         error
     };
