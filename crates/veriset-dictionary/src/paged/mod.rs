@@ -6,6 +6,8 @@
 
 mod audit;
 mod changes;
+mod hasher;
+mod lanes;
 mod layout;
 mod memory;
 mod node;

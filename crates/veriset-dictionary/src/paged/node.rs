@@ -29,21 +29,37 @@ static KEYS: LazyLock<Keys> = LazyLock::new(|| Keys {
 });
 
 /// Hashes an interior node. Keys below `separator` are on the left, the others on the right.
-///
+#[inline]
+pub(super) fn node_hash(separator: &[u8], left: &Hash, right: &Hash) -> Hash {
+    match short_node_key(separator) {
+        Some(key) => blake3::keyed_hash(&key, &children(left, right)).into(),
+        None => long_node_hash(separator, &children(left, right)),
+    }
+}
+
 /// The two children fill one BLAKE3 block, so a separator in the message would double the cost. A short one takes the
 /// place of the first half of the key instead, as a salt does in BLAKE2. The other half still names the purpose.
 #[inline]
-pub(super) fn node_hash(separator: &[u8], left: &Hash, right: &Hash) -> Hash {
+pub(super) fn short_node_key(separator: &[u8]) -> Option<Hash> {
+    (separator.len() <= SHORT_SEPARATOR).then(|| {
+        let salt = separator.iter().rev().fold(0, |salt, &byte| (salt | u128::from(byte)) << 8);
+        let mut key = KEYS.short_node;
+        key[..16].copy_from_slice(&(salt | separator.len() as u128).to_le_bytes());
+        key
+    })
+}
+
+#[inline]
+pub(super) fn children(left: &Hash, right: &Hash) -> [u8; 64] {
     let mut block = [0; 64];
     block[..32].copy_from_slice(left);
     block[32..].copy_from_slice(right);
-    if separator.len() > SHORT_SEPARATOR {
-        return long_node_hash(separator, &block);
-    }
-    let mut key = KEYS.short_node;
-    let salt = separator.iter().rev().fold(0, |salt, &byte| (salt | u128::from(byte)) << 8) | separator.len() as u128;
-    key[..16].copy_from_slice(&salt.to_le_bytes());
-    blake3::keyed_hash(&key, &block).into()
+    block
+}
+
+#[inline]
+pub(super) fn leaf_key() -> &'static Hash {
+    &KEYS.leaf
 }
 
 #[inline(never)]
@@ -100,7 +116,7 @@ impl<'a> Leaf<'a> {
 
     #[inline]
     pub(super) fn hash(&self) -> Hash {
-        blake3::keyed_hash(&KEYS.leaf, self.encoding).into()
+        blake3::keyed_hash(leaf_key(), self.encoding).into()
     }
 
     /// Checks that the leaf may stand in `interval`, in a tree of `version`.

@@ -7,7 +7,8 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
-use super::node::{Leaf, Value, node_hash};
+use super::hasher::{ManyAtOnce, TreeHasher};
+use super::node::{Leaf, Value};
 use super::{Locator, Pages};
 use crate::Result;
 use crate::codec::{Invalid, Reader, ensure};
@@ -129,7 +130,7 @@ impl<B: AsRef<[u8]>> Page<B> {
         match (items.len(), self.level) {
             (1, 0) => Ok(self.leaf(items.start)?.hash()),
             (1, _) => Ok(self.child(items.start)?.0),
-            _ => Reader::new(&self.bytes.as_ref()[self.slot(&items)]).array().copied(),
+            _ => Reader::new(&self.bytes.as_ref()[self.hashes_at() + 32 * (middle(&items) - 1)..]).array().copied(),
         }
     }
 
@@ -145,20 +146,35 @@ impl<B: AsRef<[u8]>> Page<B> {
 
     /// Establishes that the separators, the leaves or child hashes, and the stored hashes are those under `expected`.
     pub(super) fn check(&self, expected: &Hash) -> Result<(), Invalid> {
-        let mut stored_right = true;
-        let root = self.compute(0..self.count, &mut |slot, hash| stored_right &= self.bytes.as_ref()[slot] == *hash)?;
-        ensure(root == *expected && stored_right, "a page does not match its hash")
+        let (root, inner) = self.compute()?;
+        let stored = &self.bytes.as_ref()[self.hashes_at()..];
+        ensure(root == *expected && stored.starts_with(inner.as_flattened()), "a page does not match its hash")
     }
 
-    fn compute(&self, items: Range<usize>, node: &mut impl FnMut(Range<usize>, &Hash)) -> Result<Hash, Invalid> {
-        if items.len() == 1 {
-            return self.hash(items);
+    /// The topmost hash and what belongs in the slots, from the items and the separators.
+    fn compute(&self) -> Result<(Hash, Vec<Hash>), Invalid> {
+        let (mut hasher, mut slots) = (ManyAtOnce::new(), vec![(0, 0); self.count - 1]);
+        let root = self.describe(0..self.count, &mut hasher, &mut slots)?;
+        Ok((hasher.hash(root), slots.into_iter().map(|node| hasher.hash(node)).collect()))
+    }
+
+    fn describe<'a, H: TreeHasher<'a>>(
+        &'a self,
+        items: Range<usize>,
+        hasher: &mut H,
+        slots: &mut [H::Node],
+    ) -> Result<H::Node, Invalid> {
+        match (items.len(), self.level) {
+            (1, 0) => Ok(hasher.leaf(&self.leaf(items.start)?)),
+            (1, _) => Ok(hasher.known(&self.child(items.start)?.0)),
+            _ => {
+                let split = middle(&items);
+                let left = self.describe(items.start..split, hasher, slots)?;
+                let right = self.describe(split..items.end, hasher, slots)?;
+                slots[split - 1] = hasher.interior(self.separator(split)?, left, right);
+                Ok(slots[split - 1])
+            }
         }
-        let split = middle(&items);
-        let (left, right) = (self.compute(items.start..split, node)?, self.compute(split..items.end, node)?);
-        let hash = node_hash(self.separator(split)?, &left, &right);
-        node(self.slot(&items), &hash);
-        Ok(hash)
     }
 
     /// Field `i` of the separators and then the items. The header is followed by the offset at which each starts, and
@@ -169,12 +185,6 @@ impl<B: AsRef<[u8]>> Page<B> {
         let offset = |i: usize| usize::from(u16::from_le_bytes([bytes[HEADER + 2 * i], bytes[HEADER + 2 * i + 1]]));
         let end = if i + 2 == 2 * self.count { bytes.len() } else { offset(i + 1) };
         bytes.get(offset(i)..end).ok_or(DAMAGED)
-    }
-
-    #[inline]
-    fn slot(&self, items: &Range<usize>) -> Range<usize> {
-        let start = self.hashes_at() + 32 * (middle(items) - 1);
-        start..start + 32
     }
 
     #[inline]
@@ -204,10 +214,7 @@ pub(super) fn lay_out<'a>(level: u8, count: usize, fields: impl Iterator<Item = 
 pub(super) fn seal(bytes: &mut [u8]) -> Result<Hash, Invalid> {
     ensure(bytes.len() <= u16::MAX.into(), DAMAGED.0)?;
     let page = Page::new(&*bytes)?;
-    let (start, length) = (page.hashes_at(), 32 * (page.count - 1));
-    let mut hashes = [0; 32 * MAX_ITEMS];
-    let root =
-        page.compute(0..page.count, &mut |slot, hash| hashes[slot.start - start..][..32].copy_from_slice(hash))?;
-    bytes[start..][..length].copy_from_slice(&hashes[..length]);
+    let (start, (root, inner)) = (page.hashes_at(), page.compute()?);
+    bytes[start..][..32 * inner.len()].copy_from_slice(inner.as_flattened());
     Ok(root)
 }

@@ -3,9 +3,9 @@
 //! The encoding has no tag for "pruned". The verifier knows from its own query which subtrees it needs, reads those,
 //! and reads a bare hash for every other. So a needed subtree cannot be pruned, and each query has one proof.
 
-use super::node::{EMPTY, Interval, Leaf, MAX_DEPTH, less, node_hash};
+use super::hasher::{ManyAtOnce, OneByOne, TreeHasher};
+use super::node::{EMPTY, Interval, Leaf, MAX_DEPTH, less};
 use crate::codec::{Invalid, Reader, ensure};
-use crate::log::Hash;
 use crate::scheme::Verify;
 use crate::{MAX_KEY, Result, VerifiedHead};
 
@@ -14,10 +14,13 @@ pub(crate) struct Verifier;
 impl Verify for Verifier {
     fn lookup(&self, head: &VerifiedHead, keys: &[&[u8]], proof: &[u8]) -> Result<Vec<Option<Vec<u8>>>> {
         let (mut reader, mut values) = (Reader::new(proof), vec![None; keys.len()]);
-        if !keys.is_empty() {
-            let mut found = |i: usize, _, value: Option<&[u8]>| values[i] = value.map(<[u8]>::to_vec);
-            walk(head, &mut reader, Keys { keys, first: 0 }, &mut found)?;
-        }
+        let mut found = |i: usize, _, value: Option<&[u8]>| values[i] = value.map(<[u8]>::to_vec);
+        let wanted = Keys { keys, first: 0 };
+        match keys.len() {
+            0 => None,
+            1..4 => walk(head, &mut reader, wanted, OneByOne, &mut found)?,
+            _ => walk(head, &mut reader, wanted, ManyAtOnce::new(), &mut found)?,
+        };
         reader.finish()?;
         Ok(values)
     }
@@ -29,7 +32,7 @@ pub(crate) type State<'a> = (u64, Option<&'a [u8]>);
 /// Verifies the lookup of `key` that comes next in `reader`. `None` means that the key has never been.
 pub(crate) fn read_state<'a>(head: &VerifiedHead, key: &[u8], reader: &mut Reader<'a>) -> Result<Option<State<'a>>> {
     let mut state = None;
-    walk(head, reader, Keys { keys: &[key], first: 0 }, &mut |_, since, value| state = Some((since, value)))?;
+    walk(head, reader, Keys { keys: &[key], first: 0 }, OneByOne, &mut |_, since, value| state = Some((since, value)))?;
     Ok(state)
 }
 
@@ -49,7 +52,7 @@ pub(crate) fn verify_range<'a>(
     let end = Some(reader.bytes(MAX_KEY)?).filter(|end| !end.is_empty());
     let page = end.map_or(Ok(asked), |end| asked.split(end).map(|(page, _)| page))?;
     let mut found = |key, _, value: Option<&[u8]>| value.into_iter().for_each(|value| entry(key, value));
-    let last_high = walk(head, &mut reader, page, &mut found)?;
+    let last_high = walk(head, &mut reader, page, ManyAtOnce::new(), &mut found)?;
     // A page that could end anywhere would let a mirror send pages without end and without leaves.
     ensure(end.is_none() || end == last_high, "a page does not end where its last leaf does")?;
     reader.finish()?;
@@ -106,23 +109,29 @@ fn walk<'a, W: Wanted<'a>>(
     head: &VerifiedHead,
     reader: &mut Reader<'a>,
     wanted: W,
+    hasher: impl TreeHasher<'a>,
     found: &mut impl FnMut(W::Name, u64, Option<&'a [u8]>),
 ) -> Result<Option<&'a [u8]>, Invalid> {
     let root = head.root_hash()?;
-    let mut walk = Walk { reader, version: head.version(), found, last_high: None };
-    ensure(*root == EMPTY || walk.open(wanted, Interval::ALL, 0)? == *root, "the proof does not lead to the root")?;
+    if *root == EMPTY {
+        return Ok(None);
+    }
+    let mut walk = Walk { reader, hasher, version: head.version(), found, last_high: None };
+    let top = walk.open(wanted, Interval::ALL, 0)?;
+    ensure(walk.hasher.hash(top) == *root, "the proof does not lead to the root")?;
     Ok(walk.last_high)
 }
 
-struct Walk<'a, 'r, F> {
+struct Walk<'a, 'r, H, F> {
     reader: &'r mut Reader<'a>,
+    hasher: H,
     version: u64,
     found: F,
     last_high: Option<&'a [u8]>,
 }
 
-impl<'a, F> Walk<'a, '_, F> {
-    fn open<W: Wanted<'a>>(&mut self, wanted: W, interval: Interval<'a>, depth: usize) -> Result<Hash, Invalid>
+impl<'a, H: TreeHasher<'a>, F> Walk<'a, '_, H, F> {
+    fn open<W: Wanted<'a>>(&mut self, wanted: W, interval: Interval<'a>, depth: usize) -> Result<H::Node, Invalid>
     where
         F: FnMut(W::Name, u64, Option<&'a [u8]>),
     {
@@ -136,14 +145,14 @@ impl<'a, F> Walk<'a, '_, F> {
                 (self.found)(name, leaf.since, leaf.reveal(self.reader)?);
             }
             self.last_high = interval.high;
-            return Ok(leaf.hash());
+            return Ok(self.hasher.leaf(&leaf));
         }
         let (intervals, parts) = (interval.split(separator)?, wanted.split(separator));
         let mut child = |part, interval| match part {
             Some(part) => self.open(part, interval, depth + 1),
-            None => self.reader.array().copied(),
+            None => Ok(self.hasher.known(self.reader.array()?)),
         };
         let (left, right) = (child(parts.0, intervals.0)?, child(parts.1, intervals.1)?);
-        Ok(node_hash(separator, &left, &right))
+        Ok(self.hasher.interior(separator, left, right))
     }
 }

@@ -1,0 +1,140 @@
+//! Keyed BLAKE3 of several short messages at once, each under its own key.
+//!
+//! One compression is a chain of dependent steps that leaves most of a core idle, and the `blake3` crate overlaps
+//! only the parts of one long message. The loop here is written so that the compiler gives each message a lane of a
+//! vector. The tests hold it to the crate.
+
+use crate::log::Hash;
+
+pub(super) const LANES: usize = 8;
+/// The longest message: two blocks.
+pub(super) const MAX_MESSAGE: usize = 2 * BLOCK;
+const BLOCK: usize = 64;
+
+const IV: [u32; 4] = [0x6a09_e667, 0xbb67_ae85, 0x3c6e_f372, 0xa54f_f53a];
+const CHUNK_START: u32 = 1;
+const CHUNK_END: u32 = 1 << 1;
+const ROOT: u32 = 1 << 3;
+const KEYED_HASH: u32 = 1 << 4;
+
+/// Word `i` of every lane lies together.
+type Words<const N: usize> = [[u32; LANES]; N];
+
+#[derive(Default)]
+pub(super) struct Lanes {
+    keys: Words<8>,
+    blocks: [Words<16>; 2],
+    lengths: [u32; LANES],
+}
+
+impl Lanes {
+    /// `message` is at most [`MAX_MESSAGE`] bytes.
+    #[inline]
+    pub(super) fn set(&mut self, lane: usize, key: &Hash, message: &[u8]) {
+        scatter(&mut self.keys, lane, key);
+        for (block, part) in
+            self.blocks.iter_mut().zip(message.chunks(BLOCK).chain(message.is_empty().then_some(message)))
+        {
+            let mut padded = [0; BLOCK];
+            padded[..part.len()].copy_from_slice(part);
+            scatter(block, lane, &padded);
+        }
+        self.lengths[lane] = message.len() as u32;
+    }
+
+    /// The hash of each lane's message. A lane that was not set gives a hash that means nothing.
+    pub(super) fn hash(&self) -> [Hash; LANES] {
+        const LAST: u32 = KEYED_HASH | CHUNK_END | ROOT;
+        let (block, long) = (BLOCK as u32, self.lengths.map(|length| length as usize > BLOCK));
+        let flags = long.map(|long| CHUNK_START | if long { KEYED_HASH } else { LAST });
+        let first = compress(&self.keys, &self.blocks[0], &self.lengths.map(|length| length.min(block)), &flags);
+        let second = match long.contains(&true) {
+            true => compress(&first, &self.blocks[1], &self.lengths.map(|n| n.saturating_sub(block)), &[LAST; LANES]),
+            false => first,
+        };
+        let mut hashes = [Hash::default(); LANES];
+        for (lane, hash) in hashes.iter_mut().enumerate() {
+            let words = if long[lane] { &second } else { &first };
+            hash.as_chunks_mut().0.iter_mut().zip(words).for_each(|(bytes, word)| *bytes = word[lane].to_le_bytes());
+        }
+        hashes
+    }
+}
+
+#[inline]
+fn scatter<const N: usize>(words: &mut Words<N>, lane: usize, bytes: &[u8]) {
+    words.iter_mut().zip(bytes.as_chunks().0).for_each(|(word, bytes)| word[lane] = u32::from_le_bytes(*bytes));
+}
+
+/// The compression function of the BLAKE3 specification, section 2.2, with a counter of 0.
+#[inline(never)]
+fn compress(chain: &Words<8>, block: &Words<16>, lengths: &[u32; LANES], flags: &[u32; LANES]) -> Words<8> {
+    // Macros, because the compiler vectorizes only a loop that has no loop inside.
+    macro_rules! of_lane {
+        ($words:ident, $lane:ident: $($i:literal)+) => { [$($words[$i][$lane]),+] };
+    }
+    macro_rules! set_lane {
+        ($out:ident, $lane:ident, $v:ident: $($i:literal)+) => { $($out[$i][$lane] = $v[$i] ^ $v[$i + 8];)+ };
+    }
+    let mut out = Words::default();
+    for lane in 0..LANES {
+        let [a, b, c, d, e, f, g, h] = of_lane!(chain, lane: 0 1 2 3 4 5 6 7);
+        let mut v = [a, b, c, d, e, f, g, h, IV[0], IV[1], IV[2], IV[3], 0, 0, lengths[lane], flags[lane]];
+        let m = of_lane!(block, lane: 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+        let m = round(&mut v, m);
+        let m = round(&mut v, m);
+        let m = round(&mut v, m);
+        let m = round(&mut v, m);
+        let m = round(&mut v, m);
+        let m = round(&mut v, m);
+        round(&mut v, m);
+        set_lane!(out, lane, v: 0 1 2 3 4 5 6 7);
+    }
+    out
+}
+
+/// Returns the message words in the next round's order.
+#[inline(always)]
+fn round(v: &mut [u32; 16], m: [u32; 16]) -> [u32; 16] {
+    mix(v, [0, 4, 8, 12], m[0], m[1]);
+    mix(v, [1, 5, 9, 13], m[2], m[3]);
+    mix(v, [2, 6, 10, 14], m[4], m[5]);
+    mix(v, [3, 7, 11, 15], m[6], m[7]);
+    mix(v, [0, 5, 10, 15], m[8], m[9]);
+    mix(v, [1, 6, 11, 12], m[10], m[11]);
+    mix(v, [2, 7, 8, 13], m[12], m[13]);
+    mix(v, [3, 4, 9, 14], m[14], m[15]);
+    [m[2], m[6], m[3], m[10], m[7], m[0], m[4], m[13], m[1], m[11], m[12], m[5], m[9], m[14], m[15], m[8]]
+}
+
+#[inline(always)]
+fn mix(v: &mut [u32; 16], [a, b, c, d]: [usize; 4], x: u32, y: u32) {
+    v[a] = v[a].wrapping_add(x).wrapping_add(v[b]);
+    v[d] = (v[d] ^ v[a]).rotate_right(16);
+    v[c] = v[c].wrapping_add(v[d]);
+    v[b] = (v[b] ^ v[c]).rotate_right(12);
+    v[a] = v[a].wrapping_add(y).wrapping_add(v[b]);
+    v[d] = (v[d] ^ v[a]).rotate_right(8);
+    v[c] = v[c].wrapping_add(v[d]);
+    v[b] = (v[b] ^ v[c]).rotate_right(7);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_length_in_every_lane_agrees_with_the_blake3_crate() {
+        let (mut lanes, mut stream) = (Lanes::default(), blake3::Hasher::new().finalize_xof());
+        for (first, stride) in (0..=MAX_MESSAGE).flat_map(|first| [(first, 1), (first, 37)]) {
+            let expected: [Hash; LANES] = std::array::from_fn(|lane| {
+                let (mut key, mut message) = ([0; 32], vec![0; (first + stride * lane) % (MAX_MESSAGE + 1)]);
+                stream.fill(&mut key);
+                stream.fill(&mut message);
+                lanes.set(lane, &key, &message);
+                blake3::keyed_hash(&key, &message).into()
+            });
+            assert_eq!(lanes.hash(), expected);
+        }
+    }
+}
