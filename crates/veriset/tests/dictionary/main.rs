@@ -6,6 +6,7 @@ mod common;
 mod crashes;
 mod inputs;
 mod library;
+mod manual;
 mod queries;
 mod trust;
 

@@ -1,0 +1,30 @@
+//! What the README, the quick start and the help promise.
+
+use std::path::Path;
+
+use crate::common::{Ran, Sandbox};
+
+fn root() -> &'static Path {
+    Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."))
+}
+
+#[test]
+fn the_quick_start_and_the_readme_run() {
+    let sandbox = Sandbox::new();
+    let mut quick_start = sandbox.program(root().join("examples/quickstart.sh").to_str().unwrap());
+    let ran = Ran::of(quick_start.env("VERISET", env!("CARGO_BIN_EXE_veriset")), b"").exits(0);
+    assert!(ran.says("verification failed").stdout.contains(r#""port":"443""#));
+
+    let readme = std::fs::read_to_string(root().join("README.md")).unwrap();
+    let script = readme.split_once("```sh\n").unwrap().1.split_once("```").unwrap().0;
+    assert!(sandbox.shell(script).exits(0).stdout.ends_with("\n22\n"));
+}
+
+#[test]
+fn the_examples_in_the_help_run() {
+    for command in ["", "init", "publish", "get", "verify", "list", "history", "changes", "log", "refresh", "rotate"] {
+        let sandbox = Sandbox::new();
+        let help = sandbox.run(&format!("{command} --help")).exits(0).stdout;
+        sandbox.shell(help.split_once("Example:").unwrap().1).exits(0);
+    }
+}
