@@ -31,18 +31,36 @@ impl List {
         let one_column = rows && (file.columns().len() == 1 || file.recipe().columns().count() == 1);
         let recipe = if one_column { recipe_of_lines(options)? } else { file.recipe().clone() };
         let mut list = Self { elements: vec![], notes: vec![], lines: vec![], name: file.name().into(), recipe };
+        let (tidy, mut blank) = (!options.exact && file.format() != Format::Hex, 0);
         let summary = file.for_each(|batch| {
             for (index, element) in batch.iter().enumerate() {
-                list.lines.push(batch.line(index));
-                list.elements.push(match rows.then(|| Row::decode(element)).flatten() {
+                let element: Vec<u8> = match rows.then(|| Row::decode(element)).flatten() {
                     None => element.to_vec(),
                     Some(row) if one_column => row.cells().iter().flat_map(|cell| cell.text.bytes()).collect(),
                     Some(row) => row.to_json().into(),
-                });
+                };
+                // A stray blank line must not put the empty string on an allow-list.
+                if tidy && element.trim_ascii().is_empty() {
+                    blank += 1;
+                } else {
+                    list.lines.push(batch.line(index));
+                    list.elements.push(element);
+                }
             }
             Ok::<_, Error>(())
         })?;
-        Ok(Self { notes: summary.notes, ..list })
+        list.notes = summary.notes;
+        if blank > 0 {
+            list.notes.retain(|note| !note.contains("blank line counts"));
+            list.notes.push(format!("{}: blank lines skipped: {blank} (--exact keeps them)", list.name));
+        }
+        if let Some(index) = list.elements.iter().position(|element| tidy && element.trim_ascii() != element) {
+            list.notes.push(list.about(index, "starts or ends with a space, which is part of the element").to_string());
+        }
+        if list.elements.is_empty() {
+            list.notes.push(format!("{}: holds no elements", list.name));
+        }
+        Ok(list)
     }
 
     /// Reads elements in the way that those of `public` were read.

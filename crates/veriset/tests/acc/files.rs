@@ -96,6 +96,20 @@ fn a_verifier_spells_elements_as_the_keeper_did() {
 }
 
 #[test]
+fn blank_lines_are_skipped_and_stray_spaces_are_pointed_out() {
+    let sandbox = Sandbox::new();
+    sandbox.write("names", "ada\n\ngrace \n  \n");
+    sandbox
+        .run("acc new set names --scheme bloom")
+        .exits(0)
+        .says("skipped: 2")
+        .says("line 3: \"grace \" starts or ends");
+    sandbox.run("acc new exact names --scheme bloom --exact").exits(0);
+    sandbox.shell("veriset acc verify set/public ''").exits(1);
+    sandbox.shell("veriset acc verify exact/public '' 'grace '").exits(0);
+}
+
+#[test]
 fn imported_powers_are_checked() {
     // An accumulator's own set-up supplies the powers: those of G2 from its public file, and those of G1 as the aid
     // that it publishes for adding to an empty set.
