@@ -132,6 +132,7 @@ impl Engine for State {
     }
 
     fn accumulate(&self, members: &[Entry], work: Work<'_>) -> Result<Shared> {
+        work.progress.begin("accumulating", None);
         Ok(self.with_value(match trapdoor_of(work.secret) {
             Some(trapdoor) => trapdoor.add(G1Projective::generator(), &scalars(members)),
             None => self.commit(&polynomial::of_set(&scalars(members)), work.progress)?,

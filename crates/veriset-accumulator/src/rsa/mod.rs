@@ -42,7 +42,7 @@ pub struct Rsa {
 
 impl Rsa {
     /// Represents each element by a 768-bit prime preimage under a two-universal hash, in place of a 256-bit prime
-    /// hash. Finding one takes about 30 times as long, and exponentiations 3 times.
+    /// hash. Finding one is much slower, and exponentiations take three times as long.
     pub fn two_universal() -> Self {
         Self { method: Method::TwoUniversal }
     }
