@@ -1,0 +1,63 @@
+"""A proof file: the newest head, the head that answers, the query, a lookup, and last of all freshness."""
+
+import unicodedata
+from dataclasses import dataclass
+
+from blake3 import derive_key
+from encoding import MAX_KEY, BadInput, Reader, Stale, Unsupported, require, with_length
+from heads import Head, Trust, read_ancestor, read_signed_head
+from lookup import read_lookup
+
+
+@dataclass(frozen=True)
+class Answer:
+    version: int
+    values: list[bytes | None]
+    """One for each key, in the order asked; None if it is absent."""
+
+
+def as_stored(head: Head, keys: list[bytes]) -> list[bytes]:
+    """Applies the head's critical metadata to the keys."""
+    for name, critical, value in head.metadata:
+        if (name, value) == ("normalize", b"nfc"):
+            keys = [nfc(key) for key in keys]
+        elif critical or name == "normalize":
+            raise Unsupported(f"the dictionary needs a verifier that understands {name!r}")
+    return keys
+
+
+def nfc(key: bytes) -> bytes:
+    try:
+        return unicodedata.normalize("NFC", key.decode()).encode()
+    except UnicodeDecodeError:
+        return key
+
+
+def verify(
+    proof: bytes, trust: Trust, keys: list[bytes], now: int, at: int | None = None, max_age: int | None = None
+) -> Answer:
+    """Raises a kind of `Refused` unless the proof answers for exactly these keys. Times are in milliseconds."""
+    if any(len(key) > MAX_KEY for key in keys):
+        raise BadInput("a key is too long")
+    reader = Reader(proof)
+    reader.format(b"VSP")
+    newest = read_signed_head(reader, trust)
+    version = reader.number()
+    require(at in (None, version), "the proof is for another version")
+    head = newest if version == newest.version else read_ancestor(reader, newest, version)
+    if (head.scheme, head.parameters) != ("paged", b""):
+        raise Unsupported(f"this verifier does not know the scheme {head.scheme!r}")
+
+    keys = as_stored(head, keys)
+    distinct = sorted(set(keys))
+    query = derive_key("veriset 2026-12 proof query v1", b"".join(map(with_length, distinct)))
+    require(reader.take(32) == query, "the proof is for other keys")
+    present = read_lookup(reader, head, distinct)
+    reader.finish()
+
+    judged = head if at is None else newest
+    if judged.validity and now >= judged.time + judged.validity:
+        raise Stale(f"version {judged.version} has expired")
+    if max_age is not None and now - judged.time > max_age:
+        raise Stale(f"version {judged.version} is too old")
+    return Answer(version, [present.get(key) for key in keys])
