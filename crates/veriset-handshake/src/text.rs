@@ -1,8 +1,7 @@
 //! The stored formats: a line with the kind and the version, then lines of `name: value` in a fixed order.
 
 use std::fmt::{Display, Write};
-use std::iter::Peekable;
-use std::str::{FromStr, Lines};
+use std::str::FromStr;
 
 use base64ct::{Base64, Encoding};
 use zeroize::Zeroizing;
@@ -41,15 +40,14 @@ impl Writer {
 
 pub(crate) struct Reader<'a> {
     noun: &'static str,
-    lines: Peekable<Lines<'a>>,
+    rest: &'a str,
     line: usize,
 }
 
 impl<'a> Reader<'a> {
     pub(crate) fn new(kind: &Kind, text: &'a str) -> Result<Self> {
-        let mut lines = text.lines().peekable();
-        let version = lines.next().and_then(|line| line.strip_prefix(kind.tag)?.strip_prefix(' '));
-        let reader = Self { noun: kind.noun, lines, line: 1 };
+        let mut reader = Self { noun: kind.noun, rest: text, line: 0 };
+        let version = reader.next_line().and_then(|line| line.strip_prefix(kind.tag)?.strip_prefix(' '));
         match version.ok_or(Error::WrongKind(kind.noun))? {
             "1" => Ok(reader),
             other => match other.parse() {
@@ -76,22 +74,29 @@ impl<'a> Reader<'a> {
     }
 
     pub(crate) fn value<T>(&mut self, name: &str, parse: impl FnOnce(&'a str) -> Option<T>) -> Result<T> {
-        self.line += 1;
-        let text = self.lines.next().and_then(|line| line.strip_prefix(name)?.strip_prefix(": "));
+        let text = self.next_line().and_then(|line| line.strip_prefix(name)?.strip_prefix(": "));
         text.and_then(parse).ok_or_else(|| self.expected(format_args!("a valid `{name}`")))
     }
 
-    pub(crate) fn next_is(&mut self, name: &str) -> bool {
-        self.lines.peek().is_some_and(|line| line.starts_with(name))
+    pub(crate) fn next_is(&self, name: &str) -> bool {
+        self.rest.starts_with(name)
     }
 
     pub(crate) fn finish(mut self) -> Result<()> {
-        self.line += 1;
-        if self.lines.next().is_some() { Err(self.expected("the end of the text")) } else { Ok(()) }
+        if self.next_line().is_some() { Err(self.expected("the end of the text")) } else { Ok(()) }
     }
 
     /// An error about the line that was read last.
     pub(crate) fn expected(&self, what: impl Display) -> Error {
         Error::Damaged { kind: self.noun, line: self.line, expected: what.to_string() }
+    }
+
+    /// A line ends in LF, CRLF or CR. Editors and mailers may pad it with blanks, in which no value ends.
+    fn next_line(&mut self) -> Option<&'a str> {
+        self.line += 1;
+        let text = self.rest;
+        let (line, rest) = text.split_at(text.find(['\r', '\n']).unwrap_or(text.len()));
+        self.rest = rest.strip_prefix("\r\n").or(rest.get(1..)).unwrap_or("");
+        (!text.is_empty()).then_some(line.trim_end_matches([' ', '\t']))
     }
 }

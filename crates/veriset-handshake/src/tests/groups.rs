@@ -6,6 +6,9 @@ use veriset_bignum::{Int, is_safe_prime};
 use super::*;
 use crate::{Credential, Error};
 
+/// What editors and mailers make of LF.
+pub(super) const LINE_ENDINGS: [&str; 4] = ["\r\n", "\r", "  \n", "\t\r\n"];
+
 /// `text` with the value of one field replaced.
 pub(super) fn with_field(text: &str, name: &str, value: &str) -> String {
     let line = text.lines().find(|line| line.starts_with(&format!("{name}: "))).unwrap();
@@ -74,7 +77,9 @@ fn a_credential_is_checked_on_import() {
     let (chess, twin) = (authority("chess"), authority("chess"));
     let credential = chess.invite(&pseudonym("alice")).unwrap();
     let (text, n) = (credential.to_text(), chess.crt.modulus());
-    assert_eq!(Credential::from_text(&text.replace('\n', "\r\n")).unwrap().to_text(), text);
+    for ending in LINE_ENDINGS {
+        assert_eq!(Credential::from_text(&text.replace('\n', ending)).unwrap().to_text(), text);
+    }
 
     let with_secret = |sigma| with_field(&text, "secret", &Base64::encode_string(&n.encode(sigma)));
     let (positive_power, twins) = (n.invert(&credential.sigma).unwrap(), twin.invite(&pseudonym("alice")).unwrap());

@@ -1,6 +1,6 @@
 //! Revocation lists.
 
-use super::groups::{damaged, with_field};
+use super::groups::{LINE_ENDINGS, damaged, with_field};
 use super::*;
 use crate::Error;
 use crate::revocation::Revoked;
@@ -65,6 +65,9 @@ fn a_list_has_one_text_and_any_change_is_noticed() {
     let list = chess.revoke(None, &["bob", "carol"].map(pseudonym), tomorrow()).unwrap();
     let text = list.to_text();
     assert_eq!((RevocationList::from_text(&text).as_ref(), text.contains("carol")), (Ok(&list), false));
+    for ending in LINE_ENDINGS {
+        assert_eq!(RevocationList::from_text(&text.replace('\n', ending)).unwrap(), list);
+    }
     assert!(
         damaged(&text)
             .all(|text| RevocationList::from_text(&text).and_then(|list| list.verify(chess.group())).is_err())
@@ -76,6 +79,8 @@ fn a_list_has_one_text_and_any_change_is_noticed() {
         (reordered([0, 1, 2, 3, 5, 4, 6]), 6),
         (reordered([0, 1, 2, 3, 4, 4, 6]), 6),
         (with_field(&text, "number", "01"), 3),
+        (with_field(&text, "number", "01").replace('\n', "\r"), 3),
+        (text.replace('\n', "\n\n"), 2),
         (with_field(&text, "expires", &u64::MAX.to_string()), 4),
     ];
     for (text, expected) in cases {
