@@ -185,6 +185,8 @@ fn accidents_are_refused() {
     sandbox.run("digest - --remove -").exits(2).says("only once");
     sandbox.run("digest --secret -").exits(2).says("only once");
     sandbox.run("diff - -").exits(2).says("only once");
+    sandbox.run("diff - /dev/stdin").exits(2).says("only once");
+    sandbox.run("digest --secret /dev/fd/0").exits(2).says("only once");
     assert_eq!(sandbox.run("digest a absent").exits(2).says("absent").stdout, "");
     sandbox.run("digest ragged.csv").exits(2).says("line 4");
     Ran::of(sandbox.command(&["digest", "a"]).env("VERISET_BACKEND", "abacus"), b"").exits(2).says("abacus");

@@ -79,7 +79,8 @@ impl Gauge {
 
 /// A second reading of standard input would find it empty, and give a wrong answer in silence.
 fn check_standard_input<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
-    match paths.into_iter().filter(|path| *path == Path::new("-")).count() {
+    let names = ["-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0"].map(Path::new);
+    match paths.into_iter().filter(|path| names.contains(&path.as_path())).count() {
         0 | 1 => Ok(()),
         _ => Err(Error::input("standard input can be read only once")),
     }
