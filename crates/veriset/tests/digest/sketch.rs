@@ -124,7 +124,7 @@ fn the_file_format_stays_as_it_is() {
 
 #[test]
 fn bad_requests_write_nothing() {
-    let sandbox = with_files(&[("a", "a\n")]);
+    let sandbox = with_files(&[("a", "a\n"), ("key", "0123456789abcdef")]);
     for (arguments, cause) in [
         ("a --sketch 0 -o s", "capacity"),
         ("a --sketch 99999999999 -o s", "capacity"),
@@ -132,12 +132,14 @@ fn bad_requests_write_nothing() {
         ("a -o s", "--sketch"),
         ("a --sketch 5 -o -", "needs a file"),
         ("a --sketch 5 -o ./a", "its own inputs"),
+        ("a --sketch 5 -o key", "not a sketch"),
         ("a --sketch 5 -o s --algorithm lthash16", "ecmh-gls254"),
         ("a absent --sketch 5 -o s", "absent"),
     ] {
         sandbox.run(&format!("digest {arguments}")).exits(2).says(cause);
     }
     assert_eq!((sandbox.path("s").exists(), sandbox.read("a")), (false, b"a\n".to_vec()));
+    assert_eq!(sandbox.read("key"), b"0123456789abcdef".to_vec());
     token(&sandbox, "a --sketch 5 -o s");
     sandbox.run("digest s --exact").exits(2).says("this is a sketch");
 }

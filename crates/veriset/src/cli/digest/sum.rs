@@ -166,6 +166,10 @@ impl Arguments {
         if inputs.any(|input| input.canonicalize().is_ok_and(|input| input == target)) {
             return Err(Error::input(format!("{}: the sketch would replace one of its own inputs", path.display())));
         }
+        if path.metadata().is_ok_and(|found| found.is_file() && found.len() > 0) && !Sketch::is_at(path) {
+            let error = Error::input("exists, and is not a sketch").about(path.display());
+            return Err(error.with_hint("choose another name"));
+        }
         Ok(())
     }
 }
