@@ -121,7 +121,8 @@ impl Method {
 }
 
 /// Spells a recipe for a token: `lines` or `rows`, `+nfc` if normalized, `,NAME` for each chosen column and
-/// `,NAME=TYPE` for each typed one. Different recipes have different labels.
+/// `,NAME=TYPE` for each typed one. Different recipes have different labels, so a field that
+/// [`Recipe`] gains must be spelled here too. A test below fails when it gains one.
 pub(super) fn label(recipe: &Recipe) -> String {
     let spell = |byte: u8| if is_plain(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") };
     let escaped = |name: &str| name.bytes().map(spell).collect::<String>();
@@ -240,6 +241,13 @@ mod tests {
             let error = sealed(body).unwrap_err().to_string();
             assert!(error.contains(cause), "{body}: {error}");
         }
+    }
+
+    /// The fields are private to another crate, so no pattern can list them all. Their derived `Debug` does.
+    #[test]
+    fn a_recipe_has_no_field_that_its_label_leaves_out() {
+        let spelled = "Recipe { rows: false, nfc: false, columns: {}, types: {} }";
+        assert_eq!(format!("{:?}", Recipe::lines()), spelled, "spell the new field in `label`");
     }
 
     #[test]
