@@ -25,8 +25,8 @@
 //! # Ok::<(), veriset_handshake::Error>(())
 //! ```
 //!
-//! Pseudonyms travel in the clear, a group's authority can impersonate and recognize its members, and the responder
-//! learns the result first. The code has had no outside audit.
+//! Pseudonyms travel in the clear, a group's authority can impersonate and recognize its members, and an initiator can
+//! work out the result from the second message and leave. The code has had no outside audit.
 
 #![forbid(unsafe_code)]
 

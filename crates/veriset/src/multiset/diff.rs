@@ -166,7 +166,8 @@ impl Diff<'_> {
     /// Reads the sides again and visits each differing element once, on this thread: first those found in the first
     /// side, in its order, then those found in the second, then those that only a sketch has.
     ///
-    /// If a file has changed since it was compared, this fails rather than give a wrong or partial list.
+    /// The list is that of the sides as they were compared. If a file has since changed its number of elements or lost
+    /// a differing one, this fails; but against a sketch, a lost element is visited with its hash alone.
     pub fn for_each(&mut self, mut visit: impl FnMut(Difference<'_>) -> Result<()>) -> Result<()> {
         match &self.located {
             Located::ByHash(wanted) => wanted.visit(&self.digester, &mut self.sources, &mut visit),
