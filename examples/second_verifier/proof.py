@@ -55,9 +55,9 @@ def verify(
     present = read_lookup(reader, head, distinct)
     reader.finish()
 
-    judged = head if at is None else newest
-    if judged.validity and now >= judged.time + judged.validity:
-        raise Stale(f"version {judged.version} has expired")
-    if max_age is not None and now - judged.time > max_age:
-        raise Stale(f"version {judged.version} is too old")
+    for judged in [newest, head] if at is None else [newest]:
+        if judged.validity and now >= judged.time + judged.validity:
+            raise Stale(f"version {judged.version} has expired")
+        if max_age is not None and not -300_000 <= now - judged.time <= max_age:
+            raise Stale(f"version {judged.version} is too old, or dated too far ahead")
     return Answer(version, [present.get(key) for key in keys])

@@ -30,7 +30,7 @@ pub struct Fields {
     pub root: Vec<u8>,
     /// Their count and multiset digest.
     pub contents: Contents,
-    /// Milliseconds since 1970.
+    /// Milliseconds since 1970. It may go back, so that one wrong clock does not date every later version.
     pub time: u64,
     /// Milliseconds from `time` to the expiry, or 0 for none.
     pub validity: u64,
@@ -148,7 +148,7 @@ impl Head {
         let own = &self.fields;
         Fields {
             version: own.version + 1,
-            time: milliseconds(now).max(own.time),
+            time: milliseconds(now),
             retired_key: None,
             last_rotation: if own.retired_key.is_some() { own.version } else { own.last_rotation },
             previous: self.hash(),
@@ -167,7 +167,6 @@ impl Head {
         let due = previous.successor(log, self.time());
         ensure(own.previous == due.previous, "a head names another head as the one before it")?;
         ensure(own.name == due.name && own.scheme == due.scheme, "the name or the scheme changed")?;
-        ensure(own.time == due.time, "a head is older than the one before it")?;
         ensure(own.last_rotation == due.last_rotation, "a head misstates the last rotation")?;
         ensure(own.retired_key.unwrap_or(own.key) == due.key, "the key changed without a rotation")
     }

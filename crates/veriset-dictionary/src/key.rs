@@ -155,7 +155,7 @@ impl Trust {
         [hash[0], hash[1], hash[2], hash[3]]
     }
 
-    pub(crate) fn new(name: &str, key: PublicKey) -> Self {
+    pub fn new(name: &str, key: PublicKey) -> Self {
         Self { name: name.to_owned(), key }
     }
 }

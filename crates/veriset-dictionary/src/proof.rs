@@ -30,8 +30,8 @@ impl<'a> Proof<'a> {
         Self { bytes, version: None, max_age: None, now: None, understood: &[] }
     }
 
-    /// Demands an answer about this version. Freshness is then judged on the newest head in the proof; otherwise it
-    /// is judged on the head that answers.
+    /// Demands an answer about this version. Freshness is then judged on the newest head in the proof alone;
+    /// otherwise the head that answers must be fresh too.
     pub fn at(self, version: u64) -> Self {
         Self { version: Some(version), ..self }
     }
@@ -76,8 +76,11 @@ impl<'a> Proof<'a> {
         ensure(*reader.array()? == query_hash(&sorted_keys(&keys)?), "the proof was made for other keys")?;
         let answers = head.lookup_unsorted(&keys, reader.rest())?;
         // Last, so that a forgery is never reported as merely stale.
-        let judged = if self.version.is_some() { &newest } else { &head };
-        judged.check_fresh(self.now.unwrap_or_else(SystemTime::now), self.max_age)?;
+        let now = self.now.unwrap_or_else(SystemTime::now);
+        newest.check_fresh(now, self.max_age)?;
+        if self.version.is_none() {
+            head.check_fresh(now, self.max_age)?;
+        }
         Ok((head, answers))
     }
 

@@ -15,6 +15,9 @@ pub struct VerifiedHead {
     anchor: Arc<Anchor>,
 }
 
+/// How far an author's clock may be ahead of a client's that limits a head's age.
+const CLOCK_SKEW: Duration = Duration::from_secs(300);
+
 /// The signed head that the trust comes from.
 #[derive(Debug)]
 struct Anchor {
@@ -79,6 +82,10 @@ impl VerifiedHead {
             (Ok(age), Some(limit)) if age > limit => {
                 Err(Error::Stale(format!("version {version} is {} old, over the maximum age", roughly(age))))
             }
+            (Err(ahead), Some(_)) if ahead.duration() > CLOCK_SKEW => Err(Error::Stale(format!(
+                "version {version} is dated {} ahead of this clock, so its age is unknown",
+                roughly(ahead.duration())
+            ))),
             _ => Ok(()),
         }
     }

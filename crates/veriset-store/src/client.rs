@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use veriset_dictionary::scheme::Query;
 use veriset_dictionary::signed::SignedHead;
-use veriset_dictionary::{Result, Trust, VerifiedHead};
+use veriset_dictionary::{Error, Result, Trust, VerifiedHead};
 
 use crate::state::Memory;
 use crate::{Plan, Snapshot, Source, State};
@@ -13,14 +13,14 @@ use crate::{Plan, Snapshot, Source, State};
 pub struct Client {
     source: Arc<dyn Source>,
     trust: Trust,
-    memory: Option<Memory>,
+    state: Option<State>,
     pub max_age: Option<Duration>,
 }
 
 impl Client {
     /// Without a `state` the client remembers nothing, and so notices no rollback and no fork.
     pub fn new(source: Arc<dyn Source>, trust: Trust, state: Option<&State>) -> Self {
-        Self { source, memory: state.map(|state| state.client(&trust)), trust, max_age: None }
+        Self { source, trust, state: state.cloned(), max_age: None }
     }
 
     /// The newest version: signed under the trust line, a continuation of all that was seen before, and fresh.
@@ -33,17 +33,21 @@ impl Client {
 
     /// As [`Client::newest`], but an expired head passes.
     pub fn newest_of_any_age(&self, at: Option<u64>, query: Option<Query<'_>>) -> Result<VerifiedHead> {
+        let memory = self.state.as_ref().map(|state| state.client(&self.trust));
         // Read before asking, or a head that another process saves meanwhile would look like a rollback.
-        let known = self.memory.as_ref().map(Memory::load).transpose()?.flatten();
+        let known = memory.as_ref().map(Memory::load).transpose()?.flatten();
         let plan = Plan { known: known.as_ref().map(|known| known.head().version()), at, query };
         let head = VerifiedHead::new(self.source.newest(&plan)?, &self.trust)?;
-        if let Some(memory) = &self.memory {
+        if let Some(memory) = &memory {
             self.remember(memory, known, &head)?;
         }
         Ok(head)
     }
 
     fn remember(&self, memory: &Memory, mut known: Option<SignedHead>, head: &VerifiedHead) -> Result<()> {
+        if known.is_none() {
+            self.check_earlier_lines(head)?;
+        }
         loop {
             if let Some(known) = &known {
                 memory.check(known, head, &*self.source)?;
@@ -52,13 +56,36 @@ impl Client {
                 }
             }
             // The lock is never held while a mirror is asked, so a slow mirror stalls no other process.
-            let _lock = memory.lock()?;
-            match memory.load()? {
-                current if current == known => return memory.save(head.anchor()),
-                // Another process has gone further. This head was new enough when it was asked for.
-                Some(current) if current.head().version() > head.version() => return Ok(()),
+            let lock = memory.lock()?;
+            let current = memory.load()?;
+            if current == known {
+                return memory.save(head.anchor());
+            }
+            drop(lock);
+            match current {
+                // Another process has gone further. This head was new enough when it was asked for, but must be on
+                // the same line, if this source can show it.
+                Some(ahead) if ahead.head().version() > head.version() => {
+                    return match memory.check(head.anchor(), &VerifiedHead::new(ahead, &self.trust)?, &*self.source) {
+                        Err(Error::Unavailable(_)) => Ok(()),
+                        verdict => verdict,
+                    };
+                }
                 current => known = current,
             }
         }
+    }
+
+    /// A client that has moved to the trust line of a later key is still held to what it saw under the earlier ones,
+    /// as far as that came after the rotation. What came before may be a thief's.
+    fn check_earlier_lines(&self, head: &VerifiedHead) -> Result<()> {
+        let Some(state) = &self.state else { return Ok(()) };
+        for (_, key) in head.anchor().signers().into_iter().take_while(|(_, key)| key != self.trust.key()) {
+            let memory = state.client(&Trust::new(self.trust.name(), key));
+            if let Some(Ok(known)) = memory.load()?.map(|known| VerifiedHead::new(known, &self.trust)) {
+                memory.check(known.anchor(), head, &*self.source)?;
+            }
+        }
+        Ok(())
     }
 }

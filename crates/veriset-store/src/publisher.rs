@@ -63,8 +63,9 @@ impl<'a> Publisher<'a> {
     pub fn init(store: &Store, key: &SecretKey, state: &State, name: &str, scheme: &str) -> Result<Trust> {
         let trust = Trust::generate(name, key.public())?;
         let taken = || Error::Input(format!("{}: a dictionary is already here", store.storage()));
-        if store.find_newest()?.is_some() {
-            return Err(taken());
+        if let Some(newest) = store.find_newest()? {
+            let own = check_record(&newest, key).map(|head| format!("{}; its trust line is {}", taken(), head.trust()));
+            return Err(own.map_or_else(|_| taken(), Error::Input));
         }
         let signer = Signer { key, retired: None };
         let claim = match read_claim(store, 0, key) {
@@ -101,6 +102,10 @@ impl<'a> Publisher<'a> {
 
     /// Makes a version with the same contents that hands the dictionary over to `new_key`.
     pub fn rotate(store: &'a Store, key: &'a SecretKey, state: &State, new_key: &SecretKey) -> Result<Published> {
+        if let Some(Ok(head)) = store.find_newest()?.map(|newest| check_record(&newest, new_key)) {
+            let line = head.trust();
+            return Err(Error::Input(format!("the new key signs this dictionary already; its trust line is {line}")));
+        }
         let mut publisher = Self::open(store, key, state)?;
         if publisher.recover(Some(new_key))? {
             return Ok(publisher.report(true, &Tally::default()));

@@ -9,6 +9,11 @@ use zeroize::Zeroizing;
 
 use crate::{Error, Result};
 
+const NEVER_OVERWRITTEN: &str = "secret files are never overwritten; choose another name";
+/// How each kind of secret file starts.
+const SECRET_TAGS: [&str; 4] =
+    ["VERISET-AUTHOR-SECRET-", "veriset-accumulator-secret", "veriset-group-key", "veriset-credential"];
+
 /// Reads a file, or standard input for `-`, of at most `limit` bytes.
 pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
@@ -31,6 +36,9 @@ pub fn read_text(path: &Path, limit: usize) -> Result<Zeroizing<String>> {
 
 /// Creates or replaces a file, durably. A crash leaves the old contents or the new.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    if holds_secret(path) {
+        return Err(Error::input(format!("{}: holds a secret", path.display())).with_hint(NEVER_OVERWRITTEN));
+    }
     let commit = || {
         // Renaming over a device or a pipe, such as /dev/stdout, would replace it instead of writing to it.
         if path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir()) {
@@ -49,10 +57,19 @@ pub fn create_secret(path: &Path, bytes: &[u8]) -> Result<()> {
         sync_folder(folder_of(path))
     };
     commit().map_err(|error| match error.kind() {
-        io::ErrorKind::AlreadyExists => Error::input(format!("{}: already exists", path.display()))
-            .with_hint("secret files are never overwritten; choose another name"),
+        io::ErrorKind::AlreadyExists => {
+            Error::input(format!("{}: already exists", path.display())).with_hint(NEVER_OVERWRITTEN)
+        }
         _ => Error::file(path, error),
     })
+}
+
+/// Whether `path` is a regular file with one of Veriset's secret keys or credentials in it.
+pub fn holds_secret(path: &Path) -> bool {
+    let small = path.metadata().is_ok_and(|found| found.is_file() && found.len() <= 1 << 16);
+    small
+        && read_text(&Path::new(".").join(path), 1 << 16)
+            .is_ok_and(|text| SECRET_TAGS.iter().any(|tag| text.starts_with(tag)))
 }
 
 /// Makes the names in a folder durable.

@@ -26,7 +26,7 @@ pub use prove::{prove_history, prove_keys, prove_range};
 pub(crate) use verify::{Verifier, read_state, verify_range};
 pub use write::apply;
 
-use crate::codec::{Invalid, Reader};
+use crate::codec::{Invalid, Reader, ensure};
 use crate::log::Hash;
 use crate::{Head, Result};
 
@@ -81,12 +81,18 @@ impl Tree {
 impl Locator {
     const LENGTH: usize = 16;
 
+    /// The author copies the locators of untouched pages without following them. Seven check bits keep a flipped
+    /// bit from being copied into every later version. No length needs more than the other 25.
     fn to_bytes(self) -> [u8; Self::LENGTH] {
-        (u128::from(self.segment) | u128::from(self.offset) << 64 | u128::from(self.length) << 96).to_le_bytes()
+        let check = self.segment % 127 + u64::from(self.offset) + u64::from(self.length);
+        let last = self.length | ((check % 127 + 1) as u32) << 25;
+        (u128::from(self.segment) | u128::from(self.offset) << 64 | u128::from(last) << 96).to_le_bytes()
     }
 
     fn read(reader: &mut Reader<'_>) -> Result<Self, Invalid> {
-        let bits = u128::from_le_bytes(*reader.array()?);
-        Ok(Self { segment: bits as u64, offset: (bits >> 64) as u32, length: (bits >> 96) as u32 })
+        let bytes = *reader.array()?;
+        let bits = u128::from_le_bytes(bytes);
+        let at = Self { segment: bits as u64, offset: (bits >> 64) as u32, length: (bits >> 96) as u32 % (1 << 25) };
+        ensure(at.to_bytes() == bytes, "a page is damaged").map(|()| at)
     }
 }

@@ -129,7 +129,7 @@ impl<B: AsRef<[u8]>> Page<B> {
     pub(super) fn hash(&self, items: Range<usize>) -> Result<Hash, Invalid> {
         match (items.len(), self.level) {
             (1, 0) => Ok(self.leaf(items.start)?.hash()),
-            (1, _) => Ok(self.child(items.start)?.0),
+            (1, _) => Reader::new(self.item(items.start)?).array().copied(),
             _ => Reader::new(&self.bytes.as_ref()[self.hashes_at() + 32 * (middle(&items) - 1)..]).array().copied(),
         }
     }

@@ -230,6 +230,12 @@ fn damage_to_any_stored_byte_fails_the_audit_and_never_reaches_a_signature() {
             if at < boundary { damaged.audit(paged::Tree::EMPTY, first, 1) } else { damaged.audit(first, second, 2) };
         assert!(audited.is_err(), "byte {at} is not audited");
         assert!(next(&mut damaged.clone()).map_or(true, |hash| hash == rightful), "byte {at} was signed");
+        // A merge copies what it does not read. Once the damage is mended, its version must be whole.
+        if let Ok(third) = damaged.apply(second, 3, &[(&[0], None)], Mode::Merge) {
+            damaged.0[at] = disk.0[at];
+            assert!(damaged.audit(second, third, 3).is_ok(), "byte {at} was copied");
+            damaged.0[at] ^= 1 << (at % 8);
+        }
         // The prover may fail or give a proof that will not verify, but must not panic.
         let _ = paged::prove_range(&damaged, &second, b"", None, 100);
     }

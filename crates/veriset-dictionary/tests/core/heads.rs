@@ -209,6 +209,20 @@ fn freshness_is_judged_on_the_newest_head_only_when_a_version_is_asked_for() {
 }
 
 #[test]
+fn an_old_version_is_no_fresher_than_the_newest_and_the_future_has_no_age() {
+    let mut line = Line::new();
+    line.add(|_| ()).add(|fields| (fields.time, fields.validity) = (1_000_000, 1000));
+    let (newest, ancestor) = (line.verified(2), line.ancestor(1, 2));
+    let file = Proof::encode(&newest.ancestor(1, &ancestor).unwrap(), &ancestor, &[b"k"], &[]);
+    assert!(matches!(Proof::new(&file).as_of(at(1001)).verify(&line.trust, &["k"]), Err(Error::Stale(_))));
+    let fresh = |now, limit| newest.check_fresh(at(now), limit).is_ok();
+    assert_eq!(
+        [fresh(699, None), fresh(699, Some(Duration::MAX)), fresh(700, Some(Duration::ZERO))],
+        [true, false, true]
+    );
+}
+
+#[test]
 fn what_a_client_does_not_understand_is_refused() {
     let entry = |critical| MetadataEntry { critical, value: vec![1] };
     let mut line = Line::new();
@@ -266,17 +280,16 @@ fn a_successor_keeps_the_rules_of_the_chain() {
         Head::new(&fields).unwrap().check_follows(Some(line.heads[2].head()), &line.logs[3]).is_ok()
     };
     assert!(follows(|_| ()));
-    let breaks: [fn(&mut Fields); 8] = [
+    let breaks: [fn(&mut Fields); 7] = [
         |fields| fields.version += 1,
         |fields| fields.history[0] ^= 1,
         |fields| fields.previous[0] ^= 1,
         |fields| fields.name.push('x'),
         |fields| fields.scheme.name.push('x'),
-        |fields| fields.time = 0,
         |fields| fields.last_rotation = 0,
         |fields| fields.key = key(2).public(),
     ];
-    assert_eq!(breaks.map(follows), [false; 8]);
+    assert_eq!(breaks.map(follows), [false; 7]);
     let first = line.heads[0].head();
     first.check_follows(None, &Log::default()).unwrap();
     let mut full = first.fields().clone();

@@ -3,6 +3,7 @@
 mod dishonest;
 mod heads;
 mod model;
+mod vectors;
 
 use veriset_dictionary::{Error, Result};
 

@@ -1,6 +1,7 @@
 //! Copies the versions that a store lacks. Each is checked in full before any of its files gets its name.
 
 use std::cell::Cell;
+use std::collections::HashSet;
 use std::fs::File;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -69,7 +70,8 @@ pub fn mirror(
     };
     let staging = Arc::new(Staging::new(source.clone(), folder));
 
-    let mut run = Run { source, copy, head: &head, repair, staging: &staging, last: None, versions: 0 };
+    let mut run =
+        Run { source, copy, head: &head, repair, staging: &staging, last: None, versions: 0, repaired: HashSet::new() };
     if !repair {
         run.last = copy_newest(copy, trust, false)?;
     }
@@ -157,6 +159,8 @@ struct Run<'a> {
     /// The newest version that is known to be whole in the copy.
     last: Option<Arc<Record>>,
     versions: u64,
+    /// The files that a repair has vouched for. A later version that lists one again must not replace it.
+    repaired: HashSet<String>,
 }
 
 impl Run<'_> {
@@ -171,7 +175,7 @@ impl Run<'_> {
     }
 
     /// Writes a version's files and then its record. Returns whether any was not there already.
-    fn commit(&self, record: &Record, files: Vec<(String, Bytes)>) -> Result<bool> {
+    fn commit(&mut self, record: &Record, files: Vec<(String, Bytes)>) -> Result<bool> {
         let (storage, version, mut changed) = (self.copy.storage(), record.version(), false);
         if self.repair
             && let Ok(Some(own)) = self.copy.find(version)
@@ -184,7 +188,7 @@ impl Run<'_> {
             let same = || {
                 storage.get(&name, bytes.len().max(MAX_SEGMENT).max(MAX_RECORD)).map(|own| own.as_ref() == Some(&bytes))
             };
-            if self.repair {
+            if self.repair && self.repaired.insert(name.clone()) {
                 if !same().unwrap_or(false) {
                     storage.replace(&name, &bytes)?;
                     changed = true;
@@ -196,5 +200,30 @@ impl Run<'_> {
             }
         }
         Ok(changed)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use veriset_dictionary::SecretKey;
+
+    use super::*;
+    use crate::{Folder, Publisher};
+
+    #[test]
+    fn a_repair_never_replaces_a_file_that_it_has_vouched_for() {
+        let (scratch, key) = (tempfile::tempdir().unwrap(), SecretKey::generate().unwrap());
+        let store = &Arc::new(Store::new(Box::new(Folder::new(scratch.path().join("store")))));
+        let trust = Publisher::init(store, &key, &State::at(scratch.path().join("state")), "t", "paged").unwrap();
+        let record = store.record(0).unwrap();
+        let head = &VerifiedHead::new(record.signed.clone(), &trust).unwrap();
+        let staging = &Arc::new(Staging::new(store.clone(), scratch.path().join("staging")));
+        let repaired = HashSet::new();
+        let mut run =
+            Run { source: store, copy: store, head, repair: true, staging, last: None, versions: 0, repaired };
+        let mut offer = |bytes: &'static [u8]| run.commit(&record, vec![("segments/a".into(), bytes.into())]);
+        assert_eq!((offer(b"sound"), offer(b"sound")), (Ok(true), Ok(false)));
+        assert!(matches!(offer(b"hollow"), Err(Error::Invalid(_))));
+        assert_eq!(store.storage().get("segments/a", 9).unwrap().unwrap(), &b"sound"[..]);
     }
 }

@@ -27,6 +27,9 @@ fn bad_input_leaves_the_store_as_it_was() {
     sandbox.run("publish store rows.csv --key k --secret trust").exits(2).says("secret key");
     sandbox.run("publish nowhere rows.csv --key k --secret key").exits(2).says("init");
     publish(&sandbox, "b,1\n", "--valid-for 0s").exits(2);
+    publish(&sandbox, "b,1\n", "--hex").exits(2).says("--format hex");
+    sandbox.run("publish store other.key --secret key").exits(2).says("holds a secret");
+    ask(&sandbox, "get store a --proof key").exits(2).says("never overwritten");
     assert_eq!(files(&sandbox.path("store")), before);
     assert!(!sandbox.path("nowhere").exists());
     assert_eq!(publish(&sandbox, "", "--allow-empty --json").exits(0).json()[0]["removed"], 1);
@@ -39,6 +42,7 @@ fn a_refused_init_makes_nothing() {
     sandbox.run("init new --secret new.key --name a+b").exits(2);
     sandbox.run("init new --secret new.key --scheme nope").exits(2).says("nope");
     sandbox.run("init new --secret new/key").exits(2).says("inside the store");
+    sandbox.shell("mkdir in; cd in; veriset init ../in --secret key").exits(2).says("inside the store");
     assert!(!sandbox.path("new.key").exists() && !sandbox.path("new").exists());
     let line = sandbox.run("init new --secret key --name example.org/x").exits(0).stdout;
     assert!(line.starts_with("example.org/x/") && line.lines().count() == 1);

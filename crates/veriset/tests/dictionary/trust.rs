@@ -84,12 +84,19 @@ fn after_a_rotation_both_trust_lines_work_and_only_the_new_key_signs() {
     sandbox.run("publish store rows.csv --key k --value v --secret next").exits(0);
 
     ask(&sandbox, "verify before a").exits(0);
+    // The line that a rotation printed can be had again, and moving to it forgets nothing.
+    let line = String::from_utf8(sandbox.read("new-trust")).unwrap();
+    sandbox.run("rotate store --secret key --new-secret next").exits(2).says(line.trim());
+    sandbox.run("init store --secret next").exits(2).says(line.trim());
+    sandbox.shell("cp -r store lagging && veriset refresh store --secret next").exits(0);
+    ask(&sandbox, "get store a").exits(0);
+    sandbox.run("get lagging a --trust new-trust").exits(4);
     for trust in ["trust", "new-trust"] {
         assert_eq!(sandbox.run(&format!("get store a --trust {trust}")).exits(0).stdout, "2\n");
         sandbox.run(&format!("get store a --at 1 --proof p --trust {trust}")).exits(0);
         assert_eq!(ask(&sandbox, "verify p a --at 1").exits(0).stdout, "1\n");
     }
-    (0..3).for_each(|_| _ = elsewhere(&sandbox, "refresh stolen --secret key").exits(0));
+    (0..4).for_each(|_| _ = elsewhere(&sandbox, "refresh stolen --secret key").exits(0));
     ask(&sandbox, "get stolen a").exits(3);
     elsewhere(&sandbox, "get stolen a --trust new-trust").exits(3);
 }

@@ -73,9 +73,7 @@ impl Rotate {
 
 /// Runs `action` with the key in `path`, which is made first if there is none.
 fn with_key<T>(path: &Path, store: &OsStr, action: impl FnOnce(SecretKey) -> Result<T>) -> Result<T> {
-    let (inner, outer) = (std::path::absolute(path), std::path::absolute(store));
-    let inside = |key: &Path| key.starts_with(outer.as_deref().unwrap_or(Path::new(store)));
-    if inner.is_ok_and(|key| inside(&key) && !key.components().any(|part| part == std::path::Component::ParentDir)) {
+    if resolved(path).starts_with(resolved(Path::new(store))) {
         return Err(Error::input(format!("{}: the secret key would lie inside the store", path.display()))
             .with_hint("everything in a store gets published; keep the key somewhere else"));
     }
@@ -90,4 +88,11 @@ fn with_key<T>(path: &Path, store: &OsStr, action: impl FnOnce(SecretKey) -> Res
             note(format_args!("keeping the new key {}; run the same command again", path.display()));
         }
     })
+}
+
+/// `path` with its links and dots resolved, as far as it exists.
+fn resolved(path: &Path) -> PathBuf {
+    let path = Path::new(".").join(path);
+    let existing = |part: &Path| Some(part.canonicalize().ok()?.join(path.strip_prefix(part).ok()?));
+    path.ancestors().find_map(existing).unwrap_or_else(|| path.clone())
 }

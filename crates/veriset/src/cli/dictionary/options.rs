@@ -72,7 +72,7 @@ impl AuthorOptions {
 pub(super) struct KeySpelling {
     /// Keys are given in hexadecimal
     #[arg(long)]
-    hex: bool,
+    pub(super) hex: bool,
 }
 
 impl KeySpelling {

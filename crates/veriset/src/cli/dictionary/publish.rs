@@ -12,7 +12,7 @@ use crate::cli::output::{Exit, Output, note, progress};
 use crate::cli::read_options::ReadOptions;
 use crate::dictionary::{Duplicates, Published, Stage};
 use crate::records::Input;
-use crate::{Error, Result};
+use crate::{Error, Result, files};
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Publish {
@@ -27,7 +27,7 @@ pub(in crate::cli) struct Publish {
     /// The column of the value [default: the whole row as a JSON object]
     #[arg(long, value_name = "COLUMN")]
     value: Option<String>,
-    /// Keep the entries that the files do not name; --key, --value and --normalize default to the dictionary's
+    /// Keep the entries that the files do not name; without --key, the dictionary's own columns are used
     #[arg(long)]
     merge: bool,
     /// Remove the keys in this file, one a line; without a FILE everything else is kept
@@ -55,6 +55,12 @@ impl Publish {
                 return Err(Error::input("nothing to publish").with_hint("name a file, or `-` for standard input"));
             }
             self.files.push("-".into());
+        }
+        if let Some(secret) = self.files.iter().find(|path| files::holds_secret(path)) {
+            return Err(Error::input(format!("{}: holds a secret, which would become public", secret.display())));
+        }
+        if self.spelling.hex && self.delete.is_none() {
+            return Err(Error::input("--hex is for the keys of --delete").with_hint("for the files, use --format hex"));
         }
         let (author, options) = (self.author.author()?, self.read.options()?);
         let draft = if self.merge || self.files.is_empty() { author.merge() } else { author.replace() }?;
