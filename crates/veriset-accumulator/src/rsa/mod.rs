@@ -156,6 +156,9 @@ impl Engine for State {
     }
 
     fn change(&self, way: Direction, changed: &[Entry], after: Lazy<'_>, work: Work<'_>) -> Result<(Shared, Vec<u8>)> {
+        if key_of(work.secret).is_some_and(|key| !key.is_square(&self.value)) {
+            return Err(Error::Fault);
+        }
         let value = match way {
             Direction::Add => self.raise(&self.value, changed, work)?,
             Direction::Remove => self.without(changed, after, work)?,

@@ -81,6 +81,12 @@ impl SecretKey {
         &self.group
     }
 
+    /// Whether `value` is a square modulo both factors, as every honest value is. Exponents are reduced modulo the
+    /// orders of the squares, so a power of anything else may have the wrong sign modulo one factor, which reveals it.
+    pub(super) fn is_square(&self, value: &Value) -> bool {
+        self.crt.pow(&value.0, self.orders.each_ref().map(Modulus::value)) == self.group.n.one()
+    }
+
     /// As [`Group::accumulate`].
     pub fn accumulate(&self, primes: &[Prime]) -> Result<Value> {
         self.add(&self.group.base(), primes)

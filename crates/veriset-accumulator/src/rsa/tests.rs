@@ -89,6 +89,20 @@ fn values_outside_the_group_are_refused() {
 }
 
 #[test]
+fn the_secret_is_never_applied_to_a_negated_value() {
+    let (key, members) = (key(), primes(3));
+    let honest = state(key.group(), &members);
+    let negated = State { value: Value(key.group().n.neg(&honest.value.0)), ..honest.clone() };
+    let secret = Secret(Key::Rsa(Box::new(key)));
+    let work = Work { secret: Some(&secret), progress: &() };
+    let changed = [Entry { id: hash::id(&[0, 0]), hint: members[0].hint() }];
+    for way in [Direction::Add, Direction::Remove] {
+        assert_eq!(honest.change(way, &changed, &Vec::<Entry>::new, work).err(), None);
+        assert_eq!(negated.change(way, &changed, &Vec::<Entry>::new, work).err(), Some(Error::Fault));
+    }
+}
+
+#[test]
 fn a_witness_has_one_form() {
     let (key, members) = (key(), primes(60));
     let (state, n) = (state(key.group(), &members), &key.group().n);
