@@ -65,6 +65,22 @@ fn altered_files_are_refused() {
 }
 
 #[test]
+fn a_witness_replaces_only_a_witness() {
+    let sandbox = with_set("bilinear", "--secret key");
+    sandbox.write("marked", ["\u{feff}".as_bytes(), sandbox.read("key").as_slice()].concat());
+    sandbox.write("author", "VERISET-AUTHOR-SECRET-1");
+    for file in ["marked", "author", "names", "set/state"] {
+        let before = sandbox.read(file);
+        sandbox.run(&format!("acc prove set ada -o {file}")).exits(2).says("holds no witness");
+        assert_eq!(sandbox.read(file), before);
+    }
+    sandbox.write("witness", "");
+    for what in ["ada", "--all", "ada"] {
+        sandbox.run(&format!("acc prove set {what} -o witness")).exits(0);
+    }
+}
+
+#[test]
 fn a_new_secret_is_private_and_may_be_in_the_folder() {
     let sandbox = with_set("bilinear", "--secret set/key");
     #[cfg(unix)]

@@ -160,11 +160,8 @@ impl<'a> Destination<'a> {
             return Ok(Self(None));
         }
         check_parent(path)?;
-        let mut start = [0; 4];
-        let readable =
-            path.is_file() && std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok();
-        if readable && [b"VSAP", b"VSAS", b"VSAC", b"veri"].contains(&&start) {
-            return Err(Error::input(format!("{}: holds an accumulator or a secret", path.display()))
+        if path.is_file() && !is_replaceable(path).map_err(|error| Error::file(path, error))? {
+            return Err(Error::input(format!("{}: already exists, and holds no witness", path.display()))
                 .with_hint("choose another name for the witness"));
         }
         Ok(Self(Some(path)))
@@ -182,6 +179,15 @@ impl<'a> Destination<'a> {
                 .map_err(|error| Error::unavailable(format!("standard output: {error}"))),
         }
     }
+}
+
+/// Whether a file is empty or starts as witnesses do, in any encoding. Anything else may be a secret or a set.
+fn is_replaceable(path: &Path) -> std::io::Result<bool> {
+    let mut start = Vec::new();
+    std::fs::File::open(path)?.take(64).read_to_end(&mut start)?;
+    let text: String = start.iter().filter(|byte| byte.is_ascii_graphic()).map(|&byte| char::from(byte)).collect();
+    let openings = ["VSAW", "{\"element", "{\"format", "{\"witness"];
+    Ok(start.is_empty() || openings.into_iter().any(|opening| text.starts_with(opening)))
 }
 
 fn check_parent(path: &Path) -> Result<()> {
