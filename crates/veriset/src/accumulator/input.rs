@@ -49,6 +49,11 @@ impl List {
             }
             Ok::<_, Error>(())
         })?;
+        // Messages quote elements, and witness files list them.
+        if list.elements.iter().any(|element| element.starts_with(b"veriset-accumulator-secret:")) {
+            return Err(Error::input(format!("{}: holds a secret, not elements", list.name))
+                .with_hint("give the secret's file with --secret"));
+        }
         list.notes = summary.notes;
         if blank > 0 {
             list.notes.retain(|note| !note.contains("blank line counts"));

@@ -81,6 +81,17 @@ fn a_witness_replaces_only_a_witness() {
 }
 
 #[test]
+fn a_secret_given_as_elements_is_neither_shown_nor_stored() {
+    let sandbox = with_set("bilinear", "--secret key");
+    let before = snapshot(&sandbox);
+    for command in ["acc add set key", "acc remove set key", "acc prove set --elements-from key -o witness"] {
+        let ran = sandbox.run(command).exits(2).says("holds a secret");
+        assert!(ran.stdout.is_empty() && !ran.stderr.contains(":bilinear:"));
+    }
+    assert_eq!(snapshot(&sandbox), before);
+}
+
+#[test]
 fn a_new_secret_is_private_and_may_be_in_the_folder() {
     let sandbox = with_set("bilinear", "--secret set/key");
     #[cfg(unix)]
