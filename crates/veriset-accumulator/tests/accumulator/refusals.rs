@@ -112,6 +112,9 @@ fn no_altered_witness_verifies() {
                     Witness::from_bytes(bytes).and_then(|witness| set.public().verify(subset, &witness, secret)).is_ok()
                 };
                 assert!(passes(&bytes) && !passes(&[&bytes[..], &[0]].concat()));
+                // The ids with no proof after them.
+                let bare = 47 + 32 * usize::from(bytes[46]);
+                assert_eq!(passes(&bytes[..bare]), case.is_filter());
                 for at in (0..bytes.len()).filter(|&at| at < 48 || at % 23 == 0 || at == bytes.len() - 1) {
                     let mut altered = bytes.clone();
                     altered[at] ^= 1;
