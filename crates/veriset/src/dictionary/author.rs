@@ -68,7 +68,8 @@ impl Author {
 
     /// Makes a version with the same contents that hands the dictionary over to `new_key`.
     ///
-    /// Old trust lines go on working. Give new clients [`Published::trust`], which the old key cannot deceive.
+    /// Old trust lines go on working. Give new clients [`Published::trust`], under which the old key signs
+    /// no head. With a `tuple*` or `acc*` scheme it can still forge answers about the versions that it signed.
     pub fn rotate(&self, new_key: &SecretKey) -> Result<Published> {
         self.check_name(self.store.find_newest()?.as_ref().map(|record| record.head()))?;
         Ok(Published(Publisher::rotate(&self.store, &self.key, &self.state()?, new_key)?))

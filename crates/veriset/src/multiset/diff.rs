@@ -38,6 +38,7 @@ pub struct Diff<'a> {
     located: Located,
 }
 
+#[expect(clippy::large_enum_variant, reason = "there is one for each diff")]
 enum Located {
     ByHash(Wanted),
     /// With the digest of the difference, which the marked rows must have.

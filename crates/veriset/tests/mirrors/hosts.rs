@@ -61,7 +61,8 @@ fn hosts_that_answer_oddly_for_the_next_head_still_work() {
 fn a_host_that_truncates_stalls_drips_or_never_ends_gives_no_answer() {
     let mut world = World::with_keys(100);
     world.variables.push(("VERISET_TIMEOUT", "1".into()));
-    let replies: [(fn() -> Reply, &str); 7] = [
+    type Answering = fn() -> Reply;
+    let replies: [(Answering, &str); 7] = [
         (|| Reply::Raw(|stream| stream.write_all(b"HTTP/1.1 200 X\r\nContent-Length: 9999\r\n\r\nVSG")), "end of file"),
         (|| ok("VSG\x01"), "incomplete"),
         (|| Reply::Raw(|stream| stream.read(&mut [0]).map(drop)), "timed out"),
