@@ -10,7 +10,7 @@ use crate::error::shown;
 use crate::fields::{Fields, RowWriter};
 use crate::lines::each_line;
 use crate::plan::Plan;
-use crate::scan::{check_utf8, whole_lines};
+use crate::scan::{Endings, check_utf8, whole_lines};
 use crate::source::{Opened, Syntax};
 use crate::{Error, Result};
 
@@ -30,6 +30,7 @@ pub fn listed_name(mut name: &[u8]) -> &[u8] {
 struct Checksums {
     writer: RowWriter,
     is_signed: AtomicBool,
+    endings: Endings,
 }
 
 /// Where a line lies in a list that OpenPGP may have wrapped.
@@ -45,7 +46,8 @@ enum Part {
 pub(crate) fn open(chunks: Chunks, plan: &Plan) -> Result<Opened> {
     let header = vec!["file".to_owned(), "checksum".to_owned()];
     plan.select(&header)?;
-    let syntax = Checksums { writer: RowWriter::new(plan), is_signed: AtomicBool::new(false) };
+    let syntax =
+        Checksums { writer: RowWriter::new(plan), is_signed: AtomicBool::new(false), endings: Endings::default() };
     Ok(Opened { header, ..Opened::text(chunks, syntax) })
 }
 
@@ -60,6 +62,7 @@ impl Syntax for Checksums {
 
     fn parse(&self, chunk: &mut Chunk, sink: &mut Sink<'_>) -> Result<()> {
         let bytes = check_utf8(&chunk.bytes, chunk.line)?.as_bytes();
+        self.endings.check(bytes, chunk.line)?;
         let mut part = Part::Plain;
         if chunk.index == 0 && bytes.starts_with(SIGNED) {
             part = Part::Headers;

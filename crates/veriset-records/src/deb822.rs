@@ -6,14 +6,14 @@ use crate::error::shown;
 use crate::fields::{Fields, RowWriter};
 use crate::lines::each_line;
 use crate::plan::Plan;
-use crate::scan::{check_utf8, whole_lines};
+use crate::scan::{Endings, check_utf8, whole_lines};
 use crate::source::{Opened, Syntax};
 use crate::{Error, MAX_ROW, Result};
 
-struct Paragraphs(RowWriter);
+struct Paragraphs(RowWriter, Endings);
 
 pub(crate) fn open(chunks: Chunks, plan: &Plan) -> Opened {
-    Opened::text(chunks, Paragraphs(RowWriter::new(plan)))
+    Opened::text(chunks, Paragraphs(RowWriter::new(plan), Endings::default()))
 }
 
 impl Syntax for Paragraphs {
@@ -35,8 +35,9 @@ impl Syntax for Paragraphs {
     }
 
     fn parse(&self, chunk: &mut Chunk, sink: &mut Sink<'_>) -> Result<()> {
-        let Self(writer) = self;
+        let Self(writer, endings) = self;
         let bytes = check_utf8(&chunk.bytes, chunk.line)?.as_bytes();
+        endings.check(bytes, chunk.line)?;
         let mut close = |fields: &mut Fields, line| {
             if !fields.is_empty() {
                 sink.push(line, |out| writer.write(out, fields))?;

@@ -1,5 +1,7 @@
 //! Finds a few kinds of byte in text, 64 bytes at a time.
 
+use std::sync::atomic::{AtomicU8, Ordering};
+
 use memchr::{memchr_iter, memchr2, memrchr2};
 
 use crate::{Error, Result};
@@ -73,6 +75,26 @@ pub(crate) fn split_line(data: &[u8]) -> (&[u8], Option<&[u8]>) {
 /// The length of the whole lines at the start of `data`. A last CR does not count, since an LF may follow it.
 pub(crate) fn whole_lines(data: &[u8]) -> Option<usize> {
     memrchr2(b'\n', b'\r', data.strip_suffix(b"\r").unwrap_or(data)).map(|end| end + 1)
+}
+
+/// The kinds of line ending that the pieces of one file have shown.
+///
+/// apt and `sha256sum` end a line only at an LF. Ending one at a lone CR in such a file would let one package's field,
+/// or one file's name, add an entry for another.
+#[derive(Default)]
+pub(crate) struct Endings(AtomicU8);
+
+impl Endings {
+    /// Refuses a file that has both an LF and a lone CR, in whichever pieces they lie.
+    pub(crate) fn check(&self, data: &[u8], line: u64) -> Result<()> {
+        let lone = memchr_iter(b'\r', data).find(|&at| data.get(at + 1) != Some(&b'\n'));
+        let seen = u8::from(data.contains(&b'\n')) | u8::from(lone.is_some()) << 1;
+        if self.0.fetch_or(seen, Ordering::Relaxed) | seen != 0b11 {
+            return Ok(());
+        }
+        let line = line + count_lines(&data[..lone.unwrap_or(0)]);
+        Err(Error::new("the file has both line feeds and a lone carriage return, so its lines are ambiguous").at(line))
+    }
 }
 
 /// Checks that text which starts on `line` is UTF-8.

@@ -66,11 +66,23 @@ fn pem(stream: Stream, label: &str) -> Result<Vec<Vec<u8>>> {
     let (mut chunks, mut chunk) = (Chunks::new(input::decode(stream, None)?), Chunk::default());
     let (mut objects, mut room) = (Vec::new(), MAX_DER);
     let (mut open, mut digits) = (None::<Vec<u8>>, Vec::new());
+    let (tail, mut indented) = (format!("{label}-----").into_bytes(), None);
     while chunks.next(&mut chunk, |bytes, _| whole_lines(bytes), |_| Error::too_long("line"))? {
         each_line(&chunk.bytes, chunk.line, false, |start, stop, _| {
             let text = chunk.bytes[start..stop].trim_ascii();
             // Joining files leaves byte-order marks in the middle, and a boundary after another on one line.
             let begins = text.ends_with(&begin);
+            // Passing over a block that other programs read, or the reverse, would answer for another certificate.
+            if open.is_none() && !begins && text.ends_with(&tail) {
+                let cause = format!("the PEM has a block that does not start with -----BEGIN {label}-----");
+                return Err(Error::new(cause).with_hint("mend it, or write it again with openssl x509 or openssl crl"));
+            }
+            let raw = &chunk.bytes[start..stop];
+            let raw = raw.strip_prefix("\u{feff}".as_bytes()).unwrap_or(raw);
+            let is_indented = !raw.starts_with(&begin) && !raw.starts_with(&end);
+            if begins && *indented.get_or_insert(is_indented) != is_indented {
+                return Err(Error::new("the PEM has both blocks that start a line and blocks that do not"));
+            }
             if let Some(object) = &mut open {
                 if text.starts_with(&end) && digits.is_empty() {
                     room -= object.len();

@@ -143,6 +143,19 @@ fn der_and_pem_in_any_dress_are_read() {
 }
 
 #[test]
+fn no_certificate_is_passed_over_for_the_next() {
+    let good = pem("CERTIFICATE", &ca().certificate(&[]));
+    assert_eq!(Certificate::all(good.repeat(2).as_bytes()).unwrap().len(), 2);
+    for first in [
+        good.replace("CERTIFICATE", "TRUSTED CERTIFICATE"),
+        good.replace("-----BEGIN", "----BEGIN"),
+        good.replace("-----BEGIN", "  -----BEGIN"),
+    ] {
+        assert_says(&Certificate::all((first + &good).as_bytes()).unwrap_err(), &["PEM"]);
+    }
+}
+
+#[test]
 fn only_the_issuers_own_list_is_accepted() {
     let list = ca().list(2, &[(5, 1)], &number(1));
     for at in 0..list.len() {

@@ -68,3 +68,12 @@ fn a_debian_index_is_keyed_by_the_name_of_the_download() {
     refused("f", "A: 1\n\n orphan: 1\n", "format=deb822", &["line 3", "not a field"]);
     refused("f", "A: 1\n\nB: 1\nb: 2\n", "format=deb822", &["line 3", "repeated"]);
 }
+
+#[test]
+fn a_lone_carriage_return_adds_no_entry() {
+    let sum = "0f".repeat(32);
+    refused("f", format!("{sum}  a\n{sum}  x\r{sum}  b\n"), "format=checksums", &["line 2", "carriage return"]);
+    refused("f", "A: 1\nB: x\r\rA: 2\n", "format=deb822", &["line 2", "carriage return"]);
+    let apart = "A: 1\n\n".repeat(100_000) + &"A: 2\r\r".repeat(100_000);
+    refused("f", apart, "format=deb822", &["carriage return"]);
+}
