@@ -4,6 +4,7 @@
 mod advise;
 #[path = "../common/mod.rs"]
 mod common;
+mod mirrors;
 mod stores;
 
 /// The lines under `Example:` in a command's help.

@@ -2,30 +2,30 @@
 
 use crate::common::Sandbox;
 
-const TRUST: &str = "--trust trust.txt";
+pub const TRUST: &str = "--trust trust.txt";
 
 /// The 22 schemes. The smaller modulus is for speed.
-fn schemes() -> Vec<String> {
+pub fn schemes() -> Vec<String> {
     let listed = Sandbox::new().run("schemes --json").exits(0).json();
     let names = listed.iter().map(|scheme| scheme["name"].as_str().unwrap());
     names.map(|name| [name, if name.starts_with("acc") { ":bits=2048" } else { "" }].concat()).collect()
 }
 
 /// A store whose version 1 has ftp, smtp and ssh.
-fn store(scheme: &str) -> Sandbox {
+pub fn store(scheme: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("trust.txt", sandbox.run(&format!("init store --secret old.key --scheme {scheme}")).exits(0).stdout);
     publish(&sandbox, "old.key", "ftp,21\nsmtp,25\nssh,22");
     sandbox
 }
 
-fn publish(sandbox: &Sandbox, secret: &str, rows: &str) {
+pub fn publish(sandbox: &Sandbox, secret: &str, rows: &str) {
     sandbox.write("ports.csv", format!("name,port\n{rows}\n"));
     sandbox.run(&format!("publish store ports.csv --key name --value port --secret {secret}")).exits(0);
 }
 
 #[track_caller]
-fn expect(sandbox: &Sandbox, source: &str, question: &str, value: Option<&str>) {
+pub fn expect(sandbox: &Sandbox, source: &str, question: &str, value: Option<&str>) {
     let ran = sandbox.run(&format!("get {source} {question} {TRUST} --json")).exits(value.is_none().into());
     assert_eq!(ran.json()[0]["value"].as_str(), value);
 }
