@@ -70,7 +70,9 @@ mod served {
             expect(&sandbox, &server.url, "ssh", Some("22"));
             sandbox.run("rotate store --secret old.key --new-secret new.key").exits(0);
             publish(&sandbox, "new.key", "smtp,25\nssh,2222");
-            expect(&sandbox, &server.url, "ssh", Some("2222"));
+            // A server that is slow to check a version goes on offering the one before.
+            let caught_up = |_| sandbox.run(&format!("get {} ssh {TRUST}", server.url)).exits(0).stdout == "2222\n";
+            assert!((0..100).any(caught_up), "{scheme}");
             drop(server);
 
             let server = Server::start(&sandbox);
