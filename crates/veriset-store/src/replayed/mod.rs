@@ -179,7 +179,7 @@ impl Replayed {
                 (earlier, last) = (Care::Checked, Care::Full);
             }
             let repository = self.catch_up(held, store, record.head(), earlier)?;
-            repository.take(store, record.head(), &record.location, last, &mut |_, _, _| ())?;
+            repository.take_record(store, record, last)?;
         }
         Ok(held.as_ref().expect("it was there, or catching up made it"))
     }
@@ -207,7 +207,7 @@ impl Replayed {
             }
         };
         for record in records {
-            repository.take(store, record.head(), &record.location, care, &mut |_, _, _| ())?;
+            repository.take_record(store, &record, care)?;
         }
         Ok(repository)
     }
@@ -218,9 +218,14 @@ impl Repository {
         self.heads.get(head.version() as usize) == Some(&head.hash())
     }
 
+    fn take_record(&mut self, store: &Store, record: &Record, care: Care) -> Result<()> {
+        let taken = self.take(store, record.head(), &record.location, care, &mut |_, _, _| ());
+        taken.map_err(|error| about(store, record.version(), error))
+    }
+
     fn take(&mut self, store: &Store, head: &Head, location: &[u8], care: Care, observer: Observer<'_>) -> Result<()> {
         let update = Location::decode(location)?.read_update(store.storage(), head.version())?;
-        self.inner.take(head, &update, care, observer).map_err(|error| about(store, head.version(), error))?;
+        self.inner.take(head, &update, care, observer)?;
         self.heads.push(head.hash());
         Ok(())
     }
