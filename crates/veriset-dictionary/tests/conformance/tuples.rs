@@ -90,8 +90,10 @@ fn a_tuple_that_comes_back_does_not_cover_the_time_between() {
             for edits in [&first, "z=1", between, "k=x", "z=2"] {
                 run.edit(edits);
             }
+            // A link hashed once too often gives another anchor, and so a signature that does not verify.
+            let because = if label.ends_with("lw") { "" } else { "version" };
             for made in [1, 2, 4, 5] {
-                refused(run.verify(3, &[b"k"], &run.prove(made, &[b"k"])), "version");
+                refused(run.verify(3, &[b"k"], &run.prove(made, &[b"k"])), because);
             }
         }
     }
@@ -106,10 +108,10 @@ fn a_link_of_a_hash_chain_answers_for_one_version() {
         let version = run.edit(&format!("z={round}"));
         as_first_served.push(run.prove(version, &[b"a"]));
     }
-    for version in 1..140 {
+    for (version, proof) in as_first_served.iter().enumerate().take(140).skip(1) {
         run.check(&*run.dictionary.repository, version, &[b"a"]);
-        assert!(run.verify(version, &[b"a"], &as_first_served[version]).is_ok());
-        refused(run.verify(version + 1, &[b"a"], &as_first_served[version]), "");
+        assert!(run.verify(version, &[b"a"], proof).is_ok());
+        refused(run.verify(version + 1, &[b"a"], proof), "");
     }
     // The tuples of "a" and before it are signed again only when their chains run out.
     let signed = |version: usize| (split(&run.updates[version]).1.len() - 3 * 32) / 64;

@@ -6,6 +6,7 @@ use super::*;
 
 /// Keys with their payloads and ranks.
 type Model = BTreeMap<Vec<u8>, (Vec<u8>, u32)>;
+type Listed<'a> = (&'a Vec<u8>, &'a (Vec<u8>, u32));
 
 /// A tree as nested text, which is equal for equal shapes and contents.
 fn draw<N: Nodes>(forest: &Forest<N>, id: Id, version: u32) -> String {
@@ -18,14 +19,14 @@ fn draw<N: Nodes>(forest: &Forest<N>, id: Id, version: u32) -> String {
 }
 
 /// The treap of these entries, by its definition.
-fn reference_treap(entries: &[(&Vec<u8>, &(Vec<u8>, u32))]) -> String {
+fn reference_treap(entries: &[Listed<'_>]) -> String {
     let Some(at) = (0..entries.len()).min_by_key(|&at| entries[at].1.1) else { return ".".into() };
     let label = (Some(entries[at].0), Some(&entries[at].1.0));
     format!("({} {label:?} {})", reference_treap(&entries[..at]), reference_treap(&entries[at + 1..]))
 }
 
 /// The skip list from the node of `first` at `level`, by its definition; `rest` are the keys that it covers.
-fn reference_list(first: Option<(&Vec<u8>, &Vec<u8>)>, level: usize, rest: &[(&Vec<u8>, &(Vec<u8>, u32))]) -> String {
+fn reference_list(first: Option<(&Vec<u8>, &Vec<u8>)>, level: usize, rest: &[Listed<'_>]) -> String {
     let next = rest.iter().position(|entry| skiplist::top_level(entry.1.1) == level);
     let down =
         if level == 0 { ".".into() } else { reference_list(first, level - 1, &rest[..next.unwrap_or(rest.len())]) };
