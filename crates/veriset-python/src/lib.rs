@@ -1,0 +1,68 @@
+//! `veriset._native`, the compiled half of the Python package.
+//!
+//! Nothing here is public. The API is the typed Python in `python/veriset`, which calls this module through the
+//! signatures in `_native.pyi`.
+
+mod accumulator;
+mod arrow;
+mod data;
+mod dictionary;
+mod handshake;
+mod job;
+mod multiset;
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use veriset::{Error, ErrorKind, files};
+
+/// The largest proof, witness, public value or list of changes.
+const MAX_FILE: u64 = 2 << 30;
+
+#[pymodule]
+#[pyo3(name = "_native")]
+fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_function(wrap_pyfunction!(command, module)?)?;
+    module.add_function(wrap_pyfunction!(read_file, module)?)?;
+    module.add_class::<arrow::Table>()?;
+    module.add_class::<data::Options>()?;
+    accumulator::register(module)?;
+    dictionary::register(module)?;
+    handshake::register(module)?;
+    multiset::register(module)
+}
+
+/// Runs the command line, and returns its exit code.
+#[pyfunction]
+fn command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+    py.detach(|| {
+        let code = veriset::cli::main(arguments);
+        // Only a Rust program's own runtime flushes at exit. The command has already reported a closed stream.
+        let _ = std::io::stdout().flush();
+        code
+    })
+}
+
+#[pyfunction]
+fn read_file(py: Python<'_>, path: PathBuf) -> PyResult<Vec<u8>> {
+    job::run(py, move |_| files::read(&path, MAX_FILE))
+}
+
+/// The Python exception for a failure.
+fn exception(error: impl Into<Error>) -> PyErr {
+    let error: Error = error.into();
+    let exit_code = match error.kind() {
+        ErrorKind::Input => 2,
+        ErrorKind::Verification => 3,
+        ErrorKind::Stale => 4,
+        _ => 5,
+    };
+    Python::attach(|py| {
+        let arguments = (exit_code, error.to_string(), error.hint());
+        let made = py.import("veriset._errors").and_then(|errors| errors.call_method1("from_native", arguments));
+        made.map_or_else(|failure| failure, PyErr::from_value)
+    })
+}

@@ -1,0 +1,127 @@
+import json
+from datetime import date, datetime, timezone
+from decimal import Decimal
+
+import duckdb
+import pandas
+import polars
+import pyarrow
+import pyarrow.parquet
+import pytest
+
+import veriset
+from veriset import digest
+
+TABLE = pyarrow.table(
+    {
+        "id": [1, 2, 3],
+        "name": ["café", None, ""],
+        "ratio": [0.1, None, 1e300],
+        "price": [Decimal("1.50"), Decimal("-2.25"), None],
+        "sold": [True, False, True],
+        "day": [date(2024, 2, 29), None, date(1969, 1, 1)],
+        "seen": [datetime(2024, 1, 1, 12, tzinfo=timezone.utc), None, None],
+    }
+)
+LIBRARIES = {
+    "pyarrow": lambda table: table,
+    "reader": lambda table: pyarrow.RecordBatchReader.from_batches(table.schema, iter(table.to_batches(1))),
+    "pandas": lambda table: table.to_pandas(),
+    "polars": polars.from_arrow,
+    "duckdb": lambda table: duckdb.from_arrow(table),
+}
+each_library = pytest.mark.parametrize("convert", LIBRARIES.values(), ids=LIBRARIES)
+
+
+@each_library
+def test_every_library_gives_the_digest_of_the_parquet_file(cli, convert):
+    pyarrow.parquet.write_table(TABLE, "table.parquet")
+    assert str(digest(convert(TABLE.take([2, 0, 1])))) == cli("digest", "table.parquet")
+    assert digest(convert(TABLE.slice(1))) + digest(TABLE.slice(0, 1)) == digest("table.parquet")
+
+
+@each_library
+def test_diff_gives_typed_rows(convert):
+    (row,) = veriset.diff(convert(TABLE), convert(TABLE.slice(1)))
+    assert (row.side, row.count, row.line) == ("a", 1, 1)
+    assert row.row == {**TABLE.to_pylist()[0], "day": "2024-02-29", "seen": "2024-01-01T12:00:00Z"}
+
+
+@each_library
+def test_every_library_publishes(cli, convert):
+    trust = veriset.init("store", secret="author.key")
+    assert veriset.publish("store", convert(TABLE), key="id", secret="author.key").added == 3
+    assert json.loads(cli("get", "store", 1, "--trust", trust))["name"] == "café"
+    pyarrow.parquet.write_table(TABLE, "table.parquet")
+    assert cli.json("publish", "store", "table.parquet", "--key", "id", "--secret", "author.key")[0]["new"] is False
+
+
+@each_library
+def test_an_unsupported_type_names_its_column(convert):
+    table = pyarrow.table({"id": [1], "tags": [["a", "b"]]})
+    with pytest.raises(veriset.InputError, match=r'column "tags" has the unsupported type.*columns='):
+        digest(convert(table))
+    assert digest(convert(table), columns=["id"]).count == 1
+
+
+def test_a_table_matches_a_csv_of_the_same_types(cli, folder):
+    (folder / "t.csv").write_text("Name,ID\ntea,007\njam,2\n")
+    table = polars.DataFrame({"id": [2, 7], "name": ["jam", "tea"]})
+    assert str(digest(table)) == cli("digest", "t.csv", "--type", "id=integer")
+    with pytest.raises(veriset.InputError, match='types={"id": "integer"}'):
+        veriset.diff(table, "t.csv")
+    assert veriset.diff(table, "t.csv", types={"id": "integer"}).equal
+
+
+def test_a_pandas_index_counts_only_if_it_is_named():
+    frame = pandas.DataFrame({"id": range(50), "name": [f"n{number}" for number in range(50)]})
+    expected = digest(frame)
+    assert digest(frame.sample(frac=1, random_state=1)) == expected
+    assert digest(frame.set_index("id")) == digest(frame.set_index("id", drop=False)) == expected
+    assert digest(frame.astype({"name": "category"})) == expected
+
+
+def test_a_pandas_column_of_mixed_objects_is_named():
+    with pytest.raises(veriset.InputError, match='column "odd"'):
+        digest(pandas.DataFrame({"id": [1, 2], "odd": ["a", object()]}))
+
+
+def test_two_results_of_one_duckdb_connection_are_both_read_whole():
+    connection = duckdb.connect()
+    a, b = (connection.sql(f"select range as id from range({start}, 1100000)") for start in (0, 1))
+    assert [(row.side, row.row) for row in veriset.diff(a, b)] == [("a", {"id": 0})]
+
+
+def test_a_stream_that_fails_gives_no_digest():
+    def batches():
+        yield from TABLE.to_batches()
+        raise OSError("the database went away")
+
+    with pytest.raises(veriset.Error, match="the database went away"):
+        digest(pyarrow.RecordBatchReader.from_batches(TABLE.schema, batches()))
+
+
+def test_what_is_not_a_table_is_refused():
+    with pytest.raises(veriset.InputError, match="single column"):
+        digest(TABLE["name"])
+    with pytest.raises(TypeError, match="collect"):
+        digest(polars.from_arrow(TABLE).lazy())
+
+    class Capsule:
+        def __init__(self, capsule):
+            self.capsule = capsule
+
+        def __arrow_c_stream__(self, requested_schema=None):
+            return self.capsule
+
+    with pytest.raises(ValueError):
+        digest(Capsule(TABLE.schema.__arrow_c_schema__()))
+    once = Capsule(TABLE.__arrow_c_stream__())
+    assert digest(once).count == 3
+    with pytest.raises(veriset.InputError, match="released"):
+        digest(once)
+
+
+def test_a_widespread_difference_is_explained():
+    a, b = (pyarrow.table({"id": range(50), "price": [f"{n}.5{zero}" for n in range(50)]}) for zero in ("", "0"))
+    assert 'types={"price": "decimal"}' in veriset.diff(a, b, limit=0).notes[-1]

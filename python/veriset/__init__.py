@@ -1,0 +1,67 @@
+"""Check claims about a set without holding it or trusting whoever does.
+
+- What does this key map to, and is the mirror lying? `init`, `publish`, `open` and `verify`.
+- Do two copies hold the same rows, and which differ? `digest`, `sketch` and `diff`, and `veriset.dask` on a cluster.
+- Is this element in the set, by a witness of constant size? `Accumulator` and `Public`.
+- Which groups do we share, without either of us showing the others? `Group` and `Member`.
+
+>>> import veriset
+>>> veriset.digest(["apple", "pear"]) == veriset.digest(["pear", "apple"])
+True
+>>> trust = veriset.init("store", secret="author.key")
+>>> veriset.publish("store", {"ssh": "22"}, secret="author.key").version
+1
+>>> veriset.open("store", trust)["ssh"]
+b'22'
+
+The code has had no outside audit.
+"""
+
+from ._accumulator import Accumulator, Public, update_witness
+from ._author import SCHEMES, Published, init, publish, refresh, rotate
+from ._data import ReadOptions
+from ._dictionary import Answer, Change, Dictionary, Head, verify
+from ._dictionary import open as open
+from ._diff import Diff, Difference, diff
+from ._errors import Error, InputError, InputWarning, StaleError, UnavailableError, VerificationError
+from ._handshake import Group, GroupInfo, Member, Session
+from ._multiset import ALGORITHMS, Digest, Secret, Sketch, digest, sketch
+from ._native import __version__ as __version__
+
+# `open` is left out, so that `import *` does not hide the built-in one.
+__all__ = [
+    "ALGORITHMS",
+    "SCHEMES",
+    "Accumulator",
+    "Answer",
+    "Change",
+    "Dictionary",
+    "Diff",
+    "Difference",
+    "Digest",
+    "Error",
+    "Group",
+    "GroupInfo",
+    "Head",
+    "InputError",
+    "InputWarning",
+    "Member",
+    "Public",
+    "Published",
+    "ReadOptions",
+    "Secret",
+    "Session",
+    "Sketch",
+    "StaleError",
+    "UnavailableError",
+    "VerificationError",
+    "diff",
+    "digest",
+    "init",
+    "publish",
+    "refresh",
+    "rotate",
+    "sketch",
+    "update_witness",
+    "verify",
+]

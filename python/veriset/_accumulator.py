@@ -1,0 +1,177 @@
+"""Accumulators. Witnesses and lists of changes are `bytes`, the same as the command line's files."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from . import _native
+from ._data import Data, ReadOptions, native_options, source
+from ._errors import InputError
+from ._values import HoldsSecret, Path, Text, contents, natural, texts
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class Accumulator(HoldsSecret):
+    """A set, as its keeper holds it, whose members and non-members have witnesses of constant size.
+
+    The data is a file, a table, or an iterable of `str` and `bytes`. An element is a line or an item, the cell of a
+    table with one column, or else a row, which is asked about as the text of a JSON object. The schemes are "rsa",
+    "rsa-2048", "bilinear", "bilinear-kzg", "bloom" and "nyberg". The file `secret` is made if there is none. Without
+    it the set-up's secret is wiped, and each removal or witness takes time in the size of the set.
+
+    >>> import veriset
+    >>> staff = veriset.Accumulator(["ada", "grace"], scheme="bilinear", secret="staff.key")
+    >>> witness = staff.prove("ada")
+    >>> staff.public.verify("ada", witness)
+    True
+    >>> staff.public.verify("alan", staff.prove("alan"))
+    False
+    >>> changes = staff.add(["alan"])
+    >>> staff.public.verify("ada", veriset.update_witness(witness, changes))
+    True
+    """
+
+    def __init__(
+        self,
+        data: Data,
+        *,
+        scheme: str,
+        secret: Path | None = None,
+        capacity: int | None = None,
+        error_bits: int | None = None,
+        subset_limit: int | None = None,
+        powers: Path | None = None,
+        **options: Unpack[ReadOptions],
+    ) -> None:
+        for name, number in [("capacity", capacity), ("error_bits", error_bits), ("subset_limit", subset_limit)]:
+            natural(name, number)
+        opened, choices = source(data), (scheme, capacity, error_bits, subset_limit, powers)
+        self._set = _native.Accumulator(opened, native_options(options, [opened]), choices, secret)
+        self._folder: str | None = None
+
+    @classmethod
+    def open(cls, folder: Path, *, secret: Path | None = None) -> Accumulator:
+        """Load the folder that `save` or `veriset acc new` made. Every change is then written to it.
+
+        >>> import veriset
+        >>> veriset.Accumulator(["ada"], scheme="bilinear").save("staff")
+        >>> _ = veriset.Accumulator.open("staff").add(["grace"])
+        >>> sorted(veriset.Accumulator.open("staff"))
+        [b'ada', b'grace']
+        """
+        opened = cls.__new__(cls)
+        opened._set, opened._folder = _native.Accumulator.open(folder, secret), os.path.abspath(folder)
+        return opened
+
+    def save(self, folder: Path) -> None:
+        """Store the set in a new folder, whose file `public` is all that a verifier needs. Every change is then
+        written to it, and appended to its file `changes`."""
+        self._set.save(folder)
+        self._folder = os.path.abspath(folder)
+
+    @property
+    def public(self) -> Public:
+        """The value as of now, for verifiers."""
+        public = Public.__new__(Public)
+        public._public = self._set.public()
+        return public
+
+    def add(self, data: Data, **options: Unpack[ReadOptions]) -> bytes:
+        """Add elements that are not yet members. The result is what holders give to `update_witness`."""
+        opened = source(data)
+        return self._set.change(opened, native_options(options, [opened]), True, self._folder)
+
+    def remove(self, data: Data, **options: Unpack[ReadOptions]) -> bytes:
+        """Remove members. The result is what holders give to `update_witness`."""
+        opened = source(data)
+        return self._set.change(opened, native_options(options, [opened]), False, self._folder)
+
+    def prove(self, elements: Text | Iterable[Text], *, compact: bool = False) -> bytes:
+        """One witness that the elements are all members, or that none is. A `compact` one cannot be updated."""
+        return self._set.prove(_some(elements), compact)
+
+    def prove_all(self) -> dict[bytes, bytes]:
+        """A witness for each member, much faster than one at a time."""
+        return dict(self._set.prove_all())
+
+    def __contains__(self, element: Text) -> bool:
+        return self._set.contains(element)
+
+    def __iter__(self) -> Iterator[bytes]:
+        return iter(self._set.members())
+
+    def __len__(self) -> int:
+        return self._set.count()
+
+    def __repr__(self) -> str:
+        return f"<veriset.Accumulator, {self.public.scheme}, {len(self)} members>"
+
+
+class Public:
+    """An accumulator's public value, from its bytes or its file.
+
+    It is not signed. Get it, or its fingerprint, from the keeper over a channel that you trust, and never from whoever
+    shows the witness.
+
+    >>> import veriset
+    >>> veriset.Accumulator(["ada"], scheme="bloom").save("staff")
+    >>> veriset.Public("staff/public").verify("ada")
+    True
+    """
+
+    def __init__(self, source: bytes | Path) -> None:
+        self._public = _native.Public(contents(source))
+
+    @property
+    def scheme(self) -> str:
+        """The scheme's name."""
+        return self._public.scheme()
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash of the parameters and the value, in hexadecimal."""
+        return self._public.fingerprint().hex()
+
+    def verify(
+        self, elements: Text | Iterable[Text], witness: bytes | Path | None = None, *, secret: Path | None = None
+    ) -> bool:
+        """True if the elements are proved to be members, and False if one is proved not to be.
+
+        A witness that proves neither raises `VerificationError`. The filters, "bloom" and "nyberg", need no witness,
+        and need `secret` if they were made with one.
+        """
+        return all(self._public.verify(_some(elements), None if witness is None else contents(witness), secret))
+
+    def __eq__(self, other: object) -> bool:
+        return self.fingerprint == other.fingerprint if isinstance(other, Public) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self.fingerprint)
+
+    def __bytes__(self) -> bytes:
+        return self._public.encode()
+
+    def __repr__(self) -> str:
+        return f"<veriset.Public, {self.scheme}, {self.fingerprint}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Public, (bytes(self),)
+
+
+def update_witness(witness: bytes | Path, changes: bytes | Path) -> bytes:
+    """Bring a witness up to date, with neither the set nor its secret.
+
+    `changes` is what `Accumulator.add` or `Accumulator.remove` returned, or a folder's file `changes`. If they
+    overturn what the witness proves, or do not go on from it, this raises `VerificationError`.
+    """
+    return _native.update_witness(contents(witness), contents(changes))
+
+
+def _some(elements: Text | Iterable[Text]) -> list[Text]:
+    if listed := texts(elements):
+        return listed
+    raise InputError("no elements were given")

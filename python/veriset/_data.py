@@ -1,0 +1,128 @@
+"""From files, tables and iterables to what the extension module reads."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Protocol, TypeAlias, TypedDict
+
+from . import _native
+from ._errors import InputError
+from ._values import Path, Text, contents, names, natural
+
+
+class ArrowTable(Protocol):
+    """A table of pyarrow, pandas, Polars, DuckDB or any other library with the Arrow C stream interface."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+Data: TypeAlias = "Path | ArrowTable | Iterable[Text]"
+Source: TypeAlias = "str | _native.Table | Iterator[Text]"
+
+
+class ReadOptions(TypedDict, total=False):
+    """The keyword arguments that say how a file or a table is read. They are the command line's read options.
+
+    >>> import pathlib, veriset
+    >>> _ = pathlib.Path("a.csv").write_text("item;price\\ntea;2,50\\n")
+    >>> _ = pathlib.Path("b.csv").write_text("price,item\\n2.5,tea\\n")
+    >>> veriset.digest("a.csv", types={"price": "decimal:comma"}) == veriset.digest("b.csv", types={"price": "decimal"})
+    True
+    """
+
+    format: str | None
+    delimiter: str | None
+    encoding: str | None
+    skip_rows: int
+    header: bool
+    quotes: bool
+    nulls: str | Sequence[str] | None
+    types: Mapping[str, str] | None
+    columns: str | Sequence[str] | None
+    normalize: str | None
+    exact: bool
+    issuer: bytes | Path | None
+
+
+def native_options(options: ReadOptions, sources: Iterable[object]) -> _native.Options:
+    """Check the options. They are refused beside an iterable, to which they would silently not apply."""
+    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    if unknown := options.keys() - ReadOptions.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    if any(given.values()) and all(isinstance(source, Iterator | _native.Sketch) for source in sources):
+        name = next(name for name, value in given.items() if value)
+        raise InputError(f"{name}= is for files and tables; str and bytes are taken as they are")
+    natural("skip_rows", given.get("skip_rows"))
+    for name, convert in [("nulls", names), ("columns", names), ("types", _pairs), ("issuer", contents)]:
+        if name in given:
+            given[name] = convert(given[name])  # type: ignore[operator]
+    return _native.Options(**given)
+
+
+def is_file_or_table(data: object) -> bool:
+    return isinstance(data, str | os.PathLike) or hasattr(type(data), "__arrow_c_stream__")
+
+
+def source(data: Any, name: str = "the table", *, last: bool = True) -> Source:
+    """Open data for one reading. `last` says that no other table will be opened before this one is read."""
+    if isinstance(data, str) and data != "-" and not os.path.lexists(data):
+        raise InputError(f"{data:.200}: no such file", "a str by itself is a path; put a single element in a list")
+    if isinstance(data, str | os.PathLike):
+        return os.fsdecode(data)
+    if hasattr(type(data), "__arrow_c_stream__"):
+        return _table(data, name, last)
+    if isinstance(data, bytes | bytearray | memoryview):
+        raise TypeError("bytes are one element, not a collection of them; put them in a list")
+    if isinstance(data, Mapping):
+        raise TypeError("a mapping is neither a table nor a list; give its keys(), or make a table of it")
+    return iterate(data)
+
+
+def iterate(data: Any) -> Iterator[Any]:
+    """Iterate, but not over things that would yield something other than their elements."""
+    if hasattr(type(data), "__dask_graph__"):
+        raise TypeError("this is a Dask collection; use veriset.dask, or compute() it")
+    if isinstance(data, io.IOBase):
+        raise TypeError("this is an open file; give its path")
+    if hasattr(type(data), "columns"):
+        raise TypeError(f"a {type(data).__name__} has no Arrow C stream interface; collect it, or convert it to Arrow")
+    items: Iterator[Any] = iter(data)
+    return items
+
+
+def _pairs(types: Mapping[str, str]) -> list[tuple[str, str]]:
+    return list(types.items())
+
+
+def _table(table: Any, name: str, last: bool) -> _native.Table:
+    if (pandas := sys.modules.get("pandas")) and isinstance(table, pandas.DataFrame):
+        table = _from_pandas(table, name)
+    # A DuckDB connection streams one result at a time, and opening the next ends the one before.
+    buffered = not last and "duckdb" in type(table).__module__
+    return _native.Table(name, table.__arrow_c_stream__(), buffered)
+
+
+def _from_pandas(frame: Any, name: str) -> Any:
+    """A named index is data. An unnamed one only numbers the rows, and would make their order count."""
+    import pyarrow
+
+    if levels := [level for level in frame.index.names if level is not None and level not in frame.columns]:
+        frame = frame.reset_index(level=levels)
+    try:
+        return pyarrow.Table.from_pandas(frame, preserve_index=False)
+    except (pyarrow.ArrowException, OverflowError, TypeError, ValueError) as error:
+        raise InputError(f"{name}: {_fault(frame) or error}", "drop that column, or give it one type") from error
+
+
+def _fault(frame: Any) -> str | None:
+    import pyarrow
+
+    for column, values in frame.items():
+        try:
+            pyarrow.array(values, from_pandas=True)
+        except (pyarrow.ArrowException, OverflowError, TypeError, ValueError) as error:
+            return f'column "{column}" has no Arrow type: {error}'
+    return None
