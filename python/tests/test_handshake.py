@@ -59,6 +59,8 @@ def test_a_cut_is_never_taken_for_the_end(club):
     assert bob.receive() == b"half"
     with pytest.raises(veriset.UnavailableError):
         bob.receive()
+    with pytest.raises(veriset.UnavailableError):
+        bob.close()
 
 
 def test_ctrl_c_stops_a_receive_and_loses_nothing(club):

@@ -151,16 +151,18 @@ class Session(HoldsSecret):
     """A public name for this session's key: the same on both sides, and different in every handshake."""
 
     def __init__(self, _session: _native.Session, _link: _Link) -> None:
-        self._session, self._link, self._closed = _session, _link, False
+        self._session, self._link, self._used, self._closed = _session, _link, False, False
         self.peer, groups, key_id = _session.peer()
         self.groups, self.key_id = [GroupInfo(*group) for group in groups], key_id.hex()
 
     def send(self, data: Text) -> None:
         """Send all of `data`."""
+        self._used = True
         self._link.run(self._session.send, data)
 
     def receive(self) -> bytes:
         """Wait for more data, in pieces that need not be those sent. `b""` is the end; a cut connection raises."""
+        self._used = True
         return self._link.run(self._session.receive)
 
     def end(self) -> None:
@@ -168,11 +170,17 @@ class Session(HoldsSecret):
         self._link.run(self._session.end)
 
     def close(self) -> None:
-        """End our data, and wait until the peer has ended its own and acknowledged ours. Unread data is an error."""
+        """End our data, and wait until the peer has ended its own and acknowledged ours. Unread data is an error.
+
+        If nothing was sent or received, the peer may simply have hung up, as `veriset meet` does without `--pipe`.
+        """
         if not self._closed:
             self._closed = True
             try:
                 self._link.run(self._session.close)
+            except UnavailableError:
+                if self._used:
+                    raise
             finally:
                 self._link.hang_up()
 
