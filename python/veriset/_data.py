@@ -19,8 +19,8 @@ class ArrowTable(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
 
 
-Data: TypeAlias = "Path | ArrowTable | Iterable[Text]"
-Source: TypeAlias = "str | _native.Table | Iterator[Text]"
+Data: TypeAlias = Path | ArrowTable | Iterable[Text]
+Source: TypeAlias = str | _native.Table | Iterator[Text]
 
 
 class ReadOptions(TypedDict, total=False):

@@ -12,9 +12,9 @@ from typing import NoReturn, SupportsIndex, TypeAlias
 from . import _native
 from ._errors import InputError
 
-Path: TypeAlias = "str | os.PathLike[str]"
-Text: TypeAlias = "str | bytes | bytearray"
-Period: TypeAlias = "timedelta | float | str"
+Path: TypeAlias = str | os.PathLike[str]
+Text: TypeAlias = str | bytes | bytearray
+Period: TypeAlias = timedelta | float | str
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 

@@ -20,8 +20,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 try:
     import dask
-except ImportError as error:
-    raise ImportError("veriset.dask needs Dask: install the extra, veriset[dask]") from error
+except ImportError:
+    raise ImportError("veriset.dask needs Dask: install the extra, veriset[dask]") from None
 
 from . import _diff, _multiset
 from ._data import ReadOptions, native_options, source
