@@ -54,7 +54,10 @@ impl Accumulator {
     }
 
     /// Puts some bytes of the application's own in the public value, such as how its elements are spelled. This changes
-    /// the fingerprint, so do it before giving out witnesses. A keyed filter's MAC does not cover the note.
+    /// the fingerprint, so do it before giving out witnesses.
+    ///
+    /// A keyed filter's MAC covers the note. Only the process that made or last changed the filter can renew it: give
+    /// another note to one that was read from bytes, and its secret no longer matches.
     pub fn with_note(self, note: &[u8]) -> Self {
         Self { public: Public::new(self.public.engine, note), ..self }
     }

@@ -64,6 +64,11 @@ pub(crate) trait Engine: Send + Sync {
         None
     }
 
+    /// The same value bound to `note`, if it has a MAC to cover it.
+    fn with_note(&self, _note: &[u8]) -> Option<Shared> {
+        None
+    }
+
     /// What is worth remembering of the work of mapping an element into the scheme.
     fn hint(&self, _id: &Id) -> u32 {
         0

@@ -110,12 +110,13 @@ impl Public {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let (kind, mut reader) = wire::PUBLIC.open_sealed(bytes)?;
         let engine = engine::decode(kind, &mut reader, None)?;
-        let note = reader.bytes()?.into();
+        let note = reader.bytes()?;
         reader.finish()?;
-        Ok(Self { engine, note, bytes: bytes.into() })
+        Ok(Self { engine: engine.with_note(note).unwrap_or(engine), note: note.into(), bytes: bytes.into() })
     }
 
     pub(crate) fn new(engine: Shared, note: &[u8]) -> Self {
+        let engine = engine.with_note(note).unwrap_or(engine);
         let mut bytes = wire::PUBLIC.begin(engine.kind());
         engine.encode(&mut bytes);
         wire::put_bytes(&mut bytes, note);

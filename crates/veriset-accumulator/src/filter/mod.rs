@@ -79,10 +79,20 @@ pub(crate) struct Filter {
     shape: Shape,
     salt: [u8; 32],
     /// Position i is bit i % 8 of byte i / 8.
-    marks: Vec<u8>,
+    marks: Arc<Vec<u8>>,
     marked: u64,
-    /// For a keyed filter: a hash of all the above, and its MAC.
-    seal: Option<([u8; 32], [u8; 32])>,
+    seal: Option<Seal>,
+}
+
+/// What authenticates a keyed filter. The secret and the digest give a key, under which the note gives the tag.
+#[derive(Clone)]
+struct Seal {
+    /// A hash of the shape, the salt and the marks.
+    digest: [u8; 32],
+    note: Vec<u8>,
+    tag: [u8; 32],
+    /// Known only where the filter was made, and good for no other digest.
+    key: Option<Zeroizing<[u8; 32]>>,
 }
 
 fn set_up(kind: Kind, error_bits: u16, request: Request<'_>) -> Result<SetUp> {
@@ -105,7 +115,7 @@ pub(crate) fn decode(kind: Kind, reader: &mut Reader<'_>, prover_capacity: Optio
         return Err(Error::Parameters("the filter is too full for its error rate"));
     }
     if keyed {
-        filter.seal = Some((filter.digest(), reader.array()?));
+        filter.seal = Some(Seal { digest: filter.digest(), note: Vec::new(), tag: reader.array()?, key: None });
     }
     Ok(Arc::new(filter))
 }
@@ -124,13 +134,14 @@ impl Filter {
 
     fn new(shape: Shape, salt: [u8; 32], marks: Vec<u8>) -> Self {
         let marked = marks.iter().map(|byte| u64::from(byte.count_ones())).sum();
-        Self { shape, salt, marks, marked, seal: None }
+        Self { shape, salt, marks: Arc::new(marks), marked, seal: None }
     }
 
     fn sealed(mut self, key: Option<&[u8; 32]>) -> Self {
         self.seal = key.map(|key| {
             let digest = self.digest();
-            (digest, mac(key, &[b"veriset filter v1 seal", &digest]))
+            let key = seal_key(key, &digest);
+            Seal { digest, note: Vec::new(), tag: blake3::keyed_hash(&key, &[]).into(), key: Some(key) }
         });
         self
     }
@@ -140,7 +151,7 @@ impl Filter {
     }
 
     fn key<'a>(&self, secret: Option<&'a Secret>) -> Result<Option<&'a [u8; 32]>> {
-        self.seal.map(|_| secret.and_then(key_of).ok_or(Error::SecretNeeded)).transpose()
+        self.seal.as_ref().map(|_| secret.and_then(key_of).ok_or(Error::SecretNeeded)).transpose()
     }
 
     fn encode_unsealed(&self, keyed: bool, out: &mut Vec<u8>) {
@@ -148,7 +159,7 @@ impl Filter {
         out.extend(self.shape.error_bits.to_be_bytes());
         out.extend(self.shape.capacity.to_be_bytes());
         out.extend(self.salt);
-        out.extend(&self.marks);
+        out.extend_from_slice(&self.marks);
     }
 
     fn digest(&self) -> [u8; 32] {
@@ -183,7 +194,7 @@ impl Engine for Filter {
 
     fn encode(&self, out: &mut Vec<u8>) {
         self.encode_unsealed(self.seal.is_some(), out);
-        out.extend(self.seal.iter().flat_map(|(_, tag)| tag));
+        out.extend(self.seal.iter().flat_map(|seal| seal.tag));
     }
 
     fn trusts(&self) -> &'static str {
@@ -199,8 +210,15 @@ impl Engine for Filter {
     }
 
     fn matches(&self, secret: &Secret) -> bool {
-        let (Some(key), Some((digest, tag))) = (key_of(secret), &self.seal) else { return false };
-        mac(key, &[b"veriset filter v1 seal", digest]).ct_eq(tag).into()
+        let (Some(key), Some(seal)) = (key_of(secret), &self.seal) else { return false };
+        blake3::keyed_hash(&seal_key(key, &seal.digest), &seal.note).as_bytes().ct_eq(&seal.tag).into()
+    }
+
+    fn with_note(&self, note: &[u8]) -> Option<Shared> {
+        let seal = self.seal.clone()?;
+        let tag = seal.key.as_ref().map_or(seal.tag, |key| blake3::keyed_hash(key, note).into());
+        let seal = Some(Seal { note: note.to_vec(), tag, ..seal });
+        Some(Arc::new(Self { marks: self.marks.clone(), seal, ..*self }))
     }
 
     fn as_filter(&self) -> Option<&Filter> {
@@ -261,6 +279,10 @@ fn stream(key: Option<&[u8; 32]>, salt: &[u8; 32], id: &Id) -> blake3::OutputRea
     static POSITIONS: Label = label!("filter positions");
     let seed = Zeroizing::new(key.map_or(*id, |key| mac(key, &[b"veriset filter v1 seed", id])));
     blake3::Hasher::new_keyed(&POSITIONS).update(salt).update(&*seed).finalize_xof()
+}
+
+fn seal_key(key: &[u8; 32], digest: &[u8; 32]) -> Zeroizing<[u8; 32]> {
+    Zeroizing::new(mac(key, &[b"veriset filter v1 seal", digest]))
 }
 
 fn mac(key: &[u8; 32], parts: &[&[u8]]) -> [u8; 32] {

@@ -113,6 +113,9 @@ pub(crate) fn decode(kind: Kind, reader: &mut Reader<'_>) -> Result<Shared> {
         return Err(Error::Parameters("the base is not the one that the modulus determines"));
     }
     let value = group.decode(reader.take(group.width())?).ok_or(Error::Parameters("the value is outside its group"))?;
+    if kind == Kind::Rsa && group.could_be_prime_power() {
+        return Err(Error::Parameters("the modulus is a prime, or a power of one"));
+    }
     Ok(Arc::new(State { kind, method, group, value }))
 }
 

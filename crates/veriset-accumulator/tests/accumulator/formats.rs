@@ -102,6 +102,42 @@ fn weak_rsa_parameters_are_refused() {
 }
 
 #[test]
+fn a_modulus_that_is_a_prime_or_a_square_is_refused() {
+    use veriset_accumulator::rsa::Group;
+    use veriset_bignum::Int;
+
+    let set = rsa(Rsa::default()).set(3, &["a"]);
+    // The first prime above 2^3071 that is 1 modulo 12.
+    let prime = [&[0x80][..], &[0; 379], &14321_u32.to_be_bytes()].concat();
+    let factor = Int::from_be_bytes(&hex::decode(&RSA_SECRET.trim().rsplit(':').next().unwrap()[..384]).unwrap());
+    for modulus in [prime, factor.mul_vartime(&factor).to_be_bytes(384).unwrap().to_vec()] {
+        let group = Group::from_bytes(&modulus).unwrap();
+        let base = group.encode(&group.base());
+        let bytes = resealed(set.public().as_bytes(), |body| {
+            body[7..1159].copy_from_slice(&[&modulus[..], &base, &base].concat());
+        });
+        assert_eq!(Public::from_bytes(&bytes), Err(Error::Parameters("the modulus is a prime, or a power of one")));
+    }
+}
+
+#[test]
+fn a_keyed_filter_authenticates_its_note() {
+    for case in cases().into_iter().filter(|case| case.is_filter() && case.secret.is_some()) {
+        let made = case.set(3, &["a"]).with_note(b"note");
+        let mut changed = Accumulator::from_bytes(&made.to_bytes()).unwrap();
+        changed.add(&["b"], case.secret(), &()).unwrap();
+        for set in [made, changed] {
+            let bytes = set.public().as_bytes();
+            let ask = |bytes: &[u8]| Public::from_bytes(bytes).unwrap().contains("a", case.secret());
+            assert_eq!(ask(bytes), Ok(true));
+            assert_eq!(ask(&resealed(bytes, |body| *body.last_mut().unwrap() ^= 1)), Err(Error::WrongSecret));
+            let stripped = resealed(bytes, |body| drop(body.splice(body.len() - 5.., [0])));
+            assert_eq!(ask(&stripped), Err(Error::WrongSecret));
+        }
+    }
+}
+
+#[test]
 fn weak_bilinear_parameters_are_refused() {
     let set = with_secret(Bilinear::with_subset_limit(1)).set(3, &["a"]);
     let identity = |bytes: &mut [u8]| {
