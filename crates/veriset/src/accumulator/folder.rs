@@ -84,11 +84,38 @@ impl Folder {
     /// Fails if [`Folder::create`] would overwrite something.
     pub(crate) fn check_vacant(path: &Path) -> Result<()> {
         let in_the_way = (path.exists() && !path.is_dir()).then(|| path.to_owned());
-        match in_the_way.or_else(|| FILES.iter().map(|name| path.join(name)).find(|file| file.exists())) {
+        let stored = || FILES.iter().map(|name| path.join(name)).find(|file| file.exists());
+        // Whatever an interrupted attempt staged is thrown away, which must not befall a secret.
+        let secret =
+            || FILES.iter().map(|name| path.join(name).with_extension("next")).find(|file| files::holds_secret(file));
+        match in_the_way.or_else(stored).or_else(secret) {
             Some(file) => Err(Error::input(format!("{}: already exists", file.display()))
                 .with_hint("choose another folder, or change this set with `veriset acc add`")),
             None => Ok(()),
         }
+    }
+
+    /// Fails if `file` has a name that a folder keeps for itself, and is in an accumulator's folder or in `planned`.
+    #[cfg(feature = "cli")]
+    pub(crate) fn check_unreserved(file: &Path, planned: Option<&Path>) -> Result<()> {
+        let is_reserved = |file: &Path| {
+            // Many file systems ignore case.
+            let name = file.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+            let parent = file.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+            let is_parent = |path: &Path| {
+                path == parent || path.canonicalize().is_ok_and(|path| parent.canonicalize().is_ok_and(|it| it == path))
+            };
+            (name == "lock" || FILES.contains(&name.strip_suffix(".next").unwrap_or(&name)))
+                && (planned.is_some_and(is_parent) || ["public", "lock"].iter().all(|name| parent.join(name).is_file()))
+        };
+        if is_reserved(file) || file.canonicalize().is_ok_and(|file| is_reserved(&file)) {
+            return Err(Error::input(format!(
+                "{}: an accumulator's folder keeps this name for itself",
+                file.display()
+            ))
+            .with_hint("choose another name, or another folder"));
+        }
+        Ok(())
     }
 
     fn lock(path: &Path) -> Result<Self> {

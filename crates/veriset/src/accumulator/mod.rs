@@ -21,6 +21,7 @@ mod folder;
 #[doc(hidden)]
 pub mod input;
 mod settings;
+mod spelling;
 
 pub use folder::Folder;
 pub use settings::Settings;

@@ -81,6 +81,33 @@ fn a_witness_replaces_only_a_witness() {
 }
 
 #[test]
+fn a_folder_keeps_its_names_for_itself() {
+    let sandbox = with_set("bilinear", "--secret key");
+    sandbox.run("acc prove set ada -o set/witness").exits(0);
+    sandbox.shell("echo alan | veriset acc add set -; mv set/changes log; mkdir made").exits(0);
+    let before = snapshot(&sandbox);
+    for name in ["changes", "lock", "public.next", "changes.next", "State.next"] {
+        for command in [
+            format!("acc prove set ada -o set/{name}"),
+            format!("acc update set/witness --changes log -o made/../set/{name}"),
+            format!("acc add set set/{name}"),
+            format!("acc add set names --secret set/{name}"),
+            format!("acc new fresh names --scheme bloom --secret fresh/{name}"),
+            format!("acc new made names --scheme bloom --secret ./made/{name}"),
+        ] {
+            sandbox.run(&command).exits(2).says("keeps this name");
+        }
+    }
+    assert_eq!(snapshot(&sandbox), before);
+    assert!(!sandbox.path("fresh").exists() && fs::read_dir(sandbox.path("made")).unwrap().next().is_none());
+    sandbox.run("acc prove set ada -o changes").exits(0);
+
+    sandbox.write("made/public.next", sandbox.read("key"));
+    sandbox.run("acc new made names --scheme bloom").exits(2).says("already exists");
+    assert_eq!(sandbox.read("made/public.next"), sandbox.read("key"));
+}
+
+#[test]
 fn a_secret_given_as_elements_is_neither_shown_nor_stored() {
     let sandbox = with_set("bilinear", "--secret key");
     let before = snapshot(&sandbox);

@@ -6,6 +6,7 @@ mod common;
 mod crashes;
 mod files;
 mod schemes;
+mod spelling;
 
 use std::collections::BTreeMap;
 use std::fs;

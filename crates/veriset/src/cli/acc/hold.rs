@@ -38,7 +38,7 @@ impl Verify {
                 if error.kind() == ErrorKind::Verification { error.about(path.display()) } else { error }
             }),
         };
-        self.asked.answer(&elements, &members?, output)
+        self.asked.answer(&public, &elements, &members?, output)
     }
 }
 

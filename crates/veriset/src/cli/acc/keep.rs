@@ -49,6 +49,9 @@ fn scheme_parser() -> impl TypedValueParser<Value = Kind> {
 impl New {
     pub(super) fn run(self, output: &mut Output) -> Result<Exit> {
         Folder::check_vacant(&self.dir)?;
+        for file in [Some(&self.file), self.secret.as_ref(), self.powers.as_ref()].into_iter().flatten() {
+            Folder::check_unreserved(file, Some(&self.dir))?;
+        }
         let list = List::read(&self.file, &self.read.options()?)?;
         list.notes.iter().for_each(output::note);
         list.check_distinct()?;
@@ -109,6 +112,7 @@ pub(in crate::cli) struct Change {
 
 impl Change {
     pub(super) fn run(self, adding: bool, output: &mut Output) -> Result<Exit> {
+        Folder::check_unreserved(&self.file, Some(&self.dir))?;
         let secret = read_secret(self.secret.as_deref())?;
         let folder = Folder::open(&self.dir)?;
         let mut set = folder.load()?;
@@ -174,7 +178,7 @@ impl Prove {
         if !destination.write(&witness.to_bytes())? {
             return Ok(Exit::yes_if(members));
         }
-        self.asked.answer(&elements, &vec![members; elements.len()], output)
+        self.asked.answer(set.public(), &elements, &vec![members; elements.len()], output)
     }
 }
 

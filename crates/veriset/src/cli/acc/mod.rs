@@ -15,7 +15,8 @@ use serde_json::json;
 use super::output::{self, Exit, Output};
 use super::read_options::ReadOptions;
 use crate::accumulator::input::{self, List};
-use crate::accumulator::{Progress, Public, Secret};
+use crate::accumulator::{Folder, Progress, Public, Secret};
+use crate::records::Format;
 use crate::{Error, Result, files};
 
 #[derive(clap::Subcommand)]
@@ -85,7 +86,7 @@ struct Asked {
     /// The elements; a row of a table is a JSON object
     #[arg(value_name = "ELEMENT")]
     elements: Vec<OsString>,
-    /// The elements are given in hexadecimal
+    /// The elements are given in hexadecimal, as they always are for a set that was read so
     #[arg(long)]
     hex: bool,
     /// Read more elements from this file
@@ -97,13 +98,22 @@ struct Asked {
 
 impl Asked {
     fn elements(&self, public: &Public) -> Result<Vec<Vec<u8>>> {
-        let typed = self.elements.iter().map(|word| word.as_encoded_bytes()).map(|word| match self.hex {
-            true => hex::decode(word).map_err(|error| Error::input(error).about(input::shown(word))),
-            false => input::typed(public, word),
+        let typed = self.elements.iter().map(|word| word.as_encoded_bytes()).map(|word| {
+            match self.hex && !input::is_hex(public) {
+                true => input::raw(
+                    public,
+                    &hex::decode(word).map_err(|error| Error::input(error).about(input::shown(word)))?,
+                ),
+                false => input::typed(public, word),
+            }
         });
         let mut elements = typed.collect::<Result<Vec<_>>>()?;
         if let Some(path) = &self.elements_from {
-            let list = List::read_for(public, path, &self.read.options()?)?;
+            let mut options = self.read.options()?;
+            if self.hex && options.format.unwrap_or_else(|| Format::of_path(path)) == Format::Lines {
+                options.format = Some(Format::Hex);
+            }
+            let list = List::read_for(public, path, &options)?;
             list.notes.iter().for_each(output::note);
             elements.extend(list.elements);
         }
@@ -111,9 +121,10 @@ impl Asked {
     }
 
     /// Prints each element with its answer. Exit 0 needs all to be members.
-    fn answer(&self, elements: &[Vec<u8>], members: &[bool], output: &mut Output) -> Result<Exit> {
+    fn answer(&self, public: &Public, elements: &[Vec<u8>], members: &[bool], output: &mut Output) -> Result<Exit> {
+        let in_hex = self.hex || input::is_hex(public);
         for (element, &member) in elements.iter().zip(members) {
-            let element = if self.hex { &hex::encode(element).into_bytes() } else { element };
+            let element = if in_hex { &hex::encode(element).into_bytes() } else { element };
             if output.json {
                 let mut object = json!({});
                 output::set_bytes(&mut object, "element", Some(element));
@@ -148,7 +159,7 @@ impl Progress for Bar {
 }
 
 fn read_secret(path: Option<&Path>) -> Result<Option<Secret>> {
-    path.map(input::read_secret).transpose()
+    path.map(|path| Folder::check_unreserved(path, None).and_then(|()| input::read_secret(path))).transpose()
 }
 
 /// Where witnesses go. It is checked before the work, which may be long.
@@ -164,6 +175,7 @@ impl<'a> Destination<'a> {
             return Err(Error::input(format!("{}: already exists, and holds no witness", path.display()))
                 .with_hint("choose another name for the witness"));
         }
+        Folder::check_unreserved(path, None)?;
         Ok(Self(Some(path)))
     }
 
