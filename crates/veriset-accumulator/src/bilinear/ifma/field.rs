@@ -191,3 +191,26 @@ fn carry(mut limbs: Number) -> Number {
 fn splat(word: u64) -> __m512i {
     _mm512_set1_epi64(word as i64)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// (2^208·i)² is −R, which reduces to −1. Random numbers give a negative result too seldom to test that.
+    #[test]
+    fn a_negative_product_is_made_positive() {
+        if !(is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512ifma")) {
+            return eprintln!("skipped: this processor has no AVX-512 IFMA");
+        }
+        let mut words = [[[0u64; 8]; 8]; 2];
+        words[1][4] = [1; 8];
+        // SAFETY: the features were found above, and both types are 1,024 bytes of which every pattern is valid.
+        let [real, _]: [[[u64; 8]; 8]; 2] = unsafe {
+            let number: Lanes = std::mem::transmute(words);
+            std::mem::transmute(sum_of_products(&[[number, number]]))
+        };
+        let mut expected = P;
+        expected[0] -= 1;
+        assert_eq!(real, expected.map(|limb| [limb; 8]));
+    }
+}

@@ -134,4 +134,15 @@ mod tests {
             assert!(pairings([(&in_g1[0], &first), (&in_g1[1], &second)]) == (a * b).final_exp());
         }
     }
+
+    #[test]
+    fn zero_is_not_raised_to_one() {
+        if Lines::new(&G2Affine::generator()).is_none() {
+            return eprintln!("skipped: this processor has no AVX-512 IFMA");
+        }
+        let (zero, one) = (blst_fp12 { fp6: [blst_fp6::default(); 2] }, blst_fp12::default());
+        // SAFETY: there were `Lines`, so the processor has AVX-512 F and IFMA.
+        let [of_zero, of_one] = unsafe { [final_exponentiation(zero), final_exponentiation(one)] };
+        assert!(of_zero == zero && of_one == one && zero != one);
+    }
 }
