@@ -52,6 +52,7 @@ pub(crate) trait Engine: Send + Sync {
 }
 
 /// The next version, as the author wants it.
+#[cfg_attr(not(feature = "schemes"), allow(dead_code, reason = "`paged` needs no key before the claim"))]
 pub(crate) struct Job<'a, 'o> {
     /// The newest version, already checked against the key. `None` when making version 0.
     pub(crate) previous: Option<&'a Record>,
@@ -82,7 +83,7 @@ impl Job<'_, '_> {
 }
 
 /// The scheme of a new dictionary, with its parameters.
-pub(crate) fn new_scheme(name: &str, _: &SecretKey, _: &Trust) -> Result<Scheme> {
+pub(crate) fn new_scheme(name: &str) -> Result<Scheme> {
     match name {
         _ if name == Scheme::paged().name => Ok(Scheme::paged()),
         #[cfg(feature = "schemes")]

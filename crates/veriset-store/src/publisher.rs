@@ -73,7 +73,7 @@ impl<'a> Publisher<'a> {
             Ok(Some(unfinished)) => unfinished,
             Err(other) => return Err(other),
             Ok(None) => {
-                let scheme = new_scheme(scheme, key, &trust)?;
+                let scheme = new_scheme(scheme)?;
                 // Find out now whether the state folder can be written, while nothing has been made.
                 state.author(&trust).lock()?;
                 store.storage().prepare()?;
