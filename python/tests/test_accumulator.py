@@ -73,6 +73,15 @@ def test_elements_are_spelled_as_the_set_was_read(cli, folder):
     assert list(Accumulator(pyarrow.table({"name": ["ada"]}), scheme="bloom")) == [b"ada"]
 
 
+def test_a_set_read_in_hexadecimal_takes_text_as_digits_and_bytes_as_they_are(folder):
+    (folder / "serials.hex").write_text("00ff\n")
+    serials = Accumulator("serials.hex", scheme="bilinear")
+    serials.add([b"ab", "cd"])
+    assert sorted(serials) == [b"\x00\xff", b"ab", b"\xcd"]
+    assert [asked in serials for asked in ("00FF", b"\x00\xff", b"00ff", "ab")] == [True, True, False, False]
+    assert serials.public.verify(b"ab", serials.prove("6162"))
+
+
 def test_refusals_change_nothing(folder):
     staff = Accumulator(["ada"], scheme="bilinear", capacity=2)
     staff.save("set")

@@ -21,7 +21,8 @@ class Accumulator(HoldsSecret):
     The data is a file, a table, or an iterable of `str` and `bytes`. An element is a line or an item, the cell of a
     table with one column, or else a row, which is asked about as the text of a JSON object. The schemes are "rsa",
     "rsa-2048", "bilinear", "bilinear-kzg", "bloom" and "nyberg". The file `secret` is made if there is none. Without
-    it the set-up's secret is wiped, and each removal or witness takes time in the size of the set.
+    it the set-up's secret is wiped, and each removal or witness takes time in the size of the set. If the set was
+    read with `format="hex"`, a `str` is an element in hexadecimal, and `bytes` are the element itself.
 
     >>> import veriset
     >>> staff = veriset.Accumulator(["ada", "grace"], scheme="bilinear", secret="staff.key")
@@ -82,24 +83,28 @@ class Accumulator(HoldsSecret):
 
     def add(self, data: Data, **options: Unpack[ReadOptions]) -> bytes:
         """Add elements that are not yet members. The result is what holders give to `update_witness`."""
-        opened = source(data)
-        return self._set.change(opened, native_options(options, [opened]), True, self._folder)
+        return self._change(data, options, adding=True)
 
     def remove(self, data: Data, **options: Unpack[ReadOptions]) -> bytes:
         """Remove members. The result is what holders give to `update_witness`."""
-        opened = source(data)
-        return self._set.change(opened, native_options(options, [opened]), False, self._folder)
+        return self._change(data, options, adding=False)
 
     def prove(self, elements: Text | Iterable[Text], *, compact: bool = False) -> bytes:
         """One witness that the elements are all members, or that none is. A `compact` one cannot be updated."""
-        return self._set.prove(_some(elements), compact)
+        return self._set.prove(_some(self._set.public(), elements), compact)
 
     def prove_all(self) -> dict[bytes, bytes]:
         """A witness for each member, much faster than one at a time."""
         return dict(self._set.prove_all())
 
+    def _change(self, data: Data, options: ReadOptions, *, adding: bool) -> bytes:
+        opened = source(data)
+        if isinstance(opened, Iterator):
+            opened = _typed(self._set.public(), opened)
+        return self._set.change(opened, native_options(options, [opened]), adding, self._folder)
+
     def __contains__(self, element: Text) -> bool:
-        return self._set.contains(element)
+        return self._set.contains(*_typed(self._set.public(), [element]))
 
     def __iter__(self) -> Iterator[bytes]:
         return iter(self._set.members())
@@ -144,7 +149,8 @@ class Public:
         A witness that proves neither raises `VerificationError`. The filters, "bloom" and "nyberg", need no witness,
         and need `secret` if they were made with one.
         """
-        return all(self._public.verify(_some(elements), None if witness is None else contents(witness), secret))
+        asked = _some(self._public, elements)
+        return all(self._public.verify(asked, None if witness is None else contents(witness), secret))
 
     def __eq__(self, other: object) -> bool:
         return self.fingerprint == other.fingerprint if isinstance(other, Public) else NotImplemented
@@ -171,7 +177,14 @@ def update_witness(witness: bytes | Path, changes: bytes | Path) -> bytes:
     return _native.update_witness(contents(witness), contents(changes))
 
 
-def _some(elements: Text | Iterable[Text]) -> list[Text]:
-    if listed := texts(elements):
+def _typed(public: _native.Public, elements: Iterable[Text]) -> Iterator[Text]:
+    """Elements as they are typed on the command line, which for a set that was read as "hex" is in hexadecimal."""
+    if public.is_hex():
+        return (element.hex() if isinstance(element, bytes | bytearray) else element for element in elements)
+    return iter(elements)
+
+
+def _some(public: _native.Public, elements: Text | Iterable[Text]) -> list[Text]:
+    if listed := list(_typed(public, texts(elements))):
         return listed
     raise InputError("no elements were given")

@@ -198,6 +198,10 @@ impl Public {
         self.0.fingerprint()
     }
 
+    fn is_hex(&self) -> bool {
+        input::is_hex(&self.0)
+    }
+
     /// Whether each element is a member.
     fn verify(
         &self,
