@@ -125,14 +125,20 @@ fn the_forger_passes_when_it_tells_the_truth() {
 }
 
 #[test]
+fn a_clock_that_was_set_back_is_no_fault() {
+    let fixture = Fixture::new();
+    fixture.forge(2, |fields| fields.time = 1);
+    assert_eq!(fixture.audit("origin").unwrap().head.version(), 2);
+}
+
+#[test]
 fn an_author_cannot_misstate_a_version() {
     type Lie = fn(&mut Fields);
-    let lies: [(u64, Lie, &str); 5] = [
+    let lies: [(u64, Lie, &str); 4] = [
         (1, |_| (), "dated to an earlier version"),
         (2, |fields| fields.contents.entries += 1, "entry count or content digest"),
         (2, |fields| fields.contents.digest = [0; 32], "entry count or content digest"),
         (2, |fields| fields.previous[0] ^= 1, "names another head"),
-        (2, |fields| fields.time = 1, "older than the one before"),
     ];
     for (since, lie, reason) in lies {
         let fixture = Fixture::new();
