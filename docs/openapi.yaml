@@ -116,8 +116,8 @@ paths:
           in: header
           description: |
             A query string that starts with `v=1`. It may have `known` (the version that the client remembers), `at`
-            (the version to ask about; the newest by default), and `ask` (`key`, `range` or `changes`) with that
-            endpoint's parameters. A plan of another version is ignored.
+            (the version to ask about; the newest by default), and `ask` (`key`, `range`, `history` or `changes`)
+            with that endpoint's parameters. A plan of another version is ignored.
           schema: { type: string }
           example: v=1&known=7&ask=key&key=ssh
       responses:

@@ -88,7 +88,9 @@ pub(crate) fn write_plan(plan: &Plan<'_>) -> String {
     for (name, version) in [("known", plan.known), ("at", plan.at)] {
         line.extend(version.map(|version| format!("&{name}={version}")));
     }
-    let query = plan.query.as_ref().map(write_query).filter(|(_, text)| (1..=MAX_LINE).contains(&text.len()));
+    let history = || plan.history.map(|key| ("history", format!("key={}", escape(key))));
+    let query =
+        plan.query.as_ref().map(write_query).or_else(history).filter(|(_, text)| (1..=MAX_LINE).contains(&text.len()));
     line.extend(query.map(|(name, parameters)| format!("&ask={name}&{parameters}")));
     line
 }
@@ -228,7 +230,7 @@ mod tests {
             Query::Range { from: keys[3], to: Some(b""), limit: usize::MAX },
             Query::Changes { base: 9, from: &every_byte },
         ] {
-            let line = write_plan(&Plan { known: Some(0), at: None, query: Some(query) });
+            let line = write_plan(&Plan { known: Some(0), query: Some(query), ..Plan::default() });
             let parsed = Parameters::parse(&line).unwrap();
             assert_eq!((parsed.number("known"), parsed.number("at")), (Ok(Some(0)), Ok(None)));
             assert_eq!(parsed.query(parsed.bytes("ask").unwrap(), &parsed.keys()), Ok(Some(query)));

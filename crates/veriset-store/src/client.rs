@@ -26,17 +26,26 @@ impl Client {
     /// The newest version: signed under the trust line, a continuation of all that was seen before, and fresh.
     /// `at` and `query` only say what will be asked next, to save round trips.
     pub fn newest(&self, at: Option<u64>, query: Option<Query<'_>>) -> Result<Snapshot> {
-        let head = self.newest_of_any_age(at, query)?;
+        self.newest_for(Plan { at, query, ..Plan::default() })
+    }
+
+    /// As [`Client::newest`], for any plan. The client fills in what it knows.
+    pub fn newest_for(&self, plan: Plan<'_>) -> Result<Snapshot> {
+        let head = self.find_newest(plan)?;
         head.check_fresh(SystemTime::now(), self.max_age)?;
         Ok(Snapshot::new(self.source.clone(), head))
     }
 
     /// As [`Client::newest`], but an expired head passes.
-    pub fn newest_of_any_age(&self, at: Option<u64>, query: Option<Query<'_>>) -> Result<VerifiedHead> {
+    pub fn newest_of_any_age(&self) -> Result<VerifiedHead> {
+        self.find_newest(Plan::default())
+    }
+
+    fn find_newest(&self, plan: Plan<'_>) -> Result<VerifiedHead> {
         let memory = self.state.as_ref().map(|state| state.client(&self.trust));
         // Read before asking, or a head that another process saves meanwhile would look like a rollback.
         let known = memory.as_ref().map(Memory::load).transpose()?.flatten();
-        let plan = Plan { known: known.as_ref().map(|known| known.head().version()), at, query };
+        let plan = Plan { known: known.as_ref().map(|known| known.head().version()), ..plan };
         let head = VerifiedHead::new(self.source.newest(&plan)?, &self.trust)?;
         if let Some(memory) = &memory {
             self.remember(memory, known, &head)?;

@@ -37,4 +37,6 @@ pub struct Plan<'a> {
     /// The version that it will ask about, if not the newest; also through [`Source::ancestor`].
     pub at: Option<u64>,
     pub query: Option<Query<'a>>,
+    /// The key whose history it will ask for, instead of a query.
+    pub history: Option<&'a [u8]>,
 }

@@ -1,13 +1,15 @@
 //! Parquet files, as Arrow record batches.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::basic::LogicalType;
+use parquet::errors::ParquetError;
 use parquet::file::metadata::RowGroupMetaData;
+use parquet::file::reader::{ChunkReader, Length};
 
 use super::{PIECE, Selection};
 use crate::input::{self, Origin};
@@ -16,7 +18,7 @@ use crate::source::Opened;
 use crate::{Error, MAX_ROW, Progress, Result};
 
 pub(super) fn open(origin: Origin, plan: &Plan, progress: &mut Progress) -> Result<Opened> {
-    let file = seekable(origin)?;
+    let file = PageLimited(seekable(origin)?);
     let builder = guarded(|| ParquetRecordBatchReaderBuilder::try_new(file))?;
     let is_uuid = |name: &str| {
         let mut columns = builder.parquet_schema().columns().iter();
@@ -49,6 +51,42 @@ pub(super) fn open(origin: Origin, plan: &Plan, progress: &mut Progress) -> Resu
         }
     };
     Ok(selection.open(std::iter::from_fn(move || next().transpose()), plan, progress))
+}
+
+/// Writers cut pages at 100 MB or less.
+const MAX_PAGE: u64 = 128 << 20;
+
+/// Refuses a page over the limit before the decoder allocates for it. The decoder asks for a reader at each page's
+/// header, and has no limit of its own.
+struct PageLimited(File);
+
+impl Length for PageLimited {
+    fn len(&self) -> u64 {
+        self.0.len()
+    }
+}
+
+impl ChunkReader for PageLimited {
+    type T = BufReader<File>;
+
+    fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
+        let mut reader = self.0.get_read(start)?;
+        if stated_page_size(reader.fill_buf()?).is_some_and(|size| size > MAX_PAGE) {
+            return Err(ParquetError::General("a page is larger than the limit of 128 MiB".into()));
+        }
+        Ok(reader)
+    }
+
+    fn get_bytes(&self, start: u64, length: usize) -> Result<bytes::Bytes, ParquetError> {
+        self.0.get_bytes(start, length)
+    }
+}
+
+/// A page header is a compact Thrift structure that starts with two integers: the page's type and its decoded size.
+fn stated_page_size(header: &[u8]) -> Option<u64> {
+    let [0x15, 0 | 2 | 4 | 6, 0x15, rest @ ..] = header else { return None };
+    let digits = &rest[..=rest.iter().take(5).position(|byte| *byte < 0x80)?];
+    Some(digits.iter().rev().fold(0, |number, byte| number << 7 | u64::from(byte & 0x7f)) >> 1)
 }
 
 /// The bytes that a row takes once decoded, as far as the file tells.

@@ -118,6 +118,9 @@ fn parquet_is_read_in_any_codec_and_refused_when_damaged() {
         assert_same(|| input("f.parquet", &file), "");
         assert_same(|| input("f.parquet.gz", gzip(&file)), "columns=view,d");
         refused("f.parquet", &file[..file.len() - 1], "", &["not Parquet"]);
+        // The first page's header now states a decoded size of 1 GiB.
+        let huge = [&file[..7], b"\x80\x80\x80\x80\x08", &file[12..]].concat();
+        refused("f.parquet", &huge, "", &["limit of 128 MiB"]);
         refused("f.csv", &file, "", &["--format parquet"]);
     }
 }

@@ -25,7 +25,7 @@ pub fn audit(source: &Arc<Store>, trust: &Trust, state: Option<&State>, progress
     // The hints are written last, so those read first are never ahead of an author that is publishing.
     let storage = source.storage();
     let (checkpoint, latest) = (storage.get(CHECKPOINT, 64 << 10)?, storage.get(LATEST, MAX_RECORD)?);
-    let head = Client::new(source.clone(), trust.clone(), state).newest_of_any_age(None, None)?;
+    let head = Client::new(source.clone(), trust.clone(), state).newest_of_any_age()?;
     let latest = latest.and_then(|bytes| Record::decode(&bytes).ok());
     let (mut checkpoint_version, mut latest_version) = (None, None);
     check_versions(source, &View::new(source.clone(), None), &head, None, progress, &mut |record| {

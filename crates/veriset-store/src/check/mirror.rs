@@ -45,10 +45,10 @@ pub fn mirror(
 ) -> Result<Mirrored> {
     // Before the client remembers anything, so that a fork of the copy does not become the line that it follows.
     if let Some(own) = copy_newest(copy, trust, repair)? {
-        let offered = Client::new(source.clone(), trust.clone(), None).newest_of_any_age(None, None)?;
+        let offered = Client::new(source.clone(), trust.clone(), None).newest_of_any_age()?;
         check_continues(source, copy, &own, &offered, state, trust)?;
     }
-    let head = Client::new(source.clone(), trust.clone(), state).newest_of_any_age(None, None)?;
+    let head = Client::new(source.clone(), trust.clone(), state).newest_of_any_age()?;
     if max_age.is_some() {
         head.check_fresh(SystemTime::now(), max_age)?;
     }

@@ -121,11 +121,13 @@ pub(super) async fn latest(State(app): State<Arc<App>>, request: Request) -> Out
 fn bundle(app: &App, newest: &Version, plan: &Parameters<'_>) -> Outcome {
     let (top, at, keys) = (newest.head.version(), plan.number("at")?, plan.keys());
     let query = plan.query(plan.bytes("ask").unwrap_or_default(), &keys)?;
+    let history = plan.bytes("key").filter(|_| plan.bytes("ask") == Some(b"history"));
     let base = if let Some(Query::Changes { base, .. }) = query { Some(base) } else { None };
     let earlier = [plan.number("known")?, at, base].into_iter().flatten().filter(|from| *from < top);
     let questions = earlier
         .map(|from| Question::Consistency { from, version: top })
-        .chain(query.map(|query| Question::Prove { version: at.unwrap_or(top), query }));
+        .chain(query.map(|query| Question::Prove { version: at.unwrap_or(top), query }))
+        .chain(history.map(|key| Question::History { version: at.unwrap_or(top), key }));
     let answered = |question: Question<'_>| match question.request() {
         (request, None) => Some((request, app.answer(&question).ok()?)),
         _ => None,

@@ -71,6 +71,12 @@ impl Client {
         self.open(at, (1..=veriset_store::Snapshot::BATCH).contains(&keys.len()).then_some(Query::Keys(&keys)))
     }
 
+    /// [`Version::history`] of the newest version, in one round trip from a server with the proof API.
+    pub fn history(&self, key: impl AsRef<[u8]>) -> Result<Vec<Answer>> {
+        let plan = veriset_store::Plan { history: Some(key.as_ref()), ..Default::default() };
+        Version::new(self.inner()?.newest_for(plan)?)?.history(key.as_ref())
+    }
+
     pub(crate) fn open(&self, at: Option<u64>, query: Option<Query<'_>>) -> Result<Version> {
         let newest = self.inner()?.newest(at, query)?;
         Version::new(at.map_or_else(|| Ok(newest.clone()), |version| newest.at(version))?)

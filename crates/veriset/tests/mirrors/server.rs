@@ -84,7 +84,8 @@ fn a_lookup_is_one_round_trip_and_sees_each_new_version() {
         );
         world.run(&format!("get {} k00001 k00002 --at 1", counted.url)).exits(0);
         world.run(&format!("list {} --prefix k0001", counted.url)).exits(0);
-        assert_eq!(counted.take().0, ["latest"; 3]);
+        world.run(&format!("history {} k00001", counted.url)).exits(0);
+        assert_eq!(counted.take().0, ["latest"; 4]);
     }
 }
 
@@ -105,16 +106,18 @@ fn every_scheme_is_served() {
 
 #[test]
 fn servers_that_are_ahead_behind_or_lying_never_give_a_wrong_answer() {
-    let world = World::with_keys(100);
+    // This key does not fit the plan's header, so its history takes a second request.
+    let (world, long) = (World::with_keys(100), "k".repeat(3500));
+    world.publish(&format!("{long},v\n")).exits(0);
     world.run("mirror store old --no-state").exits(0);
-    world.publish("k00001,new\n").exits(0);
+    world.publish(&format!("k00001,new\n{long},new\n")).exits(0);
     let (old, new) = (Serving::new(&world, "old"), Serving::new(&world, "store"));
     let balancer = |first: &Serving, rest: &Serving| {
         let urls = [first.url.clone(), rest.url.clone()];
         Mock::new(move |request| forward(request, &urls[usize::from(request.path() != "latest")]))
     };
-    let history = |mock: Mock| world.run(&format!("history {} k00001 --no-state", mock.url));
-    assert_eq!(history(balancer(&old, &new)).exits(0).stdout, "1\tset\tv1\n");
+    let history = |mock: Mock| world.run(&format!("history {} {long} --no-state", mock.url));
+    assert_eq!(history(balancer(&old, &new)).exits(0).stdout, "2\tset\tv\n");
     assert_eq!(history(balancer(&new, &old)).exits(5).stdout, "");
 
     // A proxy that lets only the files through costs round trips, not the answer.

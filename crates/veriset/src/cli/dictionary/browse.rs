@@ -74,7 +74,7 @@ pub(in crate::cli) struct History {
 impl History {
     pub(super) fn run(self, output: &mut Output) -> Result<Exit> {
         let key = self.spelling.key(&self.key)?;
-        let changes = self.source.client()?.newest()?.history(&key)?;
+        let changes = self.source.client()?.history(&key)?;
         for change in &changes {
             let version = change.version().to_string();
             match change.value() {
