@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import chain
@@ -11,8 +10,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from . import _native
 from ._data import ArrowTable, ReadOptions, is_file_or_table, iterate, native_options, source
-from ._errors import InputError, StaleError
-from ._values import Path, Period, Text, names, period, texts, trust_line
+from ._errors import InputError
+from ._values import Path, Period, Text, names, period, texts
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -45,7 +44,7 @@ def init(store: Path, *, secret: Path, name: str = "veriset", scheme: str = "pag
     >>> veriset.init("store", secret="author.key", name="example.org/ports").startswith("example.org/ports")
     True
     """
-    return _with_key(secret, store, lambda: _native.init((os.fspath(store), secret, state, None), name, scheme))
+    return _native.init((store, secret, state, None), name, scheme)
 
 
 def publish(
@@ -94,7 +93,7 @@ def publish(
         "allow_empty": allow_empty,
         "valid_for": _validity(valid_for),
     }
-    signer, doomed = _signer(store, secret, state, trust), texts(() if delete is None else delete)
+    signer, doomed = (store, secret, state, trust), texts(() if delete is None else delete)
     return Published(*_native.publish(signer, sources, doomed, native_options(options, sources), plan))
 
 
@@ -108,7 +107,7 @@ def refresh(
     >>> veriset.refresh("store", secret="author.key", valid_for="7d").expiry is None
     False
     """
-    return Published(*_native.refresh(_signer(store, secret, state, trust), _validity(valid_for)))
+    return Published(*_native.refresh((store, secret, state, trust), _validity(valid_for)))
 
 
 def rotate(store: Path, *, secret: Path, new_secret: Path, trust: Path | None = None, state: Path | None = None) -> str:
@@ -121,13 +120,7 @@ def rotate(store: Path, *, secret: Path, new_secret: Path, trust: Path | None = 
     >>> veriset.open("store", veriset.rotate("store", secret="old.key", new_secret="new.key")).version
     1
     """
-    return _with_key(new_secret, store, lambda: _native.rotate(_signer(store, secret, state, trust), new_secret))
-
-
-def _signer(
-    store: Path, secret: Path, state: Path | None, trust: Path | None
-) -> tuple[str, Path, Path | None, str | None]:
-    return os.fspath(store), secret, state, None if trust is None else trust_line(trust)
+    return _native.rotate((store, secret, state, trust), new_secret)
 
 
 def _validity(valid_for: Period | None) -> timedelta | None:
@@ -144,19 +137,3 @@ def _pair(entry: Any) -> Any:
     if not isinstance(entry, tuple | list) or len(entry) != 2:
         raise TypeError(f"expected a pair of a key and a value, not {entry!r:.80}")
     return entry
-
-
-def _with_key(secret: Path, store: Path, action: Callable[[], str]) -> str:
-    """Run `action` once the key file exists."""
-    if os.path.realpath(secret).startswith(os.path.join(os.path.realpath(store), "")):
-        hint = "everything in a store gets published; keep the key somewhere else"
-        raise InputError(f"{os.fspath(secret)}: the secret key would lie inside the store", hint)
-    if os.path.exists(secret):
-        return action()
-    _native.create_key(secret)
-    try:
-        return action()
-    except (InputError, StaleError, TypeError):
-        # After a refusal nothing depends on the key. After any other failure a claimed version may need it.
-        os.remove(secret)
-        raise

@@ -11,7 +11,7 @@ from typing import Any, TypeVar, overload
 
 from . import _native
 from ._errors import InputError
-from ._values import Path, Period, Text, contents, natural, period, texts, trust_line
+from ._values import Path, Period, Text, contents, natural, period, texts
 
 T = TypeVar("T")
 
@@ -173,7 +173,7 @@ def open(
     <veriset.Dictionary, version 0, 0 entries>
     """
     age = None if max_age is None else period(max_age)
-    newest = Dictionary(_native.Version(os.fspath(source), trust_line(trust), age, remember, state))
+    newest = Dictionary(_native.Version(os.fspath(source), trust, age, remember, state))
     return newest if at is None else newest.at(at)
 
 
@@ -205,7 +205,7 @@ def verify(
     """
     natural("the version", at)
     age = None if max_age is None else period(max_age)
-    answers = [Answer(*answer) for answer in _native.verify(contents(proof), _some(keys), trust_line(trust), at, age)]
+    answers = [Answer(*answer) for answer in _native.verify(contents(proof), _some(keys), trust, at, age)]
     return answers[0] if isinstance(keys, str | bytes | bytearray) else answers
 
 

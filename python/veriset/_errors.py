@@ -71,7 +71,7 @@ _BY_EXIT_CODE = {kind.exit_code: kind for kind in (InputError, VerificationError
 
 _KEYWORDS = (
     "algorithm|capacity|columns|delimiter|duplicates|encoding|error-bits|format|issuer|key|max-age|normalize|powers"
-    "|secret|seed|skip-rows|slots|subset-limit|valid-for|value|witness"
+    "|secret|seed|skip-rows|slots|subset-limit|trust|valid-for|value|witness"
 )
 _FLAGS = [
     (r"--type ([^\s=']+)=([\w:-]+)", r'types={"\1": "\2"}'),

@@ -10,7 +10,7 @@ _Path: TypeAlias = str | PathLike[str]
 _Text: TypeAlias = str | bytes | bytearray
 _Source: TypeAlias = str | Table | Iterator[_Text]
 _Element: TypeAlias = bytes | list[tuple[str, str, str]]
-_Signer: TypeAlias = tuple[str, _Path, _Path | None, str | None]
+_Signer: TypeAlias = tuple[_Path, _Path, _Path | None, _Path | None]
 _Published: TypeAlias = tuple[int, int, int, int, int, bool, datetime | None]
 _Head: TypeAlias = tuple[int, int, datetime, datetime | None, str, bytes]
 _Answer: TypeAlias = tuple[bytes, bytes | None, int]
@@ -33,11 +33,10 @@ __all__ = [
     "Version",
     "__version__",
     "command",
-    "create_key",
     "init",
+    "parse_period",
     "publish",
     "read_file",
-    "read_trust",
     "refresh",
     "rotate",
     "update_witness",
@@ -49,6 +48,7 @@ ALGORITHMS: list[str]
 SCHEMES: list[str]
 
 def command(arguments: Sequence[str]) -> int: ...
+def parse_period(text: str) -> timedelta | None: ...
 def read_file(path: _Path) -> bytes: ...
 
 @final
@@ -114,20 +114,20 @@ class Digester:
     ) -> tuple[list[tuple[bool, int, _Element | None, int | None, bytes]], int, int, list[str]]: ...
     def find(self, data: _Source, hashes: list[bytes]) -> list[tuple[bytes, _Element]]: ...
 
-def create_key(path: _Path) -> None: ...
-def read_trust(path: _Path) -> str: ...
 def init(signer: _Signer, name: str, scheme: str) -> str: ...
 def publish(
     signer: _Signer, sources: Sequence[_Source], delete: Iterable[_Text], options: Options, plan: dict[str, Any]
 ) -> _Published: ...
 def refresh(signer: _Signer, valid_for: timedelta | None) -> _Published: ...
 def rotate(signer: _Signer, new_secret: _Path) -> str: ...
-def verify(proof: bytes, keys: list[_Text], trust: str, at: int | None, max_age: timedelta | None) -> list[_Answer]: ...
+def verify(
+    proof: bytes, keys: list[_Text], trust: _Path, at: int | None, max_age: timedelta | None
+) -> list[_Answer]: ...
 
 @final
 class Version:
     def __new__(
-        cls, source: str, trust: str, max_age: timedelta | None, remember: bool, state: _Path | None
+        cls, source: str, trust: _Path, max_age: timedelta | None, remember: bool, state: _Path | None
     ) -> Self: ...
     def head(self) -> _Head: ...
     def at(self, version: int) -> Version: ...

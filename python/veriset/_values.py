@@ -1,10 +1,9 @@
-"""The small arguments that every part takes: paths, text, periods and trust lines."""
+"""The small arguments that every part takes: paths, text and periods."""
 
 from __future__ import annotations
 
 import math
 import os
-import re
 from collections.abc import Iterable
 from datetime import timedelta
 from typing import NoReturn, SupportsIndex, TypeAlias
@@ -15,8 +14,6 @@ from ._errors import InputError
 Path: TypeAlias = str | os.PathLike[str]
 Text: TypeAlias = str | bytes | bytearray
 Period: TypeAlias = timedelta | float | str
-
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
 
 class HoldsSecret:
@@ -46,10 +43,10 @@ def period(given: Period) -> timedelta:
     try:
         if isinstance(given, timedelta):
             length = given
-        elif not isinstance(given, str):
-            length = None if math.isnan(given) else timedelta(seconds=given)
-        elif found := re.fullmatch(r"(\d+) ?([smhdw])", given):
-            length = timedelta(seconds=int(found[1]) * _SECONDS[found[2]])
+        elif isinstance(given, str):
+            length = _native.parse_period(given)
+        elif not math.isnan(given):
+            length = timedelta(seconds=given)
     except OverflowError:
         pass
     if length is None or length <= timedelta(0):
@@ -61,14 +58,3 @@ def natural(name: str, number: int | None, least: int = 0) -> None:
     """Refuse a number that the extension module could not take."""
     if number is not None and not least <= number < 1 << 64:
         raise InputError(f"{name} is {number}, but must be at least {least} and fit in 64 bits")
-
-
-def trust_line(trust: Path) -> str:
-    """A trust line, from itself or from a file that holds it."""
-    # Whatever looks like a line is one, so that no file that has been given its name can stand in for it.
-    if isinstance(trust, str) and re.search(r"\+[0-9a-f]{8}\+", trust):
-        return trust.strip()
-    if not os.path.exists(trust):
-        hint = "give the line that `init` returned; get it from the author, never from a mirror"
-        raise InputError(f"{os.fspath(trust)!r} is neither a trust line nor a file", hint)
-    return _native.read_trust(trust)

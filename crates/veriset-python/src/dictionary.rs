@@ -7,8 +7,8 @@ use std::time::{Duration, SystemTime};
 
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use veriset::dictionary::{self, Author, Client, Duplicates, Proof, Stage, Trust, read_secret_key};
-use veriset::{Error, Result, files};
+use veriset::dictionary::{self, Author, Client, Duplicates, Proof, SecretKey, Stage, read_secret_key};
+use veriset::{Error, Result, arguments};
 
 use crate::data::{Bytes, Data, Feed, Options};
 use crate::exception;
@@ -19,7 +19,7 @@ const BATCH: usize = 10_000;
 
 /// The store, the key file, the state folder, and the only dictionary to accept.
 #[derive(FromPyObject)]
-struct Signer(OsString, PathBuf, Option<PathBuf>, Option<String>);
+struct Signer(PathBuf, PathBuf, Option<PathBuf>, Option<PathBuf>);
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
@@ -69,8 +69,6 @@ struct Cursor(Arc<Mutex<Items>>);
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("SCHEMES", dictionary::schemes())?;
-    module.add_function(wrap_pyfunction!(create_key, module)?)?;
-    module.add_function(wrap_pyfunction!(read_trust, module)?)?;
     module.add_function(wrap_pyfunction!(init, module)?)?;
     module.add_function(wrap_pyfunction!(publish, module)?)?;
     module.add_function(wrap_pyfunction!(refresh, module)?)?;
@@ -81,21 +79,11 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 }
 
 #[pyfunction]
-fn create_key(py: Python<'_>, path: PathBuf) -> PyResult<()> {
-    job::run(py, move |_| dictionary::create_secret_key(path).map(drop))
-}
-
-#[pyfunction]
-fn read_trust(py: Python<'_>, path: PathBuf) -> PyResult<String> {
-    job::run(py, move |_| {
-        let trust = parse_trust(&files::read_text(&path, 4096)?).map_err(|error| error.about(path.display()))?;
-        Ok(trust.to_string())
-    })
-}
-
-#[pyfunction]
 fn init(py: Python<'_>, signer: Signer, name: String, scheme: String) -> PyResult<String> {
-    job::run(py, move |_| Ok(signer.author()?.init(&name, &scheme)?.to_string()))
+    job::run(py, move |_| {
+        let Signer(store, secret, ..) = &signer;
+        Ok(arguments::with_key(secret, store.as_os_str(), |key| signer.with(key)?.init(&name, &scheme))?.to_string())
+    })
 }
 
 /// An iterator among `sources` gives a key, then its value, and so on.
@@ -153,7 +141,8 @@ fn refresh(py: Python<'_>, signer: Signer, valid_for: Option<Duration>) -> PyRes
 #[pyfunction]
 fn rotate(py: Python<'_>, signer: Signer, new_secret: PathBuf) -> PyResult<String> {
     job::run(py, move |control| {
-        let rotated = signer.author()?.rotate(&read_secret_key(new_secret)?)?;
+        let author = signer.author()?;
+        let rotated = arguments::with_key(&new_secret, signer.0.as_os_str(), |key| author.rotate(&key))?;
         rotated.warning().into_iter().for_each(|text| control.note(text));
         Ok(rotated.trust().to_string())
     })
@@ -164,14 +153,14 @@ fn verify(
     py: Python<'_>,
     proof: Bytes,
     keys: Vec<Bytes>,
-    trust: String,
+    trust: PathBuf,
     at: Option<u64>,
     max_age: Option<Duration>,
 ) -> PyResult<Vec<Answer>> {
     job::run(py, move |_| {
         let proof = at.into_iter().fold(Proof::new(&proof.0), Proof::at);
         let proof = max_age.into_iter().fold(proof, Proof::max_age);
-        Ok(answers(&dictionary::verify(proof, &parse_trust(&trust)?, &keys)?))
+        Ok(answers(&dictionary::verify(proof, &arguments::trust(trust.as_os_str())?, &keys)?))
     })
 }
 
@@ -181,13 +170,14 @@ impl Version {
     fn new(
         py: Python<'_>,
         source: OsString,
-        trust: String,
+        trust: PathBuf,
         max_age: Option<Duration>,
         remember: bool,
         state: Option<PathBuf>,
     ) -> PyResult<Self> {
         job::run(py, move |_| {
-            let client = max_age.into_iter().fold(Client::new(&source, &parse_trust(&trust)?)?, Client::max_age);
+            let client =
+                max_age.into_iter().fold(Client::new(&source, &arguments::trust(trust.as_os_str())?)?, Client::max_age);
             let client = state.into_iter().fold(client, Client::state_folder);
             let version = if remember { client } else { client.without_state() }.newest()?;
             let is_quick = !source.to_string_lossy().contains("://") && version.head().scheme() == "paged";
@@ -276,11 +266,15 @@ impl Cursor {
 }
 
 impl Signer {
-    fn author(self) -> Result<Author> {
-        let Self(store, secret, state, trust) = self;
-        let author = state.into_iter().fold(Author::new(store, read_secret_key(secret)?)?, Author::state_folder);
+    fn author(&self) -> Result<Author> {
+        self.with(read_secret_key(&self.1)?)
+    }
+
+    fn with(&self, key: SecretKey) -> Result<Author> {
+        let Self(store, _, state, trust) = self;
+        let author = state.iter().fold(Author::new(store, key)?, Author::state_folder);
         Ok(match trust {
-            Some(trust) => author.only(&parse_trust(&trust)?),
+            Some(trust) => author.only(&arguments::trust(trust.as_os_str())?),
             None => author,
         })
     }
@@ -308,9 +302,4 @@ impl Item {
 
 fn answers(answers: &[dictionary::Answer]) -> Vec<Answer> {
     answers.iter().map(|answer| Answer(answer.key().into(), answer.value().map(Vec::from), answer.version())).collect()
-}
-
-fn parse_trust(line: &str) -> Result<Trust> {
-    let hint = "give the line that `init` returned, or a file that holds it; get it from the author, never a mirror";
-    line.trim_start_matches('\u{feff}').parse::<Trust>().map_err(|error| Error::from(error).with_hint(hint))
 }

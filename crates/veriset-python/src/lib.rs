@@ -14,6 +14,7 @@ mod multiset;
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use pyo3::prelude::*;
 use veriset::{Error, ErrorKind, files};
@@ -26,6 +27,7 @@ const MAX_FILE: u64 = 2 << 30;
 fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(command, module)?)?;
+    module.add_function(wrap_pyfunction!(parse_period, module)?)?;
     module.add_function(wrap_pyfunction!(read_file, module)?)?;
     module.add_class::<arrow::Table>()?;
     module.add_class::<data::Options>()?;
@@ -44,6 +46,11 @@ fn command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
         let _ = std::io::stdout().flush();
         code
     })
+}
+
+#[pyfunction]
+fn parse_period(text: &str) -> Option<Duration> {
+    veriset::period::parse(text).ok()
 }
 
 #[pyfunction]

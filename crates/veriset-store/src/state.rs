@@ -20,17 +20,6 @@ impl State {
         Self(path)
     }
 
-    /// `VERISET_STATE_DIR`, or else the user's own state folder.
-    pub fn for_user() -> Result<Self> {
-        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let usual = || {
-            let base = variable("XDG_STATE_HOME").or_else(|| variable("LOCALAPPDATA"));
-            Some(base.or_else(|| Some(std::env::home_dir()?.join(".local/state")))?.join("veriset"))
-        };
-        let found = variable("VERISET_STATE_DIR").or_else(usual);
-        found.map(Self).ok_or_else(|| Error::Input("there is no home folder; set VERISET_STATE_DIR".into()))
-    }
-
     /// Filed by the whole trust line, which is the one thing that no mirror or thief can choose.
     pub(crate) fn client(&self, trust: &Trust) -> Memory {
         self.memory("clients", &trust.to_string())

@@ -22,11 +22,19 @@ pub mod multiset;
 #[cfg(feature = "records")]
 pub mod records;
 
+// What is hidden serves the program and the Python package, and may change in any release.
+#[cfg(feature = "dictionary")]
+#[doc(hidden)]
+pub mod arguments;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 mod error;
 #[doc(hidden)]
 pub mod files;
+#[doc(hidden)]
+pub mod period;
+#[cfg(any(feature = "dictionary", feature = "handshake"))]
+mod state;
 
 pub use error::{Error, ErrorKind, Result};

@@ -92,7 +92,7 @@ impl Author {
     }
 
     fn state(&self) -> Result<State> {
-        Ok(self.state.clone().map_or_else(State::for_user, Ok)?)
+        self.state.clone().map_or_else(|| crate::state::folder().map(State::at), Ok)
     }
 }
 

@@ -90,7 +90,7 @@ impl Client {
 
     pub(super) fn state(&self) -> Result<Option<State>> {
         Ok(match &self.memory {
-            Memory::Usual => Some(State::for_user()?),
+            Memory::Usual => Some(State::at(crate::state::folder()?)),
             Memory::In(state) => Some(state.clone()),
             Memory::None => None,
         })

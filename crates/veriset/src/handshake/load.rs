@@ -61,7 +61,7 @@ pub fn load_member(
     }
     let member = builder.build(slots)?;
     if !lists.is_empty() {
-        remember(&builder, &state.map_or_else(user_state, |state| Ok(state.to_owned()))?.join("revocation"))?;
+        remember(&builder, &state.map_or_else(crate::state::folder, |state| Ok(state.to_owned()))?.join("revocation"))?;
     }
     Ok(member)
 }
@@ -113,15 +113,4 @@ fn update(folder: &Path, group: &Group, list: &RevocationList) -> Result<Option<
         return Err(HandshakeError::ConflictingLists(group.name().to_owned(), number).into());
     }
     Ok((number < list.number()).then_some((path, record)))
-}
-
-fn user_state() -> Result<PathBuf> {
-    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let base = || {
-        variable("XDG_STATE_HOME")
-            .or(variable("LOCALAPPDATA"))
-            .or_else(|| Some(std::env::home_dir()?.join(".local/state")))
-    };
-    let found = variable("VERISET_STATE_DIR").or_else(|| Some(base()?.join("veriset")));
-    found.ok_or_else(|| Error::input("there is no home folder; set VERISET_STATE_DIR"))
 }

@@ -1,16 +1,17 @@
 //! `init`, `refresh` and `rotate`.
 
-use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
+use std::ffi::OsString;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde_json::json;
 
-use super::options::{AuthorOptions, validity};
+use super::options::AuthorOptions;
 use super::publish::report;
+use crate::Result;
+use crate::arguments::with_key;
 use crate::cli::output::{Exit, Output, note};
-use crate::dictionary::{Author, SecretKey, create_secret_key, read_secret_key};
-use crate::{Error, ErrorKind, Result};
+use crate::dictionary::Author;
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Init {
@@ -41,7 +42,7 @@ pub(in crate::cli) struct Refresh {
     #[command(flatten)]
     author: AuthorOptions,
     /// How long the version is valid, such as 1h or 7d, or `never` to expire [default: as before]
-    #[arg(long, value_name = "PERIOD", value_parser = validity)]
+    #[arg(long, value_name = "PERIOD", value_parser = crate::period::validity)]
     valid_for: Option<Duration>,
 }
 
@@ -69,30 +70,4 @@ impl Rotate {
         output.result(&trust, &json!({ "trust": trust.to_string(), "version": rotated.head().version() }))?;
         Ok(Exit::Yes)
     }
-}
-
-/// Runs `action` with the key in `path`, which is made first if there is none.
-fn with_key<T>(path: &Path, store: &OsStr, action: impl FnOnce(SecretKey) -> Result<T>) -> Result<T> {
-    if resolved(path).starts_with(resolved(Path::new(store))) {
-        return Err(Error::input(format!("{}: the secret key would lie inside the store", path.display()))
-            .with_hint("everything in a store gets published; keep the key somewhere else"));
-    }
-    if path.exists() || path == Path::new("-") {
-        return action(read_secret_key(path)?);
-    }
-    action(create_secret_key(path)?).inspect_err(|error| {
-        // After a refusal nothing depends on the key. After any other failure a claimed version may need it.
-        if matches!(error.kind(), ErrorKind::Input | ErrorKind::Stale) {
-            let _ = std::fs::remove_file(path);
-        } else {
-            note(format_args!("keeping the new key {}; run the same command again", path.display()));
-        }
-    })
-}
-
-/// `path` with its links and dots resolved, as far as it exists.
-fn resolved(path: &Path) -> PathBuf {
-    let path = Path::new(".").join(path);
-    let existing = |part: &Path| Some(part.canonicalize().ok()?.join(path.strip_prefix(part).ok()?));
-    path.ancestors().find_map(existing).unwrap_or_else(|| path.clone())
 }

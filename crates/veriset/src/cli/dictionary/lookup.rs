@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::options::{KeySpelling, SourceOptions, TrustOption, duration};
+use super::options::{KeySpelling, SourceOptions, TrustOption};
 use crate::cli::output::{Exit, Output, note, set_bytes};
 use crate::dictionary::{Answer, Proof, Version, shown, verify};
 use crate::{Error, Result, files};
@@ -55,7 +55,7 @@ pub(in crate::cli) struct Verify {
     #[command(flatten)]
     trust: TrustOption,
     /// Exit 4 if the version is older than this, such as 90s, 1h or 7d
-    #[arg(long, value_name = "AGE", value_parser = duration)]
+    #[arg(long, value_name = "AGE", value_parser = crate::period::parse)]
     max_age: Option<Duration>,
 }
 

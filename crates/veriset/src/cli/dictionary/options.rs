@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use crate::dictionary::{Author, Client, Trust, read_secret_key};
 use crate::records::{Entries, Format, Options};
-use crate::{Error, Result, files};
+use crate::{Error, Result, arguments};
 
 // These are not doc comments, which clap would show as the summary of each command that flattens them.
 #[derive(clap::Args)]
@@ -18,7 +18,7 @@ pub(in crate::cli) struct TrustOption {
 
 impl TrustOption {
     pub(in crate::cli) fn read(&self) -> Result<Trust> {
-        read_trust(&self.trust)
+        arguments::trust(&self.trust)
     }
 }
 
@@ -29,7 +29,7 @@ pub(in crate::cli) struct SourceOptions {
     #[command(flatten)]
     pub(in crate::cli) trust: TrustOption,
     /// Exit 4 if the newest version is older than this, such as 90s, 1h or 7d
-    #[arg(long, value_name = "AGE", value_parser = duration)]
+    #[arg(long, value_name = "AGE", value_parser = crate::period::parse)]
     max_age: Option<Duration>,
     /// Remember nothing of what was seen, and so notice no rollback or fork
     #[arg(long)]
@@ -62,7 +62,7 @@ impl AuthorOptions {
     pub(super) fn author(&self) -> Result<Author> {
         let author = Author::new(&self.store, read_secret_key(&self.secret)?)?;
         Ok(match &self.trust {
-            Some(trust) => author.only(&read_trust(trust)?),
+            Some(trust) => author.only(&arguments::trust(trust)?),
             None => author,
         })
     }
@@ -89,33 +89,6 @@ impl KeySpelling {
         let summary = Entries::open(path, &options, &[], None)?.for_each(|entry| visit(entry.key))?;
         summary.notes.iter().for_each(crate::cli::output::note);
         Ok(())
-    }
-}
-
-fn read_trust(argument: &OsStr) -> Result<Trust> {
-    let (text, path) = (argument.to_string_lossy(), Path::new(argument));
-    let hint = "the trust line is what `veriset init` printed; get it from the author, never from a mirror";
-    match text.trim_start_matches('\u{feff}').parse() {
-        Ok(trust) => Ok(trust),
-        Err(_) if path.exists() || argument == "-" => files::read_text(path, 4096)?
-            .parse()
-            .map_err(|error| Error::from(error).about(path.display()).with_hint(hint)),
-        Err(error) => Err(Error::from(error).about("--trust names no file").with_hint(hint)),
-    }
-}
-
-pub(super) fn duration(text: &str) -> Result<Duration, &'static str> {
-    let span = text.parse::<jiff::Span>().ok();
-    let signed = span.and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok());
-    signed.and_then(|signed| signed.try_into().ok()).ok_or("give a length of time such as 90s, 15m, 1h, 7d or 2w")
-}
-
-/// A validity period, in which zero stands for none.
-pub(super) fn validity(text: &str) -> Result<Duration, &'static str> {
-    match duration(text) {
-        _ if text == "never" => Ok(Duration::ZERO),
-        Ok(Duration::ZERO) => Err("a version must be valid for some time; `never` means no expiry"),
-        other => other,
     }
 }
 

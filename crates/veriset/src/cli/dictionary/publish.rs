@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::json;
 
-use super::options::{AuthorOptions, KeySpelling, timestamp, validity};
+use super::options::{AuthorOptions, KeySpelling, timestamp};
 use crate::cli::output::{Exit, Output, note, progress};
 use crate::cli::read_options::ReadOptions;
 use crate::dictionary::{Duplicates, Published, Stage};
@@ -42,7 +42,7 @@ pub(in crate::cli) struct Publish {
     #[arg(long)]
     allow_empty: bool,
     /// How long the version is valid, such as 1h or 7d, or `never` to expire [default: as before]
-    #[arg(long, value_name = "PERIOD", value_parser = validity)]
+    #[arg(long, value_name = "PERIOD", value_parser = crate::period::validity)]
     valid_for: Option<Duration>,
     #[command(flatten)]
     read: ReadOptions,

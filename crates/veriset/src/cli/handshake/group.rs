@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::period;
 use crate::cli::output::{Exit, Output, note, progress};
 use crate::handshake::{GroupFolder, Pseudonym, Suite, write_credential, write_list};
 use crate::{Error, Result};
@@ -72,7 +71,7 @@ pub(in crate::cli) struct ListOptions {
     #[arg(short, long, value_name = "LIST")]
     output: PathBuf,
     /// How long members will accept the list
-    #[arg(long, value_name = "PERIOD", default_value = "30d", value_parser = period)]
+    #[arg(long, value_name = "PERIOD", default_value = "30d", value_parser = crate::period::positive)]
     valid_for: Duration,
 }
 

@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use super::period;
 use crate::cli::output::{Exit, Output, note};
 use crate::handshake::{Listener, Member, Peer, Session, connect, load_member, meet_over};
 use crate::{Error, Result};
@@ -46,7 +45,7 @@ pub(in crate::cli) struct Meet {
     #[arg(long, value_name = "N", default_value_t = Member::DEFAULT_SLOTS)]
     slots: usize,
     /// Give up on a peer that takes longer than this over the handshake
-    #[arg(long, value_name = "PERIOD", default_value = "15s", value_parser = period)]
+    #[arg(long, value_name = "PERIOD", default_value = "15s", value_parser = crate::period::timeout)]
     timeout: Duration,
     /// After a match, carry data both ways, encrypted, until both sides have ended; results go to standard error
     #[arg(long)]
@@ -58,7 +57,7 @@ pub(in crate::cli) struct Meet {
     #[arg(long, value_name = "FILE", requires = "pipe")]
     receive: Option<PathBuf>,
     /// With --pipe, give up when no data has moved for this long [default: never]
-    #[arg(long, value_name = "PERIOD", requires = "pipe", value_parser = period)]
+    #[arg(long, value_name = "PERIOD", requires = "pipe", value_parser = crate::period::timeout)]
     idle_timeout: Option<Duration>,
 }
 

@@ -22,7 +22,7 @@ pub(in crate::cli) struct Serve {
     #[arg(long, value_name = "N", default_value = "10000")]
     max_connections: NonZeroUsize,
     /// Drop a client that is idle, or stops reading, for this long
-    #[arg(long, value_name = "TIME", value_parser = timeout, default_value = "30s")]
+    #[arg(long, value_name = "PERIOD", value_parser = crate::period::timeout, default_value = "30s")]
     timeout: Duration,
 }
 
@@ -43,9 +43,4 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
     // `localhost` may also name an IPv6 address that the machine does not have.
     let found = text.to_socket_addrs().ok().and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
     found.ok_or("give an address and a port, such as 127.0.0.1:8080")
-}
-
-fn timeout(text: &str) -> Result<Duration, &'static str> {
-    let span = text.parse::<jiff::SignedDuration>().ok().filter(|span| span.is_positive());
-    span.map(|span| span.unsigned_abs()).ok_or("give a length of time such as 500ms, 30s or 5m")
 }
