@@ -138,7 +138,8 @@ def verdict(met: bool) -> str:
 def main(baseline: str, *sections: str) -> None:
     if unknown := set(sections) - {"calls", "dask"}:
         sys.exit(f"unknown section {min(unknown)}: the sections are calls and dask")
-    print(f"\nPython {platform.python_version()}, pyarrow {pyarrow.__version__}, Dask {distributed.__version__}")
+    start_table("Versions", "Python", "pyarrow", "Dask")
+    row(platform.python_version(), pyarrow.__version__, distributed.__version__)
     with tempfile.TemporaryDirectory() as scratch:
         if not sections or "calls" in sections:
             calls(baseline, Path(scratch))

@@ -31,7 +31,7 @@ fn main() -> anyhow::Result<()> {
     let [small, ours, large] = [KEYS / 10, KEYS, KEYS * 10].map(|keys| job("veriset", keys));
     let (nomt, jmt) = (job("nomt", KEYS), job("jmt", KEYS));
 
-    table("1M keys", &["", "veriset", "nomt", "jmt (in memory)"]);
+    table("1M keys", &["Figure", "veriset", "nomt", "jmt (in memory)"]);
     let figures = [
         ("bulk publish, keys per CPU second", "publish"),
         ("proofs made per CPU second", "prove"),
@@ -44,7 +44,13 @@ fn main() -> anyhow::Result<()> {
         row(&[&label, &cell(&ours), &cell(&nomt), &cell(&jmt)]);
     }
 
-    table("Targets", &["", "Target", "Measured", ""]);
+    table("By the number of keys", &["Keys", "Keys per CPU second", "Peak MiB", "One-key publish, ms"]);
+    for (keys, job) in [("100k", &small), ("1M", &ours), ("10M", &large)] {
+        let (rate, memory, one_key) = (job["publish"], job["memory"], 1e3 * job["one-key"]);
+        row(&[&keys, &format!("{rate:.0}"), &format!("{memory:.0}"), &format!("{one_key:.1}")]);
+    }
+
+    table("Targets", &["Figure", "Target", "Measured", ""]);
     let at_least = |label: &str, target: f64, figure: f64| {
         row(&[&label, &format!("at least {target}"), &format!("{figure:.2}"), &verdict(figure >= target)]);
     };
@@ -67,7 +73,6 @@ fn main() -> anyhow::Result<()> {
     at_most("time of a one-key publish at 1M keys, against 100k", 2.0, ours["one-key"] / small["one-key"]);
     at_most("CPU time of 10M keys, against 1M", 13.0, 10.0 * ours["publish"] / large["publish"]);
     at_most("CPU time of 1M keys, against 100k", 13.0, 10.0 * small["publish"] / ours["publish"]);
-    println!("\nA one-key publish at 1M keys takes {:.1} ms.", 1e3 * ours["one-key"]);
     Ok(())
 }
 
@@ -99,18 +104,11 @@ fn entry(i: u64) -> ([u8; 32], [u8; 32]) {
     let half = |first: u64| {
         let mut bytes = [0; 32];
         for (word, counter) in bytes.chunks_mut(8).zip(first..) {
-            word.copy_from_slice(&split_mix(counter).to_le_bytes());
+            word.copy_from_slice(&harness::random(counter).to_le_bytes());
         }
         bytes
     };
     (half(8 * i), half(8 * i + 4))
-}
-
-fn split_mix(counter: u64) -> u64 {
-    let z = (counter + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    let z = (z ^ z >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-    z ^ z >> 31
 }
 
 /// The first entries, which lie at random places in the key order.

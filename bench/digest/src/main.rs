@@ -5,8 +5,8 @@ mod program;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use harness::{Cost, best_of, row, selected, table, verdict};
-use program::{Run, random, veriset, write_file};
+use harness::{Cost, best_of, random, row, selected, table, verdict};
+use program::{Run, veriset, write_file};
 
 const LINES: u64 = 5_000_000;
 

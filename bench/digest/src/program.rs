@@ -8,7 +8,7 @@ use std::process::Command;
 use harness::{Cost, measure, peak_memory};
 
 const AS_VERISET: &str = "as-veriset";
-pub const MIB: f64 = (1 << 20) as f64;
+const MIB: f64 = (1 << 20) as f64;
 
 /// The least cost and the most memory of several runs, with the last one's output.
 pub struct Run {
@@ -50,12 +50,4 @@ pub fn write_file(path: &Path, contents: impl FnOnce(&mut dyn Write) -> std::io:
     let mut file = BufWriter::with_capacity(1 << 20, File::create(path).unwrap());
     contents(&mut file).unwrap();
     file.into_inner().unwrap().sync_all().unwrap();
-}
-
-/// SplitMix64's output for the state `n`.
-pub fn random(n: u64) -> u64 {
-    let z = n.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    let z = (z ^ z >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-    z ^ z >> 31
 }

@@ -1,5 +1,8 @@
 //! What every benchmark shares: clocks, repetition and Markdown tables.
 
+#[cfg(feature = "jmt")]
+pub mod jmt;
+
 use std::fmt::Display;
 use std::hint::black_box;
 use std::time::Instant;
@@ -42,7 +45,7 @@ pub fn selected(name: &str) -> bool {
     std::env::args().len() == 1 || std::env::args().skip(1).any(|argument| argument == name)
 }
 
-/// Starts a Markdown table.
+/// Starts a Markdown table. It replaces the one under the same title in the benchmark's page.
 pub fn table(title: &str, columns: &[&str]) {
     println!("\n### {title}\n\n| {} |\n|{}", columns.join(" | "), "---|".repeat(columns.len()));
 }
@@ -55,6 +58,14 @@ pub fn row(cells: &[&dyn Display]) {
 /// The word for a target's last column.
 pub fn verdict(met: bool) -> &'static str {
     if met { "met" } else { "missed" }
+}
+
+/// SplitMix64's output for the state `n`: random input that takes no memory.
+pub fn random(n: u64) -> u64 {
+    let z = n.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let z = (z ^ z >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    z ^ z >> 31
 }
 
 fn cpu_seconds() -> f64 {

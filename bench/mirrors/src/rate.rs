@@ -42,7 +42,7 @@ pub fn run(site: &Site) {
 
     table(
         "Requests a second at 1,000 connections",
-        &["Request", "Rate", "Reply, bytes", "Errors", "Of nginx", "Target 0.4"],
+        &["Request", "A second", "Reply, bytes", "Errors", "Of nginx", "Target: 0.4, no errors"],
     );
     for (i, ((name, ..), load)) in sides.iter().zip(&loads).enumerate() {
         let ratio = load.rate / loads[0].rate;

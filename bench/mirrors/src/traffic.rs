@@ -60,5 +60,5 @@ pub fn run(site: &Site) {
         version = site.publish(version * 10..version * 10 + 1, 2);
     }
     cold_gets(VERSIONS);
-    report("`get` by a client that last saw version 1", count(&|| get("clients/1-0", 0)), "", true);
+    report("`get` at that version by a client that last saw version 1", count(&|| get("clients/1-0", 0)), "", true);
 }

@@ -1,4 +1,4 @@
-//! The multiset hashes on one core. Sections: targets, backends, lengths, small, algorithms.
+//! The multiset hashes on one core. Sections: small, targets, backends, lengths, algorithms.
 
 use std::hint::black_box;
 
@@ -22,10 +22,9 @@ type Contender<'a> = (usize, &'a dyn Fn());
 fn main() {
     let mut elements = vec![[0; 32]; MILLION];
     blake3::Hasher::new().finalize_xof().fill(elements.as_flattened_mut());
+    // Only the first hash of a process builds the tables, so this comes first.
     if selected("small") {
-        // Only the first hash of a process builds the tables.
-        let first = measure(|| batched(Gls254::new(), &elements[..100])).1.cpu;
-        println!("\nThe first batch of 100 elements in a process takes {:.0} µs.", first * 1e6);
+        small(&elements);
     }
     if selected("targets") {
         targets(&elements);
@@ -35,9 +34,6 @@ fn main() {
     }
     if selected("lengths") {
         lengths(&elements);
-    }
-    if selected("small") {
-        small(&elements);
     }
     if selected("algorithms") {
         algorithms(&elements);
@@ -123,15 +119,17 @@ fn targets(all: &[[u8; 32]]) {
     at_most("keyed and blinded, batches", keyed, "unblinded", batch, 1.3);
     at_most("blinded, one at a time", one_blinded, "unblinded", one, 1.3);
     at_most("1M copies of one element", copies, "1M distinct", batch, 2.0);
-    println!(
-        "\nOne BLAKE2s is the faster of the crates `blake2` ({} ns) and `blake2s_simd` ({} ns).",
-        ns(rust_crypto),
-        ns(simd)
-    );
+
+    table("One BLAKE2s of 32 bytes", &["crate", "ns"]);
+    row(&[&"`blake2`", &ns(rust_crypto)]);
+    row(&[&"`blake2s_simd`", &ns(simd)]);
 }
 
 fn backends(all: &[[u8; 32]]) {
-    table("GLS254 on each back end, ns an element", &["back end", "batches", "blinded", "one at a time", "blinded"]);
+    table(
+        "GLS254 on each back end, ns an element",
+        &["back end", "batches", "batches, blinded", "one at a time", "one at a time, blinded"],
+    );
     for backend in Backend::available() {
         let (hash, some) = (|| Gls254::new().with_backend(backend), &all[..SAMPLE / 4]);
         let many = &all[..if backend.name() == "portable" { SAMPLE } else { 5 * SAMPLE }];
@@ -147,8 +145,10 @@ fn backends(all: &[[u8; 32]]) {
 }
 
 fn lengths(all: &[[u8; 32]]) {
-    let title = format!("Element lengths on {}, ns an element", Backend::current());
-    table(&title, &["bytes", "GLS254", "its BLAKE2s alone", "`blake2s_simd`, 8 lanes", "GLS254, GB/s"]);
+    table(
+        "Element lengths, ns an element",
+        &["bytes", "GLS254", "its BLAKE2s alone", "`blake2s_simd`, 8 lanes", "GLS254, GB/s"],
+    );
     for (shortest, longest) in [(1, 15), (32, 32), (50, 90), (60, 500), (4096, 4096)] {
         let mut rest = all.as_flattened();
         let length =
@@ -177,6 +177,7 @@ fn lengths(all: &[[u8; 32]]) {
 }
 
 fn small(all: &[[u8; 32]]) {
+    let first = measure(|| batched(Gls254::new(), &all[..100])).1.cpu;
     table("Resume from a digest, insert a batch, read the digest", &["elements", "µs"]);
     let mut start = Gls254::new();
     start.insert(b"start");
@@ -187,10 +188,19 @@ fn small(all: &[[u8; 32]]) {
         let [time] = race([(calls, &|| (0..calls).for_each(call))]);
         row(&[&count, &format!("{:.2}", time / 1e3)]);
     }
+    row(&[&"100, as the first batch of a process", &format!("{:.0}", first * 1e6)]);
 }
 
 fn algorithms(all: &[[u8; 32]]) {
-    let columns = ["algorithm", "security, bits", "state, bytes", "batches", "blinded", "one at a time", "blinded"];
+    let columns = [
+        "algorithm",
+        "security, bits",
+        "state, bytes",
+        "batches",
+        "batches, blinded",
+        "one at a time",
+        "one at a time, blinded",
+    ];
     table("All algorithms, 32-byte elements, ns an element", &columns);
     fn line<H: MultisetHash>(all: &[[u8; 32]], count: usize, blinded: Option<fn(H) -> H>) {
         let time = |make: &dyn Fn() -> H| {

@@ -6,8 +6,8 @@ mod program;
 use std::io::{self, Write};
 use std::path::Path;
 
-use harness::{best_of, row, table, verdict};
-use program::{MIB, random, veriset, write_file};
+use harness::{best_of, random, row, table, verdict};
+use program::{veriset, write_file};
 
 const ROWS: u64 = 2_000_000;
 /// The columns are these five, four times over.
@@ -29,9 +29,8 @@ fn main() {
     assert_eq!(one.stdout, two.stdout);
     assert!(one.stdout.contains(&format!(":{ROWS}:")), "every row counts");
 
-    let size = folder.join("large.csv").metadata().unwrap().len() as f64 / MIB;
-    table(&format!("2M rows of 20 columns, {size:.0} MiB"), &["Work", "CPU s", "Wall s", "Peak MiB"]);
-    row(&[&"`csv` crate, parsing only", &format!("{:.2}", parse.cpu), &format!("{:.2}", parse.wall), &""]);
+    table("2M rows of 20 columns", &["Work", "CPU s", "Against parsing", "Wall s", "Peak MiB"]);
+    row(&[&"`csv` crate, parsing only", &format!("{:.2}", parse.cpu), &"", &format!("{:.2}", parse.wall), &""]);
     for (label, run) in [
         ("`digest`, one thread", &one),
         ("`digest`, two threads", &two),
@@ -39,13 +38,14 @@ fn main() {
         ("`digest`, 12 columns typed", &typed),
     ] {
         let (cpu, wall) = (run.cost.cpu, run.cost.wall);
-        row(&[&label, &format!("{cpu:.2}"), &format!("{wall:.2}"), &format!("{:.1}", run.peak_mib)]);
+        let ratio = format!("{:.2}x", cpu / parse.cpu);
+        row(&[&label, &format!("{cpu:.2}"), &ratio, &format!("{wall:.2}"), &format!("{:.1}", run.peak_mib)]);
     }
 
     let (cost, speedup) = (two.cost.cpu / parse.cpu, one.cost.wall / two.cost.wall);
     let growth = two.peak_mib / small.peak_mib;
     table("Targets", &["Target", "Measured", ""]);
-    row(&[&"at most 3x the CPU of parsing", &format!("{cost:.2}x"), &verdict(cost <= 3.0)]);
+    row(&[&"on two threads, at most 3x the CPU of parsing", &format!("{cost:.2}x"), &verdict(cost <= 3.0)]);
     row(&[&"uses both cores: two threads 1.7x one", &format!("{speedup:.2}x"), &verdict(speedup >= 1.7)]);
     row(&[&"no more memory at ten times the size, within 10%", &format!("{growth:.2}x"), &verdict(growth <= 1.1)]);
 }

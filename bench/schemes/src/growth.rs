@@ -7,22 +7,24 @@ use crate::figure;
 use crate::rig::{Drafter, Lookups, Rig, Updates, additions, oldest_epoch, turnover};
 use crate::trees::questions;
 
-const SIZES: [u64; 2] = [1000, 10_000];
-/// How much a quantity may change over that tenfold and still count as following its law.
+const SIZES: [u64; 3] = [100, 1000, 10_000];
+/// How much a quantity may change over the last tenfold and still count as following its law.
 const TOLERANCE: f64 = 0.15;
 
 pub fn run() {
     let mut targets = Vec::new();
     table(
         "Signatures for an update of one key, with speculation",
-        &["Generations C", "At 1,000 keys", "over C n^(1/C)", "At 10,000 keys", "over C n^(1/C)"],
+        &["Generations C", "Keys", "Signatures", "over C n^(1/C)"],
     );
     for generations in [2, 3, 4] {
-        let counts = SIZES.map(|keys| signatures(generations, keys));
-        let law = SIZES.map(|keys| f64::from(generations) * (keys as f64).powf(1.0 / f64::from(generations)));
-        let scaled = [counts[0] / law[0], counts[1] / law[1]];
-        row(&[&generations, &figure(counts[0]), &figure(scaled[0]), &figure(counts[1]), &figure(scaled[1])]);
-        targets.push((format!("signatures grow as C n^(1/C), C = {generations}"), scaled[1] / scaled[0]));
+        let [_, small, large] = SIZES.map(|keys| {
+            let count = signatures(generations, keys);
+            let scaled = count / (f64::from(generations) * (keys as f64).powf(1.0 / f64::from(generations)));
+            row(&[&generations, &keys, &figure(count), &figure(scaled)]);
+            scaled
+        });
+        targets.push((format!("signatures grow as C n^(1/C), C = {generations}"), large / small));
     }
 
     table(
@@ -33,7 +35,7 @@ pub fn run() {
     for scheme in
         ["tuple", "tuple-ss", "tuple-lw", "tuple-spec", "tuple-spec-ss", "tuple-spec-lw", "acc-spec-ss:bits=2048"]
     {
-        let [small, large] = SIZES.map(|keys| {
+        let [_, small, large] = SIZES.map(|keys| {
             let (stored, updates, proofs) = steady(scheme, keys);
             let lengths = proofs.iter().map(|proof| proof.bytes);
             let figures = [stored, updates.mean().bytes, lengths.clone().sum::<f64>() / proofs.len() as f64];
@@ -72,7 +74,7 @@ fn signatures(generations: u32, keys: u64) -> f64 {
         let (key, _) = additions(round % keys..round % keys + 1)[0];
         let head = drafter.draft(&[(key, Some(crate::rig::key(round)))]);
         bytes += drafter.author.signatures_length();
-        if oldest_epoch(&head) == Some(last) {
+        if oldest_epoch(&head) >= Some(last) {
             return (bytes / 64) as f64 / round as f64;
         }
     }

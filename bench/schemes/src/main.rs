@@ -1,6 +1,6 @@
 //! Crosby and Wallach's tables for the 21 schemes, on one core. docs/benchmarks/schemes.md has the method.
 //!
-//! Sections: trees, steady, tuples, accumulators, prices, growth.
+//! Sections: trees, steady, tuples, prices, growth.
 
 mod growth;
 mod prices;
@@ -13,11 +13,10 @@ fn main() {
     if let Ok(scheme) = std::env::var(trees::CHILD) {
         return trees::child(&scheme);
     }
-    let sections: [(_, fn()); 6] = [
+    let sections: [(_, fn()); 5] = [
         ("trees", trees::growing),
         ("steady", trees::steady),
-        ("tuples", tuples::signed),
-        ("accumulators", tuples::accumulated),
+        ("tuples", tuples::run),
         ("prices", prices::run),
         ("growth", growth::run),
     ];

@@ -3,10 +3,8 @@
 use std::ops::Range;
 use std::process::Command;
 
+use harness::jmt::{self, Blake3, KeyHash, Maps};
 use harness::{best_of, peak_memory, row, table, verdict};
-use jmt::mock::MockTreeStore;
-use jmt::storage::TreeWriter;
-use jmt::{JellyfishMerkleTree, KeyHash, SimpleHasher};
 use rand::prelude::*;
 use veriset_dictionary::Head;
 use veriset_dictionary::schemes::{Care, Rebuildable};
@@ -188,28 +186,10 @@ fn against_jmt() -> (f64, f64, f64) {
         COUNT as f64 / best_of(3, || prove_all(&*repository, &questions).bytes).cpu
     });
 
-    let store = MockTreeStore::default();
-    let (tree, hashed) = (JellyfishMerkleTree::<_, Blake3>::new(&store), |number| KeyHash::with::<Blake3>(key(number)));
-    let (_, batch) =
-        tree.put_value_set((0..KEYS).map(|number| (hashed(number), Some(key(!number).to_vec()))), 0).unwrap();
-    store.write_node_batch(&batch.node_batch).unwrap();
+    let hashed = |number| KeyHash::with::<Blake3>(key(number));
+    let maps = Maps::new(&jmt::build((0..KEYS).map(|number| (hashed(number), key(!number).to_vec()))).1);
+    let tree = maps.tree();
     let keys: Vec<_> = (0..COUNT).map(|_| hashed(rng.random_range(0..KEYS))).collect();
     let prove = || assert!(keys.iter().all(|&key| tree.get_with_proof(key, 0).unwrap().0.is_some()));
     (anywhere, late, COUNT as f64 / best_of(3, prove).cpu)
-}
-
-struct Blake3(blake3::Hasher);
-
-impl SimpleHasher for Blake3 {
-    fn new() -> Self {
-        Self(blake3::Hasher::new())
-    }
-
-    fn update(&mut self, data: &[u8]) {
-        self.0.update(data);
-    }
-
-    fn finalize(self) -> [u8; 32] {
-        self.0.finalize().into()
-    }
 }

@@ -16,50 +16,40 @@ type Row = (&'static str, &'static str, [&'static str; 4], [&'static str; 4], [&
 
 const TREE: Row =
     ("redblack-cacheall", "Red-black", ["753", "91", "0.15", "1.20"], ["9009", "-", "10221", "628"], ["104", "12265"]);
+const TUPLES: [Row; 6] = [
+    (
+        "tuple-ss",
+        "Base+SS, to 3,851 keys",
+        ["0.35", "88", "114.46", "0.15"],
+        ["4.2", "-", "5619", "653"],
+        ["37", "843"],
+    ),
+    ("tuple-lw", "Base+LW", ["2.67", "13", "156.72", "0.21"], ["2.4", "-", "4781", "594"], ["201", "1004"]),
+    ("tuple-spec-ss", "Spec+SS", ["6.6", "85", "6.44", "0.30"], ["64.8", "-", "2896", "323"], ["39", "869"]),
+    ("tuple-spec-lw", "Spec+LW", ["63", "52", "3.76", "0.42"], ["104.4", "-", "2497", "314"], ["149", "1046"]),
+    (
+        "acc-chain:bits=2048",
+        "Chain Accum.",
+        ["62.5", "79", "0.14", "1.23"],
+        ["0.90", "99", "2419", "290"],
+        ["0.124", "2975"],
+    ),
+    (
+        "acc-spec-ss:bits=2048",
+        "Accumulators",
+        ["64.7", "81", "0.14", "1.30"],
+        ["0.93", "99", "1991", "205"],
+        ["0.128", "2975"],
+    ),
+];
 
-pub fn signed() {
-    let rows = [
-        (
-            "tuple-ss",
-            "Base+SS, to 3,851 keys",
-            ["0.35", "88", "114.46", "0.15"],
-            ["4.2", "-", "5619", "653"],
-            ["37", "843"],
-        ),
-        ("tuple-lw", "Base+LW", ["2.67", "13", "156.72", "0.21"], ["2.4", "-", "4781", "594"], ["201", "1004"]),
-        ("tuple-spec-ss", "Spec+SS", ["6.6", "85", "6.44", "0.30"], ["64.8", "-", "2896", "323"], ["39", "869"]),
-        ("tuple-spec-lw", "Spec+LW", ["63", "52", "3.76", "0.42"], ["104.4", "-", "2497", "314"], ["149", "1046"]),
-    ];
-    print("signed tuples", &rows, 4);
-}
-
-pub fn accumulated() {
-    let rows = [
-        (
-            "acc-chain:bits=2048",
-            "Chain Accum.",
-            ["62.5", "79", "0.14", "1.23"],
-            ["0.90", "99", "2419", "290"],
-            ["0.124", "2975"],
-        ),
-        (
-            "acc-spec-ss:bits=2048",
-            "Accumulators",
-            ["64.7", "81", "0.14", "1.30"],
-            ["0.93", "99", "1991", "205"],
-            ["0.128", "2975"],
-        ),
-    ];
-    print("accumulators", &rows, 1);
-}
-
-fn print(what: &str, rows: &[Row], windows: u64) {
+pub fn run() {
     let tree = grow(TREE.0, KEYS);
-    let measured: Vec<_> = rows.iter().map(|row| (row, sample(row.0, windows))).chain([(&TREE, tree)]).collect();
+    let measured: Vec<_> = TUPLES.iter().map(|row| (row, sample(row.0))).chain([(&TREE, tree)]).collect();
     let percent = |whole: f64, plain: f64| (100.0 * (1.0 - plain / whole)).round();
 
     table(
-        &format!("Table 7, {what}: the author"),
+        "Table 7: the author",
         &[
             "Scheme",
             "In the paper",
@@ -82,7 +72,7 @@ fn print(what: &str, rows: &[Row], windows: u64) {
     }
 
     table(
-        &format!("Table 8, {what}: the server and the client"),
+        "Table 8: the server and the client",
         &[
             "Scheme",
             "Updates/s",
@@ -114,7 +104,7 @@ fn print(what: &str, rows: &[Row], windows: u64) {
     }
 
     table(
-        &format!("Table 9, {what}: bandwidth ratios, KB/s"),
+        "Table 9: bandwidth ratios, KB/s",
         &["Scheme", "Updates", "paper", "Lookups", "paper", "Beats the tree from this many lookups per update"],
     );
     for ((scheme, .., paper), ours) in &measured {
@@ -123,7 +113,8 @@ fn print(what: &str, rows: &[Row], windows: u64) {
     }
 }
 
-fn sample(scheme: &str, windows: u64) -> (Updates, Lookups) {
+fn sample(scheme: &str) -> (Updates, Lookups) {
+    let windows = if scheme.starts_with("acc") { 1 } else { 4 };
     let (mut updates, mut lookups) = (Updates::default(), Lookups::default());
     for window in 0..windows {
         // Only in a new dictionary does the filling go straight to the oldest generation, and so begin an epoch.
