@@ -17,7 +17,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use pyo3::prelude::*;
-use veriset::{Error, ErrorKind, files};
+use veriset::{Error, files};
 
 /// The largest proof, witness, public value or list of changes.
 const MAX_FILE: u64 = 2 << 30;
@@ -61,14 +61,8 @@ fn read_file(py: Python<'_>, path: PathBuf) -> PyResult<Vec<u8>> {
 /// The Python exception for a failure.
 fn exception(error: impl Into<Error>) -> PyErr {
     let error: Error = error.into();
-    let exit_code = match error.kind() {
-        ErrorKind::Input => 2,
-        ErrorKind::Verification => 3,
-        ErrorKind::Stale => 4,
-        _ => 5,
-    };
     Python::attach(|py| {
-        let arguments = (exit_code, error.to_string(), error.hint());
+        let arguments = (error.kind().exit_code(), error.to_string(), error.hint());
         let made = py.import("veriset._errors").and_then(|errors| errors.call_method1("from_native", arguments));
         made.map_or_else(|failure| failure, PyErr::from_value)
     })

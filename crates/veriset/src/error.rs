@@ -7,7 +7,7 @@ use std::path::Path;
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why no answer was given. Each kind is one exit code of the command line.
+/// Why no answer was given. A verified "no", such as an absent key, is an answer and never an error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -21,7 +21,22 @@ pub enum ErrorKind {
     Unavailable,
 }
 
+impl ErrorKind {
+    /// What the command line exits with for this kind of failure.
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Self::Input => 2,
+            Self::Verification => 3,
+            Self::Stale => 4,
+            Self::Unavailable => 5,
+        }
+    }
+}
+
 /// A failure, with its cause and often a hint on what to do.
+///
+/// Programs should act on its [`kind`](Self::kind). The message and the hint are for people: they hold no secret, may
+/// name the command line's flags, and may be reworded in any release.
 #[derive(Clone, Debug)]
 pub struct Error {
     kind: ErrorKind,
@@ -30,6 +45,18 @@ pub struct Error {
 }
 
 impl Error {
+    /// An error of your own, with which a callback can stop the call that it was given to.
+    pub fn new(kind: ErrorKind, message: impl Display) -> Self {
+        Self { kind, message: message.to_string(), hint: None }
+    }
+
+    /// Sets what the user might do about it.
+    #[must_use]
+    pub fn with_hint(mut self, hint: impl Display) -> Self {
+        self.hint = Some(hint.to_string());
+        self
+    }
+
     /// The family of this failure.
     pub fn kind(&self) -> ErrorKind {
         self.kind
@@ -41,13 +68,9 @@ impl Error {
     }
 }
 
-// The constructors serve this workspace's bindings and are not part of the promised interface.
+// These serve the program and the Python package, and may change in any release.
 #[doc(hidden)]
 impl Error {
-    pub fn new(kind: ErrorKind, message: impl Display) -> Self {
-        Self { kind, message: message.to_string(), hint: None }
-    }
-
     pub fn input(message: impl Display) -> Self {
         Self::new(ErrorKind::Input, message)
     }
@@ -72,11 +95,6 @@ impl Error {
             _ => ErrorKind::Unavailable,
         };
         Self::new(kind, format!("{}: {error}", path.display()))
-    }
-
-    pub fn with_hint(mut self, hint: impl Display) -> Self {
-        self.hint = Some(hint.to_string());
-        self
     }
 
     /// Names the file or thing that the failure is about.

@@ -72,6 +72,22 @@ pub fn holds_secret(path: &Path) -> bool {
             .is_ok_and(|text| SECRET_TAGS.iter().any(|tag| text.starts_with(tag)))
 }
 
+/// Refuses a regular file that is not empty and starts with none of `openings`, in any encoding. `noun` names what
+/// would be written over it.
+pub fn check_replaceable(path: &Path, noun: &str, openings: &[&str]) -> Result<()> {
+    let mut start = Zeroizing::new(Vec::with_capacity(65));
+    if path.is_file() {
+        let read = File::open(path).and_then(|file| file.take(64).read_to_end(&mut start));
+        read.map_err(|error| Error::file(path, error))?;
+    }
+    let letters = || start.iter().copied().filter(u8::is_ascii_graphic);
+    if start.is_empty() || openings.iter().any(|opening| letters().take(opening.len()).eq(opening.bytes())) {
+        return Ok(());
+    }
+    Err(Error::input(format!("{}: already exists, and holds no {noun}", path.display()))
+        .with_hint(format!("choose another name for the {noun}")))
+}
+
 /// Makes the names in a folder durable.
 pub fn sync_folder(folder: &Path) -> io::Result<()> {
     if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
@@ -135,6 +151,19 @@ mod tests {
         assert_eq!(decode_text(&saved).unwrap().as_str(), "one\ntwo");
         assert_eq!(decode_text(b"\xef\xbb\xbfone\n").unwrap().as_str(), "one");
         assert!(decode_text(&saved[..saved.len() - 1]).is_none());
+    }
+
+    #[test]
+    fn only_a_file_of_the_same_kind_is_replaceable() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("file");
+        assert!(check_replaceable(&path, "witness", &["VSAW"]).is_ok());
+        for (held, replaceable) in
+            [(&b""[..], true), (b"VSAW\x01", true), (b"\xff\xfeV\0S\0A\0W\0", true), (b"VSA", false), (b"\0", false)]
+        {
+            std::fs::write(&path, held).unwrap();
+            assert_eq!(check_replaceable(&path, "witness", &["{", "VSAW"]).is_ok(), replaceable, "{held:?}");
+        }
     }
 
     #[test]

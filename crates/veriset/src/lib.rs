@@ -7,7 +7,51 @@
 //! | Is this element in the set, by a witness of constant size? | [`accumulator`] |
 //! | Which groups do we share, without either of us showing the others? | [`handshake`] |
 //!
-//! Each module is behind a default feature of the same name. The code has had no outside audit.
+//! [`records`] reads the files that they take. Every failure is an [`Error`], whose [`ErrorKind`] tells bad input from
+//! a forgery, a stale answer or no answer. The code has had no outside audit.
+//!
+//! ```
+//! use veriset::ErrorKind;
+//! use veriset::dictionary::{Author, Client, Proof, SecretKey, verify};
+//!
+//! # let scratch = tempfile::tempdir()?;
+//! # let (store, state) = (scratch.path().join("store"), scratch.path().join("state"));
+//! // The author publishes a table, and hands out a trust line.
+//! let author = Author::new(&store, SecretKey::generate()?)?.state_folder(&state);
+//! let trust = author.init("ports", "paged")?;
+//! let mut draft = author.replace()?;
+//! draft.insert("ssh", "22")?;
+//! draft.publish()?;
+//!
+//! // Any copy of the store proves a value to whoever has that line.
+//! let (_, mut proof) = Client::new(&store, &trust)?.state_folder(&state).newest()?.prove(&["ssh"])?;
+//! assert_eq!(verify(Proof::new(&proof), &trust, &["ssh"])?[0].value(), Some(&b"22"[..]));
+//!
+//! // No copy can prove another.
+//! *proof.last_mut().unwrap() ^= 1;
+//! assert_eq!(verify(Proof::new(&proof), &trust, &["ssh"]).unwrap_err().kind(), ErrorKind::Verification);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! # Features
+//!
+//! All are on by default. Their names are promised, as the documented API is.
+//!
+//! | Feature | Gives | Also turns on |
+//! |---|---|---|
+//! | `dictionary` | [`dictionary`], with the scheme `paged` on local folders | `records` |
+//! | `schemes` | The other 21 dictionary schemes | `dictionary` |
+//! | `http` | Reading a mirror at `http://` or `https://` | `dictionary` |
+//! | `s3` | Stores at `s3://` | `dictionary` |
+//! | `serve` | The HTTP server | `dictionary` |
+//! | `crl` | Certificate revocation lists | `dictionary` |
+//! | `multiset` | [`multiset`] | `records` |
+//! | `accumulator` | [`accumulator`] | `records` |
+//! | `handshake` | [`handshake`] | |
+//! | `records` | [`records`], with the text formats | |
+//! | `arrow` | Arrow tables as input | `records` |
+//! | `parquet` | Parquet files as input | `arrow` |
+//! | `cli` | The program `veriset`, with the commands of the other features | |
 
 #![forbid(unsafe_code)]
 
