@@ -8,8 +8,10 @@ mod dictionary;
 mod digest;
 #[cfg(feature = "handshake")]
 mod handshake;
+mod help;
 #[cfg(feature = "dictionary")]
 mod lists;
+mod man;
 #[cfg(feature = "dictionary")]
 mod mirrors;
 // A build with some features off leaves part of the shared helpers unused.
@@ -22,8 +24,11 @@ mod schemes;
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueHint};
+use clap_complete::Shell;
+use serde_json::json;
 
 use crate::{Error, Result};
 use output::{Exit, Output};
@@ -75,11 +80,33 @@ enum Command {
     #[cfg(feature = "handshake")]
     #[command(flatten)]
     Handshake(handshake::Command),
+    /// Print a script with which a shell completes commands and options
+    #[command(after_help = COMPLETIONS_HELP)]
+    Completions {
+        /// The shell
+        shell: Shell,
+    },
+    /// Write a manual page for each command
+    #[command(after_help = man::AFTER_HELP)]
+    Man {
+        /// The folder for the pages; it is made if there is none
+        #[arg(value_hint = ValueHint::DirPath)]
+        dir: PathBuf,
+    },
 }
+
+const COMPLETIONS_HELP: &str = "\
+To have it in every session, save it as $HOME/.local/share/bash-completion/completions/veriset for bash, as _veriset in
+a folder of $fpath for zsh, or as $HOME/.config/fish/completions/veriset.fish for fish.
+
+Example:
+  veriset completions bash > veriset.bash
+  source ./veriset.bash";
 
 /// Runs the program on its arguments, the first being its own name, and returns the exit code.
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let cli = match Cli::try_parse_from(arguments) {
+    let matches = help::lay_out(Cli::command()).try_get_matches_from(arguments);
+    let cli = match matches.and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches)) {
         Ok(cli) => cli,
         Err(error) => {
             // With the stream closed there is nowhere left to report to.
@@ -117,5 +144,14 @@ fn run(cli: Cli, output: &mut Output) -> Result<Exit> {
         Command::Acc(command) => command.run(output),
         #[cfg(feature = "handshake")]
         Command::Handshake(command) => command.run(output),
+        Command::Completions { shell } => {
+            // The generator panics if it cannot write, so it is not given standard output.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "veriset", &mut script);
+            let script = String::from_utf8_lossy(&script);
+            output.result(script.trim_end(), &json!({ "shell": shell.to_string(), "script": script }))?;
+            Ok(Exit::Yes)
+        }
+        Command::Man { dir } => man::write_pages(Cli::command(), &dir, output).map(|()| Exit::Yes),
     }
 }

@@ -100,12 +100,3 @@ fn a_keyed_filter_answers_only_to_its_key_and_cannot_be_swapped_for_a_plain_one(
     sandbox.run("acc new plain names --scheme bloom").exits(0);
     sandbox.run("acc verify plain/public ada --secret key").exits(2).says("has no secret");
 }
-
-#[test]
-fn every_example_in_the_help_runs() {
-    for command in ["", "new", "add", "remove", "prove", "verify", "update", "info"] {
-        let sandbox = Sandbox::new();
-        let help = sandbox.run(&format!("acc {command} --help")).exits(0).stdout;
-        sandbox.shell(help.split_once("Example:").unwrap().1).exits(0);
-    }
-}

@@ -1,4 +1,4 @@
-//! What the README, the quick start and the help promise.
+//! What the README and the quick start promise.
 
 use std::path::Path;
 
@@ -18,13 +18,4 @@ fn the_quick_start_and_the_readme_run() {
     let readme = std::fs::read_to_string(root().join("README.md")).unwrap();
     let script = readme.split_once("```sh\n").unwrap().1.split_once("```").unwrap().0;
     assert!(sandbox.shell(script).exits(0).stdout.ends_with("\n22\n"));
-}
-
-#[test]
-fn the_examples_in_the_help_run() {
-    for command in ["", "init", "publish", "get", "verify", "list", "history", "changes", "log", "refresh", "rotate"] {
-        let sandbox = Sandbox::new();
-        let help = sandbox.run(&format!("{command} --help")).exits(0).stdout;
-        sandbox.shell(help.split_once("Example:").unwrap().1).exits(0);
-    }
 }

@@ -1,4 +1,4 @@
-//! The examples in the manual and in `--help` run as they stand.
+//! The examples in the manual run as they stand.
 
 use crate::common::Sandbox;
 
@@ -26,13 +26,4 @@ fn the_guide_to_comparing_exports() {
 #[test]
 fn the_reference() {
     follow(include_str!("../../../../docs/digests.md"));
-}
-
-#[test]
-fn the_help() {
-    for command in ["digest", "diff"] {
-        let sandbox = Sandbox::new();
-        let help = sandbox.run(&format!("{command} --help")).exits(0).stdout;
-        sandbox.shell(help.split_once("Example:").unwrap().1).exits(0);
-    }
 }

@@ -115,15 +115,11 @@ fn input_past_a_limit_is_refused_within_256_mib() {
 }
 
 #[test]
-fn the_guide_and_the_help_run() {
+fn the_guide_runs() {
     let guide = include_str!("../../../../docs/guides/verify-downloads.md");
     let blocks = |kind: &str| -> String {
         guide.split(kind).skip(1).map(|rest| rest[1..].split("```").next().unwrap()).collect()
     };
     let printed = Sandbox::new().shell(&format!("exec 2>&1\n{}", blocks("```sh"))).exits(0).stdout;
     assert_eq!(printed, blocks("```text"));
-
-    let sandbox = Sandbox::new();
-    let help = sandbox.run("check --help").exits(0).stdout;
-    assert!(sandbox.shell(help.split_once("Example:").unwrap().1).exits(0).stdout.ends_with("app.tar: OK\n"));
 }

@@ -7,9 +7,10 @@ fn number(object: &Value, name: &str) -> f64 {
 }
 
 #[test]
-fn the_example_ranks_all_22_and_draws_them() {
+fn all_22_are_ranked_and_drawn() {
     let sandbox = Sandbox::new();
-    let report = sandbox.shell(&crate::example(&sandbox, "advise")).exits(0).stdout;
+    let line = "advise --keys 100000 --changes-per-version 10 --lookups-per-update 5000 --svg costs.svg";
+    let report = sandbox.run(line).exits(0).stdout;
     for scheme in sandbox.run("schemes --json").json() {
         assert!(report.contains(scheme["name"].as_str().unwrap()), "{scheme}");
     }

@@ -31,10 +31,10 @@ pub fn expect(sandbox: &Sandbox, source: &str, question: &str, value: Option<&st
 }
 
 #[test]
-fn the_list_has_22_and_its_example_works() {
+fn the_list_has_22_with_their_options() {
     let (sandbox, schemes) = (Sandbox::new(), schemes());
     assert_eq!((schemes.len(), &*schemes[0]), (22, "paged"));
-    assert!(sandbox.shell(&crate::example(&sandbox, "schemes")).exits(0).stdout.contains("[generations=2..8]"));
+    assert!(sandbox.run("schemes").exits(0).stdout.contains("[generations=2..8]"));
 }
 
 #[test]

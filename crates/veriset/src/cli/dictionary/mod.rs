@@ -21,7 +21,6 @@ macro_rules! example {
         )
     };
 }
-#[allow(unused_imports)]
 pub(super) use example;
 
 #[derive(clap::Subcommand)]

@@ -20,7 +20,7 @@ Example:
   veriset group invite chess bob -o bob.credential
   veriset meet alice.credential --listen 127.0.0.1:7300 &
   veriset meet bob.credential --connect 127.0.0.1:7300
-  wait";
+  wait $!";
 
 /// Find the groups shared with a peer, reveal no others, then talk
 #[derive(clap::Args)]

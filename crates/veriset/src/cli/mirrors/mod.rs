@@ -20,6 +20,7 @@ pub(super) enum Command {
     #[cfg(feature = "serve")]
     #[command(after_help = example!(
         "veriset serve store --listen 127.0.0.1:8391 &",
+        "sleep 1",
         "veriset get http://127.0.0.1:8391 ssh --trust trust.txt",
         "kill $!"
     ))]

@@ -22,7 +22,7 @@ pub(in crate::cli) struct Arguments {
     #[arg(long, value_name = "R", value_parser = |text: &str| within(text, 1e-6, 1e15))]
     lookups_per_update: f64,
     /// How many keys each version adds, changes or removes
-    #[arg(long, visible_alias = "changes", value_name = "K", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..))]
+    #[arg(long, value_name = "K", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..))]
     changes_per_version: u64,
     /// The share of lookups, from 0 to 1, that are about an earlier version
     #[arg(long, value_name = "SHARE", default_value_t = 1.0, value_parser = |text: &str| within(text, 0.0, 1.0))]
