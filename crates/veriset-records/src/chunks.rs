@@ -1,6 +1,7 @@
 //! Cuts a stream into pieces of whole records, which threads can then parse independently.
 
-use std::io::{ErrorKind, Read};
+use std::io::{self, Cursor, ErrorKind, Read};
+use std::num::NonZeroUsize;
 
 use crate::input::Stream;
 use crate::scan::{count_lines, split_line, whole_lines};
@@ -29,11 +30,13 @@ pub(crate) struct Chunks {
     taken: u64,
     at_end: bool,
     finished: bool,
+    /// Stands in for [`CHUNK`].
+    pub(crate) piece: Option<NonZeroUsize>,
 }
 
 impl Chunks {
     pub(crate) fn new(stream: Stream) -> Self {
-        Self { stream, ahead: Vec::new(), line: 1, taken: 0, at_end: false, finished: false }
+        Self { stream, ahead: Vec::new(), line: 1, taken: 0, at_end: false, finished: false, piece: None }
     }
 
     /// The line on which the next bytes start.
@@ -88,10 +91,15 @@ impl Chunks {
         if std::mem::replace(&mut self.finished, true) {
             return Ok(false);
         }
+        if self.piece.is_some() && self.taken == 0 {
+            // The look at the header may have read many pieces, which would go out as one.
+            let rest = std::mem::replace(&mut self.stream, Box::new(io::empty()));
+            (self.stream, self.at_end) = (Box::new(Cursor::new(std::mem::take(&mut self.ahead)).chain(rest)), false);
+        }
         let bytes = &mut chunk.bytes;
         bytes.clear();
         bytes.append(&mut self.ahead);
-        let mut wanted = CHUNK;
+        let mut wanted = self.piece.map_or(CHUNK, NonZeroUsize::get);
         let length = loop {
             self.fill(bytes, wanted)?;
             if self.at_end {

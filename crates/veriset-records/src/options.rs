@@ -37,6 +37,9 @@ pub struct Options {
     pub exact: bool,
     /// The certificate, in DER or PEM, of the authority that signed a revocation list. It implies that format.
     pub issuer: Option<Vec<u8>>,
+    /// Cuts text about every so many bytes, so that the fuzzer reaches a cut with a short input.
+    #[doc(hidden)]
+    pub piece: Option<std::num::NonZeroUsize>,
 }
 
 impl Options {

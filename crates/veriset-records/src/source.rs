@@ -116,6 +116,7 @@ pub(crate) fn open(
             stream = input::decode(stream, options.encoding.as_deref())?;
         }
         let mut chunks = Chunks::new(stream);
+        chunks.piece = options.piece;
         chunks.skip_lines(if skips { options.skip_rows } else { 0 }).map(|()| chunks)
     };
     let mut opened = match format {

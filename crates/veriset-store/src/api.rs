@@ -11,6 +11,7 @@ use veriset_dictionary::scheme::Query;
 use veriset_dictionary::signed::{MAX_SIGNED_HEAD, SignedHead};
 use veriset_dictionary::{Error, MAX_KEY, Result};
 
+use crate::record::MAX_RECORD;
 use crate::{Plan, Source};
 
 /// On a request for the file `latest`, says what the client will ask next. A static host ignores it and sends the
@@ -173,7 +174,7 @@ pub(crate) fn join(items: &[impl AsRef<[u8]>]) -> Vec<u8> {
 }
 
 /// Undoes [`join`], for at most `count` items of at most `length` bytes.
-pub(crate) fn split(bytes: &[u8], count: usize, length: usize) -> Result<Vec<&[u8]>> {
+pub fn split(bytes: &[u8], count: usize, length: usize) -> Result<Vec<&[u8]>> {
     let (mut reader, mut items) = (Reader::new(bytes), Vec::new());
     while items.len() < count && !reader.rest().is_empty() {
         items.push(reader.bytes(length)?);
@@ -183,16 +184,16 @@ pub(crate) fn split(bytes: &[u8], count: usize, length: usize) -> Result<Vec<&[u
 }
 
 /// The newest signed head, and the answers to the questions that a plan foresaw, each under its request.
-pub(crate) struct Bundle {
-    pub(crate) signed: SignedHead,
-    pub(crate) answers: Vec<(Vec<u8>, Vec<u8>)>,
+pub struct Bundle {
+    pub signed: SignedHead,
+    pub answers: Vec<(Vec<u8>, Vec<u8>)>,
 }
 
 impl Bundle {
-    pub(crate) const START: &[u8; 4] = b"VSB\x01";
+    pub const START: &[u8; 4] = b"VSB\x01";
     const MAX_ANSWERS: usize = 4;
 
-    pub(crate) fn encode(signed: &[u8], answers: &[(String, Vec<u8>)]) -> Vec<u8> {
+    pub fn encode(signed: &[u8], answers: &[(String, Vec<u8>)]) -> Vec<u8> {
         let mut out = Self::START.to_vec();
         put_bytes(&mut out, signed);
         for (request, answer) in answers {
@@ -203,7 +204,7 @@ impl Bundle {
     }
 
     /// Decodes what follows [`Bundle::START`].
-    pub(crate) fn decode(bytes: &[u8]) -> Result<Self> {
+    pub fn decode(bytes: &[u8]) -> Result<Self> {
         let mut reader = Reader::new(bytes);
         let signed = SignedHead::decode(reader.bytes(MAX_SIGNED_HEAD)?)?;
         let mut answers = Vec::new();
@@ -213,6 +214,22 @@ impl Bundle {
         reader.finish()?;
         Ok(Self { signed, answers })
     }
+}
+
+/// A record may be very long, but it says so at its start. Anything else in its place is at most a web page.
+pub fn record_limit(start: &[u8]) -> usize {
+    const WEB_PAGE: usize = 256 << 10;
+    match start {
+        [b'V', b'S', b'R', _, rest @ ..] => Reader::new(rest).length(MAX_RECORD).unwrap_or(0) + WEB_PAGE,
+        _ if start.starts_with(Bundle::START) => usize::MAX,
+        _ => WEB_PAGE,
+    }
+}
+
+/// The offset and the total of `bytes FIRST-LAST/TOTAL`.
+pub fn parse_content_range(text: &str) -> Option<(u64, Option<u64>)> {
+    let (range, total) = text.strip_prefix("bytes ")?.split_once('/')?;
+    Some((range.split_once('-')?.0.parse::<u32>().ok()?.into(), total.parse().ok()))
 }
 
 #[cfg(test)]

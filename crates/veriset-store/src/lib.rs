@@ -25,7 +25,8 @@
 #![allow(missing_docs)]
 
 #[cfg(any(feature = "http", feature = "serve"))]
-mod api;
+#[doc(hidden)]
+pub mod api;
 mod check;
 mod claim;
 mod client;

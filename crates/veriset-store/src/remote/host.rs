@@ -7,12 +7,10 @@ use std::sync::{Arc, OnceLock};
 use bytes::Bytes;
 use reqwest::header::{CACHE_CONTROL, CONTENT_RANGE, HeaderMap, HeaderValue, LOCATION, RANGE};
 use reqwest::{Client, Method, StatusCode, Url, redirect};
-use veriset_dictionary::codec::Reader;
 use veriset_dictionary::{Error, Result};
 
 use super::transfer::{self, Failure, Patience, check_length};
-use crate::api::{Bundle, PLAN_HEADER};
-use crate::record::MAX_RECORD;
+use crate::api::{PLAN_HEADER, parse_content_range, record_limit};
 use crate::storage::{CHECKPOINT, LATEST, Part};
 
 const MAX_REDIRECTS: usize = 5;
@@ -124,16 +122,6 @@ impl Call {
     }
 }
 
-/// A record may be very long, but it says so at its start. Anything else in its place is at most a web page.
-fn record_limit(start: &[u8]) -> usize {
-    const WEB_PAGE: usize = 256 << 10;
-    match start {
-        [b'V', b'S', b'R', _, rest @ ..] => Reader::new(rest).length(MAX_RECORD).unwrap_or(0) + WEB_PAGE,
-        _ if start.starts_with(Bundle::START) => usize::MAX,
-        _ => WEB_PAGE,
-    }
-}
-
 /// Leaves out the URL, which may hold credentials.
 fn broken(error: reqwest::Error) -> Failure {
     Failure::passing(&error.without_url())
@@ -144,12 +132,6 @@ fn follow(from: &Url, location: Option<&str>) -> Result<Url, Failure> {
     let to = location.and_then(|location| from.join(location).ok());
     to.filter(|to| to.scheme() == "https" || (to.scheme(), from.scheme()) == ("http", "http"))
         .ok_or_else(|| Failure::Lasting("a redirect leads nowhere, or away from https".into()))
-}
-
-/// The offset and the total of `bytes FIRST-LAST/TOTAL`.
-fn parse_content_range(text: &str) -> Option<(u64, Option<u64>)> {
-    let (range, total) = text.strip_prefix("bytes ")?.split_once('/')?;
-    Some((range.split_once('-')?.0.parse::<u32>().ok()?.into(), total.parse().ok()))
 }
 
 /// Loading the system's certificates takes longer than a whole lookup nearby, and fails where there are none. So
