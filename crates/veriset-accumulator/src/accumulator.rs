@@ -33,6 +33,9 @@ impl Accumulator {
     ///
     /// Without a secret, `rsa` and `bilinear` draw one and wipe it afterwards, and a filter is salted, not keyed.
     /// Where a scheme needs a capacity, it is a quarter more than the first set, and at least 1,024.
+    ///
+    /// Fails with [`Error::Repeated`] for an element that is listed twice, [`Error::OverCapacity`] for more than the
+    /// scheme can hold, and [`Error::Parameters`] for settings that are out of range.
     pub fn new(
         scheme: &dyn Scheme,
         elements: &[impl AsRef<[u8]>],
@@ -53,11 +56,12 @@ impl Accumulator {
         Self::create(scheme, Some(capacity), &slices(elements), Work { secret, progress })
     }
 
-    /// Puts some bytes of the application's own in the public value, such as how its elements are spelled. This changes
-    /// the fingerprint, so do it before giving out witnesses.
+    /// Records in the public value how the crate `veriset` spells this set's elements. This changes the fingerprint, so
+    /// do it before giving out witnesses.
     ///
     /// A keyed filter's MAC covers the note. Only the process that made or last changed the filter can renew it: give
     /// another note to one that was read from bytes, and its secret no longer matches.
+    #[doc(hidden)]
     pub fn with_note(self, note: &[u8]) -> Self {
         Self { public: Public::new(self.public.engine, note), ..self }
     }
@@ -87,12 +91,14 @@ impl Accumulator {
         self.members.contains_key(&hash::id(element.as_ref()))
     }
 
-    /// The members, in the order of their hashes.
+    /// The members, in no useful order.
     pub fn elements(&self) -> impl ExactSizeIterator<Item = &[u8]> {
         self.members.values().map(|member| &*member.element)
     }
 
     /// Adds elements that are not yet members, and gives what holders need to update their witnesses.
+    ///
+    /// Fails with [`Error::AlreadyMember`], [`Error::Repeated`] or [`Error::OverCapacity`], and then adds none.
     pub fn add(
         &mut self,
         elements: &[impl AsRef<[u8]>],
@@ -103,6 +109,8 @@ impl Accumulator {
     }
 
     /// Removes members, and gives what holders need to update their witnesses.
+    ///
+    /// Fails with [`Error::NotMember`] or [`Error::Repeated`], and then removes none.
     pub fn remove(
         &mut self,
         elements: &[impl AsRef<[u8]>],
@@ -115,6 +123,7 @@ impl Accumulator {
     /// Adds the members of `other` that are not yet members here. A secret must be that of both.
     ///
     /// The elements are accumulated afresh: values are never combined, which for filters would void the error rate.
+    /// Fails as [`Accumulator::add`] does.
     pub fn union(&mut self, other: &Self, secret: Option<&Secret>, progress: &dyn Progress) -> Result<Changes> {
         other.public.engine.check_secret(secret)?;
         let new: Vec<&[u8]> = other.elements().filter(|element| !self.contains(element)).collect();
@@ -122,6 +131,8 @@ impl Accumulator {
     }
 
     /// A witness that all of `elements` are members, or that none is. Its holder can [update](Witness::update) it.
+    ///
+    /// Fails with [`Error::Mixed`], [`Error::NoElements`] or [`Error::SubsetTooLarge`]. Repeats count once.
     pub fn prove(
         &self,
         elements: &[impl AsRef<[u8]>],
@@ -171,6 +182,8 @@ impl Accumulator {
 
     /// Reads what [`Accumulator::to_bytes`] wrote. Damage is detected, but the members are not accumulated again, so
     /// take a state only from someone whom you would trust to keep the set.
+    ///
+    /// Fails as [`Public::from_bytes`] does.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let (kind, mut reader) = wire::STATE.open_sealed(bytes)?;
         let capacity = reader.u64()?;

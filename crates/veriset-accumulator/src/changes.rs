@@ -38,9 +38,9 @@ impl Changes {
         [self.steps.first().map_or(self.after, |step| step.before), self.after]
     }
 
-    /// Appends the changes that came next.
+    /// Appends the changes that came next, or fails with [`Error::Unrelated`] if they start from another state.
     pub fn append(&mut self, next: Self) -> Result<()> {
-        if self.after != next.fingerprints()[0] {
+        if self.kind != next.kind || self.after != next.fingerprints()[0] {
             return Err(Error::Unrelated);
         }
         self.steps.extend(next.steps);
@@ -65,7 +65,7 @@ impl Changes {
         wire::seal(out)
     }
 
-    /// Decodes changes.
+    /// Decodes changes, and fails as [`Public::from_bytes`] does.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let (kind, mut reader) = wire::CHANGES.open_sealed(bytes)?;
         let mut steps = Vec::new();

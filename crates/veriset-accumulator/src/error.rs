@@ -6,6 +6,8 @@ use crate::Kind;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why an operation was refused. A refused operation changes nothing.
+///
+/// The texts inside the variants are for people, and may be reworded in any release.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -56,13 +58,13 @@ pub enum Error {
     /// The bytes are not of the named format at all.
     #[error("not {0}")]
     WrongFormat(&'static str),
-    /// The bytes were written by a later release.
-    #[error("{0} in format version {1}, which is newer than this release reads")]
-    NewerFormat(&'static str, u8),
+    /// The bytes are of the named format, in this version, which a later release wrote.
+    #[error("{0} in format version {1}; a newer Veriset is needed")]
+    NewerFormat(&'static str, u32),
     /// The bytes are of the named format, but cut short or altered.
     #[error("{0}, but cut short or altered")]
     Damaged(&'static str),
-    /// The scheme is unknown, or its cargo feature is off.
+    /// The scheme is unknown, as one from a later release would be, or its cargo feature is off.
     #[error("a scheme that this build does not support")]
     UnknownScheme,
     /// The witness does not prove anything about these elements.

@@ -29,6 +29,9 @@
 //!
 //! Long calls use all of rayon's threads and take a [`Progress`]. The bilinear schemes are behind the default feature
 //! `bilinear`. Elements are not treated as secrets: the time that a call takes may depend on them.
+//!
+//! Any call that takes a secret fails with [`Error::WrongSecret`] or [`Error::NoSecret`] if it is not this
+//! accumulator's, and any that takes a [`Progress`] may fail with [`Error::Cancelled`]. No input causes a panic.
 
 mod accumulator;
 #[cfg(feature = "bilinear")]
@@ -38,6 +41,7 @@ mod engine;
 mod error;
 mod filter;
 mod hash;
+#[doc(hidden)]
 pub mod insecure;
 mod montgomery;
 mod progress;

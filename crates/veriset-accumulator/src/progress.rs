@@ -6,7 +6,7 @@ use crate::{Error, Result};
 
 /// Watches a long call and may stop it. Pass `&()` to do neither.
 pub trait Progress: Sync {
-    /// A new stage begins, of about `total` steps if that is known.
+    /// A new stage begins, of about `total` steps if that is known. Its name is for people, and may change.
     fn begin(&self, _stage: &'static str, _total: Option<u64>) {}
 
     /// More steps of the current stage are done. Called from any thread; `Break` ends the call with

@@ -40,11 +40,12 @@ impl Public {
     }
 
     /// What the keeper attached by [`Accumulator::with_note`](crate::Accumulator::with_note), or nothing.
+    #[doc(hidden)]
     pub fn note(&self) -> &[u8] {
         &self.note
     }
 
-    /// Says, for people, who could forge a witness.
+    /// Says, for people, who could forge a witness. The wording may change.
     pub fn trusts(&self) -> &'static str {
         self.engine.trusts()
     }
@@ -65,6 +66,10 @@ impl Public {
     }
 
     /// Checks a witness for exactly these elements, in any order, and gives what it proves.
+    ///
+    /// Fails with [`Error::InvalidWitness`] or [`Error::OutOfDate`] if it proves nothing, with [`Error::NoElements`] or
+    /// [`Error::SubsetTooLarge`] for too few or too many elements, and with [`Error::SecretNeeded`] for a keyed filter
+    /// without its secret.
     pub fn verify(
         &self,
         elements: &[impl AsRef<[u8]>],
@@ -77,6 +82,8 @@ impl Public {
 
     /// Checks many witnesses, each for one element, and fails if any is invalid. The bilinear schemes need only two
     /// pairings for the lot.
+    ///
+    /// The errors are those of [`Public::verify`], and do not say which witness is at fault.
     pub fn verify_batch(
         &self,
         pairs: &[(impl AsRef<[u8]>, &Witness)],
@@ -95,6 +102,9 @@ impl Public {
     }
 
     /// Asks a filter whether `element` is a member. The other schemes need a witness.
+    ///
+    /// Fails with [`Error::WitnessNeeded`] for those, and with [`Error::SecretNeeded`] for a keyed filter without its
+    /// secret.
     pub fn contains(&self, element: impl AsRef<[u8]>, secret: Option<&Secret>) -> Result<bool> {
         let filter = self.engine.as_filter().ok_or(Error::WitnessNeeded(self.kind()))?;
         self.engine.check_secret(secret)?;
@@ -107,6 +117,9 @@ impl Public {
     }
 
     /// Decodes a value, and refuses weak or damaged parameters.
+    ///
+    /// Fails with [`Error::WrongFormat`], [`Error::NewerFormat`], [`Error::UnknownScheme`], [`Error::Damaged`] or
+    /// [`Error::Parameters`].
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let (kind, mut reader) = wire::PUBLIC.open_sealed(bytes)?;
         let engine = engine::decode(kind, &mut reader, None)?;

@@ -8,11 +8,11 @@ use crate::{Error, Progress, Result, Secret};
 
 /// A kind of accumulator with its settings. Every scheme has a `Default`, and
 /// [`Accumulator::new`](crate::Accumulator::new) takes any of them. This trait is sealed.
-pub trait Scheme: Send + Sync {
+pub trait Scheme: fmt::Debug + Send + Sync {
     /// Which scheme this is.
     fn kind(&self) -> Kind;
 
-    /// Draws a new secret, or gives `None` if the scheme has none.
+    /// Draws a new secret, or gives `None` if the scheme has none. For `rsa` this takes several seconds.
     fn generate_secret(&self, progress: &dyn Progress) -> Result<Option<Secret>>;
 
     #[doc(hidden)]

@@ -22,7 +22,7 @@ pub(crate) enum Key {
 }
 
 impl Secret {
-    /// One line of text, without a line ending.
+    /// One line of text, without a line ending, that is wiped on drop.
     pub fn to_text(&self) -> Zeroizing<String> {
         let (family, bytes) = match &self.0 {
             Key::Rsa(key) => ("rsa", key.to_bytes()),
@@ -37,7 +37,7 @@ impl Secret {
         text
     }
 
-    /// Reads what [`Secret::to_text`] wrote.
+    /// Reads what [`Secret::to_text`] wrote, and fails as [`Public::from_bytes`](crate::Public::from_bytes) does.
     pub fn from_text(text: &str) -> Result<Self> {
         let damaged = Error::Damaged(NAME);
         let [PREFIX, version, family, digits] = text.trim().splitn(4, ':').collect::<Vec<_>>()[..] else {
@@ -54,7 +54,8 @@ impl Secret {
             #[cfg(feature = "bilinear")]
             "bilinear" => Key::Bilinear(crate::bilinear::Trapdoor::from_bytes(&bytes).ok_or(damaged)?),
             "filter" => Key::Filter(Box::new(Zeroizing::new(bytes[..].try_into().map_err(|_| damaged)?))),
-            _ => return Err(damaged),
+            "rsa" => return Err(damaged),
+            _ => return Err(Error::UnknownScheme),
         }))
     }
 

@@ -25,7 +25,7 @@ impl Format {
         match reader.u8()? {
             0 => return Err(reader.damaged()),
             VERSION => {}
-            newer => return Err(Error::NewerFormat(self.name, newer)),
+            newer => return Err(Error::NewerFormat(self.name, newer.into())),
         }
         let tag = reader.u8()?;
         let kind = Kind::ALL.iter().find(|&&kind| kind as u8 == tag).ok_or(Error::UnknownScheme)?;

@@ -26,6 +26,9 @@ impl Witness {
     ///
     /// The result is checked against the value that the changes end in, except for a filter, whose witness holds no
     /// proof. Changes are not signed: false ones can waste the holder's time, but deceive no verifier.
+    ///
+    /// Fails with [`Error::Overturned`] if the claim is no longer true, with [`Error::Unrelated`] or [`Error::Compact`]
+    /// if a new witness is needed, and with [`Error::InvalidWitness`] if the witness or the changes are false.
     pub fn update(&self, changes: &Changes, progress: &dyn Progress) -> Result<Self> {
         if self.ids.is_empty() {
             return Err(Error::Compact);
@@ -57,7 +60,7 @@ impl Witness {
         out
     }
 
-    /// Decodes a witness. Its proof is examined only when it is verified.
+    /// Decodes a witness, and fails as [`Public::from_bytes`] does. Its proof is examined only when it is verified.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let (kind, mut reader) = wire::WITNESS.open(bytes)?;
         let claim = if reader.flag()? { Membership::Members } else { Membership::NonMembers };

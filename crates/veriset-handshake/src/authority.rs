@@ -28,6 +28,8 @@ impl Authority {
     /// lot. `name` follows the rules for a [`Pseudonym`].
     ///
     /// `progress` is called often, from any thread, with the number of candidates tested; it returns whether to go on.
+    ///
+    /// Fails with [`Error::InvalidName`] or [`Error::Cancelled`].
     pub fn generate(suite: Suite, name: &str, progress: &(dyn Fn(u64) -> bool + Sync)) -> Result<Self> {
         check_name(name, "group's name")?;
         let (p, q) = safe_prime_pair(suite.modulus_bits(), progress).map_err(|_| Error::Cancelled)?;
@@ -41,6 +43,9 @@ impl Authority {
     }
 
     /// Reads and checks what [`Self::to_text`] wrote.
+    ///
+    /// Fails with [`Error::WrongKind`], [`Error::NewerFormat`], [`Error::Damaged`], [`Error::InvalidName`] or
+    /// [`Error::InvalidModulus`].
     pub fn from_text(text: &str) -> Result<Self> {
         let mut reader = Reader::new(&AUTHORITY, text)?;
         let (name, suite): (String, Suite) = (reader.field("group")?, reader.field("suite")?);
@@ -72,6 +77,8 @@ impl Authority {
     }
 
     /// The credential of `pseudonym`, which is the same each time. Hand it over in private.
+    ///
+    /// This does not know who is revoked. It fails only with [`Error::Fault`].
     pub fn invite(&self, pseudonym: &Pseudonym) -> Result<Credential> {
         let sigma = self.crt.pow(&self.group.0.ring.hash(&pseudonym.padded()), self.exponents.each_ref());
         // A result that is wrong modulo one factor only would give the other away.
@@ -82,6 +89,8 @@ impl Authority {
     ///
     /// Store the result before handing it out, and give it as `previous` next time: members refuse two different lists
     /// with one number.
+    ///
+    /// Fails if `previous` is not this group's own, or with [`Error::ListFull`].
     pub fn revoke(
         &self,
         previous: Option<&RevocationList>,

@@ -1,8 +1,10 @@
 //! What can go wrong.
 
-use crate::{Member, RevocationList, Suite};
+use crate::{Member, Pseudonym, RevocationList, Suite};
 
 /// A failure. Having no group in common is not one.
+///
+/// The texts that name a format or what was expected are for people, and may be reworded in any release.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -26,8 +28,8 @@ pub enum Error {
         /// What should have been there.
         expected: String,
     },
-    /// The text has a format that a later release wrote.
-    #[error("this {0} has format {1}, and only format 1 is known; a newer release of Veriset is needed")]
+    /// The text is of the named kind, in this version, which a later release wrote.
+    #[error("a {0} in format version {1}; a newer Veriset is needed")]
     NewerFormat(&'static str, u32),
     /// A modulus, or a factor of one, has the wrong length or the wrong residue modulo 24.
     #[error("the group's modulus does not have the length and form that its suite requires")]
@@ -42,20 +44,38 @@ pub enum Error {
     #[error("cancelled")]
     Cancelled,
     /// One handshake uses one pseudonym.
-    #[error("this credential is for the pseudonym {1:?}, but the others are for {0:?}")]
-    MixedPseudonyms(String, String),
+    #[error("this credential is for the pseudonym {:?}, but the others are for {:?}", found.as_str(), expected.as_str())]
+    #[non_exhaustive]
+    MixedPseudonyms {
+        /// The member's.
+        expected: Pseudonym,
+        /// The credential's.
+        found: Pseudonym,
+    },
     /// One handshake uses one suite.
-    #[error("this credential is of suite {1}, but the others are of suite {0}")]
-    MixedSuites(Suite, Suite),
+    #[error("this credential is of suite {found}, but the others are of suite {expected}")]
+    #[non_exhaustive]
+    MixedSuites {
+        /// The member's.
+        expected: Suite,
+        /// The credential's.
+        found: Suite,
+    },
     /// Two credentials are for this one group.
     #[error("a second credential for the group {0:?}")]
     DuplicateGroup(String),
     /// There is no credential to take the pseudonym and the suite from.
     #[error("no credential was given")]
     NoCredentials,
-    /// The groups, first, outnumber the slots, second.
-    #[error("{0} groups do not fit in {1} slots")]
-    TooManyGroups(usize, usize),
+    /// The groups outnumber the slots.
+    #[error("{groups} groups do not fit in {slots} slots")]
+    #[non_exhaustive]
+    TooManyGroups {
+        /// How many groups there are.
+        groups: usize,
+        /// How many slots were asked for.
+        slots: usize,
+    },
     /// The number of slots is out of range.
     #[error("{0} slots: the number must be from 1 to {max}", max = Member::MAX_SLOTS)]
     InvalidSlots(usize),
@@ -93,7 +113,7 @@ pub enum Error {
 #[non_exhaustive]
 pub enum PeerError {
     /// The message is of another version of the protocol.
-    #[error("the peer speaks version {0} of the handshake, and only version 1 is known")]
+    #[error("the peer speaks version {0} of the handshake, and we speak version 1{}", if *.0 > 1 { "; a newer Veriset is needed" } else { "" })]
     Version(u8),
     /// The message is of another suite: the peer's number, then ours.
     #[error("the peer uses suite {0}, and we use suite {1}")]

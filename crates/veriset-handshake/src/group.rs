@@ -177,6 +177,9 @@ impl Ring {
 
 impl Credential {
     /// Reads and checks what [`Self::to_text`] wrote. A change to any field is noticed.
+    ///
+    /// Fails with [`Error::WrongKind`], [`Error::NewerFormat`], [`Error::Damaged`], [`Error::InvalidName`],
+    /// [`Error::InvalidModulus`] or [`Error::InvalidCredential`].
     pub fn from_text(text: &str) -> Result<Self> {
         let mut reader = Reader::new(&CREDENTIAL, text)?;
         let name: String = reader.field("group")?;

@@ -27,6 +27,10 @@
 //!
 //! Pseudonyms travel in the clear, a group's authority can impersonate and recognize its members, and an initiator can
 //! work out the result from the second message and leave. The code has had no outside audit.
+//!
+//! A step fails only with [`Error::Peer`]. Nothing that a peer sends or a file holds causes a panic; a call that needs
+//! random bytes panics if the operating system gives none. Secrets are handed out as `Zeroizing` values of the crate
+//! `zeroize`, which are wiped on drop.
 
 #![forbid(unsafe_code)]
 
@@ -40,6 +44,7 @@ pub mod ihme;
 mod member;
 mod protocol;
 mod revocation;
+mod revoked;
 mod slot;
 mod suite;
 #[cfg(test)]

@@ -8,7 +8,8 @@ use std::time::SystemTime;
 use rayon::prelude::*;
 use zeroize::Zeroizing;
 
-use crate::revocation::{Revoked, seconds};
+use crate::revocation::seconds;
+use crate::revoked::Revoked;
 use crate::slot::Slot;
 use crate::{Codec, Credential, Error, FirstMessage, Group, GroupId, Pseudonym, Result, RevocationList, Suite, codec};
 
@@ -53,7 +54,7 @@ impl Member {
     }
 
     /// Computes the first message of one handshake, in either role, on all cores. That is about half of the
-    /// handshake's work, and can be done before a peer turns up.
+    /// handshake's work, and can be done before a peer turns up. Do not let a forked process use it too.
     pub fn prepare(&self) -> FirstMessage {
         FirstMessage::new(self)
     }
@@ -108,10 +109,13 @@ impl MemberBuilder {
     pub fn add_credential(&mut self, credential: Credential) -> Result<()> {
         let group = credential.group();
         if *credential.pseudonym() != self.pseudonym {
-            return Err(Error::MixedPseudonyms(self.pseudonym.to_string(), credential.pseudonym().to_string()));
+            return Err(Error::MixedPseudonyms {
+                expected: self.pseudonym.clone(),
+                found: credential.pseudonym().clone(),
+            });
         }
         if group.suite() != self.suite {
-            return Err(Error::MixedSuites(self.suite, group.suite()));
+            return Err(Error::MixedSuites { expected: self.suite, found: group.suite() });
         }
         if self.groups.contains_key(&group.id()) {
             return Err(Error::DuplicateGroup(group.name().to_owned()));
@@ -122,6 +126,8 @@ impl MemberBuilder {
 
     /// Checks a list against its group's credential, which must be there already. Of a group's lists, the one with the
     /// highest number counts. Remembering that number from one run to the next is the caller's job.
+    ///
+    /// Fails with [`Error::ForeignList`], [`Error::ForgedList`] or [`Error::ConflictingLists`].
     pub fn add_list(&mut self, list: RevocationList) -> Result<()> {
         let (credential, held) = self.groups.get_mut(&list.group_id()).ok_or(Error::ForeignList)?;
         list.verify(credential.group())?;
@@ -145,7 +151,8 @@ impl MemberBuilder {
         if !(1..=Member::MAX_SLOTS).contains(&slots) {
             return Err(Error::InvalidSlots(slots));
         }
-        let dummies = slots.checked_sub(self.groups.len()).ok_or(Error::TooManyGroups(self.groups.len(), slots))?;
+        let dummies =
+            slots.checked_sub(self.groups.len()).ok_or(Error::TooManyGroups { groups: self.groups.len(), slots })?;
         let mut slots: Vec<_> = (0..dummies).into_par_iter().map(|_| Slot::dummy(self.suite)).collect();
         for (credential, list) in self.groups.values() {
             slots.push(Slot::real(credential, list.as_ref().map_or(u64::MAX, |list| list.expires)));

@@ -1,12 +1,11 @@
-//! Revocation lists, and the table in which a handshake looks a peer up.
+//! Revocation lists.
 
 use std::time::{Duration, SystemTime};
 
 use ed25519_dalek::{Signature, Signer, SigningKey};
-use subtle::{Choice, ConstantTimeEq};
 
 use crate::group::Padded;
-use crate::hash::{Label, hash, random};
+use crate::hash::{Label, hash};
 use crate::text::{Kind, Reader, Writer};
 use crate::{Error, Group, GroupId, Pseudonym, Result};
 
@@ -24,7 +23,7 @@ pub struct RevocationList {
     number: u64,
     pub(crate) expires: u64,
     /// Strictly ascending.
-    entries: Vec<[u8; 32]>,
+    pub(crate) entries: Vec<[u8; 32]>,
     signature: Signature,
 }
 
@@ -33,6 +32,8 @@ impl RevocationList {
     pub const MAX_ENTRIES: usize = 250_000;
 
     /// Reads what [`Self::to_text`] wrote, without checking the signature.
+    ///
+    /// Fails with [`Error::WrongKind`], [`Error::NewerFormat`], [`Error::Damaged`] or [`Error::ListFull`].
     pub fn from_text(text: &str) -> Result<Self> {
         let mut reader = Reader::new(&LIST, text)?;
         let (group, number, expires) =
@@ -64,6 +65,8 @@ impl RevocationList {
     }
 
     /// Checks that the authority of `group` signed this list for it. That says nothing about its age.
+    ///
+    /// Fails with [`Error::ForeignList`] or [`Error::ForgedList`].
     pub fn verify(&self, group: &Group) -> Result<()> {
         if self.group != group.id() {
             return Err(Error::ForeignList);
@@ -124,46 +127,11 @@ impl RevocationList {
     }
 }
 
-/// The entries of all of a member's lists. A look-up reads one whole bucket, chosen by a secret key, so that its time
-/// shows neither the answer nor which groups have lists, nor how long these are.
-pub(crate) struct Revoked {
-    key: [u8; 32],
-    buckets: Vec<[u128; 32]>,
-}
-
-impl Revoked {
-    pub(crate) fn new(lists: &[&RevocationList]) -> Self {
-        let entries = || lists.iter().flat_map(|list| &list.entries);
-        // With eight entries a bucket on average, one bucket in 10^10 overflows, and another key is drawn.
-        let attempt = || {
-            let mut table = Self { key: random(), buckets: vec![[0; 32]; entries().count() / 8 + 1] };
-            for entry in entries() {
-                let (bucket, print) = table.place(entry);
-                *table.buckets[bucket].iter_mut().find(|place| **place == 0)? = print;
-            }
-            Some(table)
-        };
-        std::iter::repeat_with(attempt).flatten().next().expect("the attempts do not end")
-    }
-
-    pub(crate) fn contains(&self, group: GroupId, pseudonym: &Padded) -> Choice {
-        let (bucket, print) = self.place(&entry(group, pseudonym));
-        self.buckets[bucket].iter().fold(Choice::from(0), |found, place| found | place.ct_eq(&print))
-    }
-
-    /// An entry's bucket, and a fingerprint that is never zero.
-    fn place(&self, entry: &[u8; 32]) -> (usize, u128) {
-        let digest = blake3::keyed_hash(&self.key, entry);
-        let [bucket, print] = [0, 1].map(|half| u128::from_le_bytes(digest.as_bytes().as_chunks().0[half]));
-        ((((bucket >> 64) * self.buckets.len() as u128) >> 64) as usize, print | 1)
-    }
-}
-
 /// Whole seconds since 1970.
 pub(crate) fn seconds(time: SystemTime) -> u64 {
     time.duration_since(SystemTime::UNIX_EPOCH).map_or(0, |since| since.as_secs())
 }
 
-fn entry(group: GroupId, pseudonym: &Padded) -> [u8; 32] {
+pub(crate) fn entry(group: GroupId, pseudonym: &Padded) -> [u8; 32] {
     hash(Label::Revoked, &[&group.0, pseudonym])
 }

@@ -71,8 +71,10 @@ pub(crate) fn confirmation(message: &[u8], suite: Suite) -> Result<&[u8], PeerEr
 }
 
 fn body(message: &[u8], step: Step, suite: Suite) -> Result<&[u8], PeerError> {
+    if let Some(&version) = message.first().filter(|&&version| version != VERSION) {
+        return Err(PeerError::Version(version));
+    }
     match message.split_first_chunk::<HEADER_LEN>().ok_or(PeerError::Length)? {
-        (&[version, _, _], _) if version != VERSION => Err(PeerError::Version(version)),
         (&[_, found, _], _) if found != step as u8 => Err(PeerError::OutOfTurn),
         (&[_, _, level], _) if level != suite.level() => Err(PeerError::Suite(level, suite)),
         (_, body) => Ok(body),

@@ -71,7 +71,7 @@ impl Accumulator {
             };
             let new_file = secret.as_deref().filter(|path| !path.exists());
             let key = match new_file {
-                None => secret.as_deref().map(input::read_secret).transpose()?,
+                None => secret.as_deref().map(accumulator::read_secret).transpose()?,
                 Some(_) => {
                     let drawn = settings.scheme(control)?.generate_secret(control)?;
                     Some(drawn.ok_or(AccumulatorError::NoSecret(settings.kind))?)
@@ -79,7 +79,7 @@ impl Accumulator {
             };
             let set = settings.build(&elements, key.as_ref(), control)?.with_note(&note);
             control.check()?;
-            new_file.zip(key.as_ref()).map(|(path, key)| input::write_secret(path, key)).transpose()?;
+            new_file.zip(key.as_ref()).map(|(path, key)| accumulator::write_secret(path, key)).transpose()?;
             Ok(Self::of(set, key))
         })
     }
@@ -87,7 +87,7 @@ impl Accumulator {
     #[staticmethod]
     fn open(py: Python<'_>, folder: PathBuf, secret: Option<PathBuf>) -> PyResult<Self> {
         job::run(py, move |_| {
-            let secret = secret.as_deref().map(input::read_secret).transpose()?;
+            let secret = secret.as_deref().map(accumulator::read_secret).transpose()?;
             Ok(Self::of(Folder::open(folder)?.load()?, secret))
         })
     }
@@ -212,7 +212,7 @@ impl Public {
     ) -> PyResult<Vec<bool>> {
         let public = self.0.clone();
         job::run(py, move |control| {
-            let secret = secret.as_deref().map(input::read_secret).transpose()?;
+            let secret = secret.as_deref().map(accumulator::read_secret).transpose()?;
             let (elements, secret) = (spelled(&public, &elements)?, secret.as_ref());
             let claims = match witness.map(|witness| bundle::decode(&witness.0)).transpose()? {
                 None => {

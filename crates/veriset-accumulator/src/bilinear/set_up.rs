@@ -93,7 +93,7 @@ impl BilinearKzg {
     /// G1 allow n members, and k + 1 in G2 allow k elements in one witness.
     ///
     /// They are checked to be in their groups and to be successive powers of one number. No check can show that
-    /// nobody knows that number.
+    /// nobody knows that number. Powers that do not pass are an [`Error::Parameters`].
     pub fn import(g1: &[[u8; 48]], g2: &[[u8; 96]], progress: &dyn Progress) -> Result<Self> {
         if !(2..=MAX_CAPACITY as usize + 1).contains(&g1.len()) || !(2..=MAX_SUBSET + 1).contains(&g2.len()) {
             return Err(Error::Parameters("there must be 2 to 16777217 powers in G1, and 2 to 4097 in G2"));

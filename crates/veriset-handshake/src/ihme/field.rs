@@ -8,7 +8,8 @@ use std::ops::{Add, Mul, Neg, Sub};
 use subtle::{Choice, ConditionallySelectable, ConstantTimeEq};
 use zeroize::DefaultIsZeroes;
 
-/// The field of 2^80 + 13 elements. Too small for real use.
+/// The field of 2^80 + 13 elements, which the paper measures. Too small for real use.
+#[doc(hidden)]
 pub type F80 = Element<2, 80, 13>;
 /// The field of 2^112 + 25 elements.
 pub type F112 = Element<2, 112, 25>;
@@ -22,7 +23,8 @@ pub type F256 = Element<5, 256, 297>;
 #[doc(hidden)]
 pub type F1104 = Element<18, 1104, 913>;
 
-/// One of the paper's fields, of prime order Π. No operation's time depends on the values. The trait is sealed.
+/// One of the paper's fields, of prime order Π. No operation's time depends on the values, not even that of
+/// `==`. The trait is sealed.
 pub trait Field:
     sealed::Internal
     + Add<Output = Self>
@@ -30,8 +32,7 @@ pub trait Field:
     + Mul<Output = Self>
     + Neg<Output = Self>
     + From<u64>
-    + ConditionallySelectable
-    + ConstantTimeEq
+    + Copy
     + DefaultIsZeroes
     + Eq
     + Debug
@@ -60,12 +61,13 @@ pub trait Field:
     fn invert(self) -> Self;
 
     /// Σ aᵢ·bᵢ, reduced only once. Panics if the lengths differ or exceed 2^28.
+    #[doc(hidden)]
     fn dot(a: &[Self], b: &[Self]) -> Self;
 }
 
 pub(super) mod sealed {
     /// What only the encoding needs.
-    pub trait Internal: Sized {
+    pub trait Internal: subtle::ConditionallySelectable + subtle::ConstantTimeEq {
         /// Π, in little-endian limbs.
         fn order() -> Vec<u64>;
         fn limbs(&self) -> &[u64];
@@ -76,7 +78,7 @@ pub(super) mod sealed {
     }
 }
 
-/// An integer below 2^`K` + `C`, in `N` limbs. Name it by [`F128`] or one of its siblings.
+/// An integer below 2^`K` + `C`, in `N` limbs. Users name it by [`F128`] or one of its siblings.
 #[derive(Clone, Copy, Debug)]
 pub struct Element<const N: usize, const K: usize, const C: u64>([u64; N]);
 

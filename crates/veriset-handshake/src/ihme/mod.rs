@@ -32,8 +32,8 @@ mod interpolation;
 
 pub use encoding::{Encoding, Interpolator, join, split};
 #[doc(hidden)]
-pub use field::F1104;
-pub use field::{Element, F80, F112, F128, F192, F256, Field};
+pub use field::{F80, F1104};
+pub use field::{F112, F128, F192, F256, Field};
 pub use interpolation::{evaluate, interpolate, interpolate_deferred, reduce_fractions};
 
 pub(crate) use encoding::{join_limbs, message_count};

@@ -129,10 +129,13 @@ fn a_member_is_one_pseudonym_of_one_suite_in_distinct_groups() {
     let (chess, choir, small) = (authority("chess"), authority("choir"), authority_at(Suite::LEVEL_112, "small"));
     let invite = |group: &Authority, name| group.invite(&pseudonym(name)).unwrap();
     let with = |second, slots| Member::new(&[invite(&chess, "alice"), second], &[], slots).unwrap_err();
-    assert_eq!(with(invite(&choir, "bob"), 4), Error::MixedPseudonyms("alice".into(), "bob".into()));
-    assert_eq!(with(invite(&small, "alice"), 4), Error::MixedSuites(SUITE, Suite::LEVEL_112));
+    assert_eq!(
+        with(invite(&choir, "bob"), 4),
+        Error::MixedPseudonyms { expected: pseudonym("alice"), found: pseudonym("bob") }
+    );
+    assert_eq!(with(invite(&small, "alice"), 4), Error::MixedSuites { expected: SUITE, found: Suite::LEVEL_112 });
     assert_eq!(with(invite(&chess, "alice"), 4), Error::DuplicateGroup("chess".into()));
-    assert_eq!(with(invite(&choir, "alice"), 1), Error::TooManyGroups(2, 1));
+    assert_eq!(with(invite(&choir, "alice"), 1), Error::TooManyGroups { groups: 2, slots: 1 });
     assert_eq!(with(invite(&choir, "alice"), 0), Error::InvalidSlots(0));
     assert_eq!(with(invite(&choir, "alice"), 1025), Error::InvalidSlots(1025));
     assert_eq!(Member::new(&[], &[], 4).unwrap_err(), Error::NoCredentials);

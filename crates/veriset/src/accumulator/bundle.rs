@@ -9,6 +9,7 @@ use crate::{Error, Result, files};
 const VERSION: u64 = 1;
 
 /// What a witness file holds.
+#[derive(Debug)]
 pub enum Witnesses {
     /// One witness, for one element or several.
     One(Witness),
@@ -46,7 +47,9 @@ pub fn encode(witnesses: &[(impl AsRef<[u8]>, Witness)]) -> Vec<u8> {
 fn decode_line(line: &str) -> Result<(Vec<u8>, Witness)> {
     let line: Value = serde_json::from_str(line).map_err(|_| Error::verification("not JSON"))?;
     if let Some(newer) = line["format"].as_u64().filter(|&version| version > VERSION) {
-        return Err(Error::verification(format!("format version {newer} is newer than this release reads")));
+        return Err(Error::verification(format!(
+            "a bundle of witnesses in format version {newer}; a newer Veriset is needed"
+        )));
     }
     let base64 = |name: &str| BASE64_STANDARD.decode(line[name].as_str()?).ok();
     let element = line["element"].as_str().map(Vec::from).or_else(|| base64("element_base64"));

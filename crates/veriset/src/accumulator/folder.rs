@@ -25,7 +25,7 @@ pub struct Folder {
 }
 
 impl Folder {
-    /// Stores a new accumulator, making the folder if there is none.
+    /// Stores a new accumulator, making the folder if there is none. Fails if one is stored there already.
     pub fn create(path: impl AsRef<Path>, accumulator: &Accumulator) -> Result<Self> {
         let path = path.as_ref();
         Self::check_vacant(path)?;
@@ -36,7 +36,7 @@ impl Folder {
         Ok(folder)
     }
 
-    /// Opens a folder, waiting for any other process that has it open.
+    /// Opens a folder, waiting for whoever else has it open, in this process too. Fails if it holds no accumulator.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         if !path.join("public").exists() {
@@ -46,7 +46,7 @@ impl Folder {
         Self::lock(path)
     }
 
-    /// Reads the accumulator.
+    /// Reads the accumulator. Fails if its files are damaged, of a newer format, or do not belong together.
     pub fn load(&self) -> Result<Accumulator> {
         let (state, public) = (self.path.join("state"), self.path.join("public"));
         let accumulator = Accumulator::from_bytes(&read(&state)?).map_err(|error| about(&state, error))?;
@@ -61,22 +61,25 @@ impl Folder {
     }
 
     /// Stores an accumulator that was [loaded](Folder::load) from here and then underwent `changes`, which are appended
-    /// to the file `changes`.
+    /// to the file `changes`. Fails if they do not lead from the stored set to this one.
     pub fn save(&self, accumulator: &Accumulator, changes: Changes) -> Result<()> {
         let (public, path) = (self.path.join("public"), self.path.join("changes"));
         let stored = super::Public::from_bytes(&read(&public)?).map_err(|error| about(&public, error))?;
         if changes.fingerprints() != [stored.fingerprint(), accumulator.public().fingerprint()] {
             return Err(Error::input(format!("{}: these changes were not made to its set", self.path.display())));
         }
+        let unusable = |error| match error {
+            AccumulatorError::NewerFormat(..) => about(&path, error),
+            _ => Error::input(error).about(path.display()).with_hint(
+                "restore it, or delete it to start a new one; holders who are behind then need new witnesses",
+            ),
+        };
         let log = match path.exists() {
             false => changes,
-            true => Changes::from_bytes(&read(&path)?).and_then(|mut log| log.append(changes).map(|()| log)).map_err(
-                |error| {
-                    Error::input(format!("{}: {error}", path.display())).with_hint(
-                        "restore it, or delete it to start a new one; holders who are behind then need new witnesses",
-                    )
-                },
-            )?,
+            true => {
+                let mut log = Changes::from_bytes(&read(&path)?).map_err(unusable)?;
+                log.append(changes).map(|()| log).map_err(unusable)?
+            }
         };
         self.commit([Some(accumulator.public().as_bytes()), Some(&log.to_bytes()), Some(&accumulator.to_bytes())])
     }

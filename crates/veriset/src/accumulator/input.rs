@@ -5,12 +5,11 @@
 
 use std::collections::HashMap;
 use std::io::Cursor;
-use std::path::Path;
 
 use super::spelling::{Form, Spelling, Survey};
-use super::{AccumulatorError, Public, Secret};
+use super::{AccumulatorError, Public};
 use crate::records::{Elements, Format, Input, Options, Recipe, Row};
-use crate::{Error, Result, files};
+use crate::{Error, Result};
 
 const MISFIT: &str = "is not spelled as this set's elements are";
 
@@ -188,18 +187,6 @@ pub fn raw(public: &Public, bytes: &[u8]) -> Result<Vec<u8>> {
 /// Whether the set of `public` was read in hexadecimal.
 pub fn is_hex(public: &Public) -> bool {
     Spelling::of(public).is_ok_and(|set| set.form == Form::Hex)
-}
-
-/// Reads a secret file, however an editor has saved it.
-pub fn read_secret(path: &Path) -> Result<Secret> {
-    Secret::from_text(&files::read_text(path, 4096)?).map_err(|error| Error::from(error).about(path.display()))
-}
-
-/// Creates a secret file that only its owner can read, and never over an existing file.
-pub fn write_secret(path: &Path, secret: &Secret) -> Result<()> {
-    let mut text = secret.to_text();
-    text.push('\n');
-    files::create_secret(path, text.as_bytes())
 }
 
 /// An element for a message: quoted, escaped and cut short.

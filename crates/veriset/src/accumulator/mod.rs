@@ -4,6 +4,8 @@
 //! which they keep current from the published [`Changes`]. The scheme is a type, such as [`Rsa`], or is chosen at run
 //! time through [`Settings`]. A [`Folder`] keeps an accumulator on disk, as the `acc` commands do.
 //!
+//! Elements are bytes, and are taken as they are: another spelling of a member is proved absent.
+//!
 //! ```
 //! use veriset::accumulator::{Membership, Settings};
 //!
@@ -20,10 +22,12 @@ pub mod bundle;
 mod folder;
 #[doc(hidden)]
 pub mod input;
+mod secret;
 mod settings;
 mod spelling;
 
 pub use folder::Folder;
+pub use secret::{read_secret, write_secret};
 pub use settings::Settings;
 pub use veriset_accumulator::{
     Accumulator, Bilinear, BilinearKzg, Bloom, Changes, Error as AccumulatorError, Kind, Membership, Nyberg, Progress,
@@ -49,7 +53,7 @@ impl From<AccumulatorError> for Error {
             E::SecretNeeded => "give --secret",
             E::NoSecret(_) => "leave out --secret",
             E::WitnessNeeded(_) => "give --witness",
-            E::NewerFormat(..) => "upgrade veriset",
+            E::UnknownScheme => "if a later release wrote this, a newer Veriset is needed",
             E::OutOfDate => "bring it up to date with `veriset acc update`, and check that the public file is current",
             E::Unrelated | E::Compact => "ask the set's keeper for a new witness",
             _ => return Self::new(kind, error),

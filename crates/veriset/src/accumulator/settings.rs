@@ -34,6 +34,8 @@ impl Settings {
     }
 
     /// The scheme that these settings describe. Powers are read and checked.
+    ///
+    /// Fails for an option that the scheme does not have, and for powers that are unreadable or do not pass.
     pub fn scheme(&self, progress: &dyn Progress) -> Result<Box<dyn Scheme>> {
         let misplaced = [
             ("--error-bits", self.error_bits.is_some() && !self.kind.is_symmetric()),

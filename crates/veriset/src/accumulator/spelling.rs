@@ -41,11 +41,15 @@ impl Spelling {
         match public.note() {
             [] => Ok(Self { recipe: Recipe::lines(), form: Form::Text }),
             [version, ..] if *version > VERSION => {
-                Err(Error::input(format!("the set's note has format version {version}, newer than this release reads"))
-                    .with_hint("upgrade veriset"))
+                Err(Error::input(format!("the set's note has format version {version}; a newer Veriset is needed")))
             }
-            note => (Self::parse(note).filter(|spelling| spelling.to_bytes() == note))
-                .ok_or_else(|| Error::input("the set's note does not say how its elements are spelled")),
+            note @ [_, rest @ ..] => {
+                let mut rest = rest;
+                let damaged = || Error::input("the set's note does not say how its elements are spelled");
+                let recipe = Recipe::from_bytes(take(&mut rest).ok_or_else(damaged)?);
+                let recipe = recipe.map_err(|error| Error::from(error).about("the set's note"))?;
+                Self::parse(recipe, rest).filter(|spelling| spelling.to_bytes() == note).ok_or_else(damaged)
+            }
         }
     }
 
@@ -129,13 +133,7 @@ impl Spelling {
         }
     }
 
-    fn parse(note: &[u8]) -> Option<Self> {
-        fn take<'a>(rest: &mut &'a [u8]) -> Option<&'a [u8]> {
-            let length = u64::from_be_bytes(rest.split_off(..8)?.try_into().ok()?);
-            rest.split_off(..usize::try_from(length).ok()?)
-        }
-        let mut rest = note.get(1..)?;
-        let recipe = Recipe::from_bytes(take(&mut rest)?).ok()?;
+    fn parse(recipe: Recipe, mut rest: &[u8]) -> Option<Self> {
         let form = match (*rest.split_off_first()?, recipe.is_rows()) {
             (0, false) => Form::Text,
             (1, false) => Form::Hex,
@@ -144,7 +142,8 @@ impl Spelling {
                 let mut columns = BTreeMap::new();
                 while !rest.is_empty() {
                     let name = str::from_utf8(take(&mut rest)?).ok()?.to_owned();
-                    columns.insert(name, u16::from_be_bytes(rest.split_off(..2)?.try_into().ok()?));
+                    let mask = u16::from_be_bytes(rest.split_off(..2)?.try_into().ok()?);
+                    columns.insert(name, Some(mask).filter(|mask| mask & !(any_kind() | OPTIONAL) == 0)?);
                 }
                 Form::Rows { exact: tag == 4, columns }
             }
@@ -199,7 +198,7 @@ impl Survey {
             mask |= match types.get(name.as_str()) {
                 Some(declared) => bit(declared.kind()) | bit(Kind::Null),
                 None if self.has_header => bit(Kind::Text),
-                None if mask & !bit(Kind::Null) == 0 => KINDS.into_iter().map(bit).sum(),
+                None if mask & !bit(Kind::Null) == 0 => any_kind(),
                 None if mask & bit(Kind::Decimal) != 0 => bit(Kind::Integer),
                 None => 0,
             };
@@ -212,4 +211,13 @@ impl Survey {
 
 fn bit(kind: Kind) -> u16 {
     1 << kind as u8
+}
+
+fn any_kind() -> u16 {
+    KINDS.into_iter().map(bit).sum()
+}
+
+fn take<'a>(rest: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let length = u64::from_be_bytes(rest.split_off(..8)?.try_into().ok()?);
+    rest.split_off(..usize::try_from(length).ok()?)
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::load::{SECRET_LIMIT, create_private_folder, in_file};
-use super::{Authority, Credential, Group, Pseudonym, RevocationList, Suite, read_list};
+use super::{Authority, Credential, Group, Pseudonym, RevocationList, Suite, read_list, write_credential, write_list};
 use crate::{Error, Result, files};
 
 const KEY: &str = "key";
@@ -15,16 +15,29 @@ const INVITED: &str = "invited";
 
 /// The folder of `veriset group`: a group's secret keys, its newest revocation list, and whom it has invited.
 ///
-/// Several processes may use one folder at once.
+/// Several processes may use one folder at once. A call that fails changes nothing.
 #[derive(Debug)]
 pub struct GroupFolder {
     path: PathBuf,
     authority: Authority,
 }
 
+/// A failure to hand out a revocation list.
+pub(crate) struct Undelivered {
+    pub(crate) error: Error,
+    /// Whether someone may have the list all the same.
+    pub(crate) escaped: bool,
+}
+
 impl GroupFolder {
     /// Makes a new group in `path`, which must be missing or empty. See [`Authority::generate`] for the rest.
-    pub fn create(path: &Path, suite: Suite, name: &str, progress: &(dyn Fn(u64) -> bool + Sync)) -> Result<Self> {
+    pub fn create(
+        path: impl AsRef<Path>,
+        suite: Suite,
+        name: &str,
+        progress: &(dyn Fn(u64) -> bool + Sync),
+    ) -> Result<Self> {
+        let path = path.as_ref();
         match fs::read_dir(path).map(|mut entries| entries.next()) {
             Ok(Some(_)) => Err(Error::input("already exists, and is not empty").about(path.display())),
             Err(error) if error.kind() != io::ErrorKind::NotFound => Err(Error::file(path, error)),
@@ -32,8 +45,9 @@ impl GroupFolder {
         }
     }
 
-    /// Opens a folder that [`Self::create`] made.
-    pub fn open(path: &Path) -> Result<Self> {
+    /// Opens a folder that [`Self::create`] made. Fails if its key is missing, damaged or of a newer format.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
         let key = path.join(KEY);
         if !key.exists() {
             return Err(Error::input("not a group's folder")
@@ -54,14 +68,43 @@ impl GroupFolder {
         self.invite_and(pseudonym, |_| Ok(()))
     }
 
+    /// [`Self::invite`] and [`write_credential`] as one step: if the file cannot be made, nobody was invited.
+    pub fn invite_to_file(&self, pseudonym: &Pseudonym, path: impl AsRef<Path>) -> Result<Credential> {
+        self.invite_and(pseudonym, |credential| write_credential(path, credential))
+    }
+
     /// Whether this folder has issued a credential to `pseudonym`.
     pub fn has_invited(&self, pseudonym: &Pseudonym) -> bool {
         self.marker(pseudonym).exists()
     }
 
     /// The next revocation list: all earlier entries and `pseudonyms`. With none to add, this renews the list.
+    ///
+    /// Fails if the folder's own list is missing or not this group's, or if the list would be too long.
     pub fn revoke(&self, pseudonyms: &[Pseudonym], valid_for: Duration) -> Result<RevocationList> {
         self.revoke_and(pseudonyms, valid_for, |_| Ok(()))
+    }
+
+    /// [`Self::revoke`] and [`write_list`] as one step: if the file cannot be written, nobody was revoked.
+    ///
+    /// If the failure came so late that someone may have read the list, its number is not used again.
+    pub fn revoke_to_file(
+        &self,
+        pseudonyms: &[Pseudonym],
+        valid_for: Duration,
+        path: impl AsRef<Path>,
+    ) -> Result<RevocationList> {
+        let path = path.as_ref();
+        self.revoke_and(pseudonyms, valid_for, |list| {
+            write_list(path, list).map_err(|error| {
+                // A device or a pipe cannot be read back.
+                let escaped = match path.is_file() {
+                    true => read_list(path).is_ok_and(|found| found == *list),
+                    false => path.exists() && !path.is_dir(),
+                };
+                Undelivered { error, escaped }
+            })
+        })
     }
 
     /// Stores an authority that has never signed a list.
@@ -105,12 +148,12 @@ impl GroupFolder {
         Ok(credential)
     }
 
-    /// Changes nothing if `deliver` fails.
+    /// Revokes nobody if `deliver` fails.
     pub(crate) fn revoke_and(
         &self,
         pseudonyms: &[Pseudonym],
         valid_for: Duration,
-        deliver: impl FnOnce(&RevocationList) -> Result<()>,
+        deliver: impl FnOnce(&RevocationList) -> Result<(), Undelivered>,
     ) -> Result<RevocationList> {
         let expires = SystemTime::now().checked_add(valid_for).ok_or_else(|| Error::input("the period is too long"))?;
         let _lock = self.lock()?;
@@ -119,13 +162,21 @@ impl GroupFolder {
         // Stored before it is handed out, so that a crash cannot lead to two lists with one number.
         let store = |list: &RevocationList| files::write(&self.path.join(LIST), list.to_text().as_bytes());
         store(&list)?;
-        deliver(&list).inspect_err(|_| drop(store(&previous)))?;
-        Ok(list)
+        let Err(Undelivered { error, escaped }) = deliver(&list) else { return Ok(list) };
+        // Members refuse a second list under a number that they have seen, so the old entries go past that number.
+        let renew = |list: &RevocationList| Ok(self.authority.revoke(Some(list), &[], list.expires())?);
+        let restored = if escaped { renew(&previous).and_then(|list| renew(&list)) } else { Ok(previous) };
+        match restored.and_then(|list| store(&list)) {
+            Ok(()) => Err(error),
+            Err(_) => {
+                Err(error.with_hint("the change could not be undone; `veriset group renew` writes the list again"))
+            }
+        }
     }
 
     fn list(&self) -> Result<RevocationList> {
         let path = self.path.join(LIST);
-        let list = read_list(&path).map_err(|error| error.with_hint("put a copy of the group's newest list there"))?;
+        let list = read_list(&path).map_err(|error| error.with_hint("the group's newest list belongs there"))?;
         list.verify(self.group()).map_err(in_file(&path)).map(|()| list)
     }
 

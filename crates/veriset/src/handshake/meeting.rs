@@ -41,7 +41,7 @@ pub(super) struct Link {
 pub(super) struct Hangup(Option<TcpStream>);
 
 impl Listener {
-    /// Listens on `HOST:PORT`. Port 0 takes any free one.
+    /// Listens on `HOST:PORT`. Port 0 takes any free one. Fails if the address is malformed or cannot be had.
     pub fn bind(address: &str) -> Result<Self> {
         let bound = TcpListener::bind(&*resolve(address)?).and_then(|socket| Ok((socket.local_addr()?, socket)));
         let (address, socket) =
@@ -152,13 +152,19 @@ impl Link {
                 return Err(Error::verification("the peer sent something other than a Veriset handshake"));
             }
         }
-        let error = match self.read::<19>()? {
-            theirs if theirs == ours => return Err(Error::verification("the peer echoes our own messages")),
-            [version, ..] if version != VERSION => PeerError::Version(version),
-            [_, level, ..] if level != suite.level() => PeerError::Suite(level, suite),
-            theirs => return Ok([ours, theirs]),
-        };
-        Err(HandshakeError::from(error).into())
+        // Another version's greeting may be shorter than ours.
+        let mut theirs = [self.read::<1>()?[0]; 19];
+        if theirs[0] != VERSION {
+            return Err(HandshakeError::from(PeerError::Version(theirs[0])).into());
+        }
+        theirs[1..].copy_from_slice(&self.read::<18>()?);
+        match theirs {
+            _ if theirs == ours => Err(Error::verification("the peer echoes our own messages")),
+            [_, level, ..] if level != suite.level() => {
+                Err(HandshakeError::from(PeerError::Suite(level, suite)).into())
+            }
+            _ => Ok([ours, theirs]),
+        }
     }
 
     fn send(&mut self, message: &[u8]) -> Result<()> {

@@ -32,9 +32,12 @@
 mod folder;
 mod load;
 mod meeting;
+mod seen;
 mod session;
 
 pub use folder::GroupFolder;
+#[cfg(feature = "cli")]
+pub(crate) use folder::Undelivered;
 pub use load::{load_member, read_credential, read_list, write_credential, write_list};
 pub use meeting::{Listener, connect, meet_over};
 pub use session::{Incoming, Outgoing, Session};
@@ -52,14 +55,14 @@ impl From<HandshakeError> for Error {
         let (kind, hint) = match error {
             E::Peer(PeerError::Truncated) => (Unavailable, None),
             E::Peer(PeerError::Suite(..)) => (Input, Some("only groups of one suite can meet")),
-            E::Peer(PeerError::Version(_)) => (Unavailable, Some("use the same release of Veriset on both sides")),
+            E::Peer(PeerError::Version(_)) => (Unavailable, None),
             E::Peer(_) | E::ForgedList(_) | E::ConflictingLists(..) | E::Fault => (Verification, None),
             E::ExpiredList(_) => {
                 (Stale, Some("ask the group's authority for a new list; `veriset group renew` makes one"))
             }
             E::Cancelled => (Unavailable, None),
             E::InvalidCredential => (Input, Some("ask the group's authority for it again")),
-            E::MixedPseudonyms(..) => {
+            E::MixedPseudonyms { .. } => {
                 (Input, Some("one handshake shows one pseudonym; join every group under the same"))
             }
             E::ForeignList => (Input, Some("give the credential for its group too, or leave the list out")),

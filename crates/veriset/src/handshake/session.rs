@@ -47,11 +47,11 @@ pub struct Outgoing {
     ended: bool,
 }
 
-/// What the two threads of a pipe report.
+/// What the threads of a pipe report.
 enum Event {
     Moved,
-    Sent(Outgoing),
     Received,
+    Answered,
     Acknowledged,
     Failed(Error),
 }
@@ -64,7 +64,7 @@ impl Session {
     }
 
     /// Ends our data, and waits until the peer has ended its own and has acknowledged ours. Fails if the peer has sent
-    /// data that was not read.
+    /// data that was not read. Like every call on a session but [`Self::pipe`], it has no time limit.
     pub fn close(mut self) -> Result<()> {
         self.incoming.close_with(&mut self.outgoing)
     }
@@ -83,28 +83,33 @@ impl Session {
         let (report, events) = mpsc::channel();
         // Nobody listens once the pipe has failed.
         let report = move |event| drop(report.send(event));
-        let report_too = report.clone();
-        spawn(move || report(outgoing.copy_from(input, &report).map_or_else(Event::Failed, Event::Sent)))?;
+        let (report_too, (all_received, may_answer)) = (report.clone(), mpsc::channel());
+        spawn(move || {
+            // The acknowledgement is written here, where a peer that has stopped reading cannot outlast `idle`.
+            let answered = outgoing.copy_from(input, &report).and_then(|mut outgoing| {
+                report(Event::Moved);
+                may_answer.recv().map_err(Error::unavailable)?;
+                outgoing.acknowledge()
+            });
+            report(answered.map_or_else(Event::Failed, |()| Event::Answered));
+        })?;
         spawn(move || {
             report_too(incoming.copy_to(output, &report_too).map_or_else(Event::Failed, |()| Event::Acknowledged))
         })?;
 
-        let (mut sent, mut received, mut answered, mut acknowledged) = (None, false, false, false);
+        let (mut answered, mut acknowledged) = (false, false);
         while !(answered && acknowledged) {
             match events.recv_timeout(idle.unwrap_or(Duration::MAX)) {
                 Ok(Event::Moved) => {}
-                Ok(Event::Sent(outgoing)) => sent = Some(outgoing),
-                Ok(Event::Received) => received = true,
+                // If the sending thread has failed, its own report follows.
+                Ok(Event::Received) => _ = all_received.send(()),
+                Ok(Event::Answered) => answered = true,
                 Ok(Event::Acknowledged) => acknowledged = true,
                 Ok(Event::Failed(error)) => return Err(error),
                 Err(RecvTimeoutError::Timeout) => {
                     return Err(Error::unavailable("timed out: no data moved in either direction"));
                 }
                 Err(RecvTimeoutError::Disconnected) => return Err(Error::unavailable("a thread of the pipe stopped")),
-            }
-            if let Some(outgoing) = sent.as_mut().filter(|_| received && !answered) {
-                outgoing.acknowledge()?;
-                answered = true;
             }
         }
         Ok(())
@@ -114,6 +119,8 @@ impl Session {
 impl Incoming {
     /// Waits for the next piece of data, which is never empty, or gives `None` at its end. The pieces need not be
     /// those that the peer sent.
+    ///
+    /// A cut connection is an error of the kind `Unavailable`, and altered data one of the kind `Verification`.
     pub fn receive(&mut self) -> Result<Option<&[u8]>> {
         Ok(Some(self.take_up_to(usize::MAX)?).filter(|piece| !piece.is_empty()))
     }
@@ -169,7 +176,7 @@ impl Incoming {
 }
 
 impl Outgoing {
-    /// Sends `data`. Fails after [`Self::end`].
+    /// Sends `data`. Fails after [`Self::end`], or if the connection is cut.
     pub fn send(&mut self, data: &[u8]) -> Result<()> {
         data.chunks(CHUNK).try_for_each(|data| self.put(|sender, wire| sender.seal(data, wire)))
     }
@@ -219,6 +226,18 @@ impl Write for Outgoing {
 impl fmt::Debug for Session {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Session").field("peer", &self.peer).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for Incoming {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Incoming").field("ended", &self.receiver.ended()).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for Outgoing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Outgoing").field("ended", &self.ended).finish_non_exhaustive()
     }
 }
 

@@ -52,6 +52,51 @@ fn lists_grow_are_numbered_and_a_failure_changes_nothing() {
 }
 
 #[test]
+fn printing_that_fails_invites_and_revokes_nobody() {
+    let sandbox = clubs();
+    let folder = GroupFolder::open(sandbox.path("chess")).unwrap();
+    let before = sandbox.read("chess/revoked");
+    for command in ["invite chess dave", "invite chess dave --json", "revoke chess bob", "renew chess --json"] {
+        sandbox.shell(&format!("veriset group {command} -o - > /dev/full")).exits(5).says("standard output");
+    }
+    assert!(!folder.has_invited(&"dave".parse().unwrap()) && sandbox.read("chess/revoked") == before);
+
+    let printed = sandbox.run("group invite chess bob -o - --json").exits(0).json();
+    assert_eq!(printed, [serde_json::json!({"credential": String::from_utf8(sandbox.read("bob.chess")).unwrap()})]);
+    let printed = sandbox.run("group revoke chess bob -o - --json").exits(0).json();
+    assert_eq!(printed[0]["list"].as_str().unwrap().as_bytes(), sandbox.read("chess/revoked"));
+}
+
+#[test]
+fn a_list_that_was_printed_in_part_revokes_nobody_and_keeps_its_number() {
+    let sandbox = clubs();
+    sandbox.run("group revoke chess alice -o list").exits(0);
+    // More than a pipe holds.
+    sandbox.shell("veriset group revoke chess bob $(seq 3000) -o - | head -c 200 > part").exits(5);
+    assert!(String::from_utf8(sandbox.read("part")).unwrap().contains("\nnumber: 3\n"));
+    let next = sandbox.run("group renew chess -o list --json").exits(0).json().remove(0);
+    assert_eq!((next["number"].as_u64(), next["revoked"].as_u64()), (Some(5), Some(1)));
+}
+
+#[test]
+fn the_library_changes_the_folder_only_if_it_writes_the_file() {
+    let (sandbox, day) = (clubs(), std::time::Duration::from_secs(86_400));
+    let (folder, dave) = (GroupFolder::open(sandbox.path("chess")).unwrap(), ["dave".parse().unwrap()]);
+    let before = sandbox.read("chess/revoked");
+    for target in ["missing/file", "alice.chess", "choir"].map(|name| sandbox.path(name)) {
+        assert!(
+            folder.invite_to_file(&dave[0], &target).is_err() && folder.revoke_to_file(&dave, day, &target).is_err()
+        );
+    }
+    assert!(!folder.has_invited(&dave[0]) && sandbox.read("chess/revoked") == before);
+
+    let credential = folder.invite_to_file(&dave[0], sandbox.path("dave")).unwrap();
+    assert!(folder.has_invited(&dave[0]) && sandbox.read("dave") == credential.to_text().as_bytes());
+    let list = folder.revoke_to_file(&dave, day, sandbox.path("list")).unwrap();
+    assert!(list.contains(&dave[0]) && list.number() == 2 && sandbox.read("list") == list.to_text().as_bytes());
+}
+
+#[test]
 fn revocations_at_the_same_time_are_all_kept() {
     let sandbox = clubs();
     thread::scope(|scope| {

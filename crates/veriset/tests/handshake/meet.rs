@@ -33,9 +33,9 @@ fn a_hundred_groups_each_share_exactly_three_then_talk_and_lose_a_revoked_one() 
     let (sandbox, mut files) = (Sandbox::new(), [String::new(), String::new()]);
     for i in 0..197 {
         found(&sandbox, &format!("g{i}"), &format!("g{i}"), Suite::default());
-        let folder = GroupFolder::open(&sandbox.path(&format!("g{i}"))).unwrap();
+        let folder = GroupFolder::open(sandbox.path(&format!("g{i}"))).unwrap();
         for (side, name) in [(0, "alice"), (1, "bob")].into_iter().filter(|(side, _)| [i < 100, i >= 97][*side]) {
-            write_credential(&sandbox.path(&format!("{name}.{i}")), &folder.invite(&name.parse().unwrap()).unwrap())
+            write_credential(sandbox.path(&format!("{name}.{i}")), &folder.invite(&name.parse().unwrap()).unwrap())
                 .unwrap();
             files[side] += &format!(" {name}.{i}");
         }
@@ -101,7 +101,7 @@ fn bad_input_is_refused_before_any_connection() {
         ("alice.chess alice.chess", "a second credential"),
         ("renamed", "renamed: damaged credential"),
         ("short", "short: damaged credential: line 5"),
-        ("newer", "format 2"),
+        ("newer", "format version 2"),
         ("huge", "larger than the limit"),
         ("chess/key", "not a credential"),
         ("missing", "missing: "),

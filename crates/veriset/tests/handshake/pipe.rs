@@ -1,10 +1,11 @@
 //! Data after the handshake.
 
+use std::sync::mpsc;
 use std::time::Duration;
 
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
-use veriset::handshake::{connect, load_member};
+use veriset::handshake::{connect, load_member, meet_over};
 
 use super::*;
 
@@ -81,6 +82,43 @@ fn a_peer_that_leaves_or_idles_is_noticed_while_we_wait_for_input() {
     let line = format!("meet bob.chess --pipe --idle-timeout 0.3 --connect {}", listening.address);
     sandbox.run(&line).exits(5).says("no data moved");
     listening.finish().exits(5).says("was cut");
+}
+
+/// A stream that passes the first empty record, which ends the data, and blocks on the second, which acknowledges.
+struct Clogged {
+    stream: std::io::PipeWriter,
+    ended: bool,
+    freed: mpsc::Receiver<()>,
+}
+
+impl Write for Clogged {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        if bytes.len() == 18 && std::mem::replace(&mut self.ended, true) {
+            return Err(std::io::Error::other(self.freed.recv_timeout(Duration::from_secs(20)).unwrap_err()));
+        }
+        self.stream.write(bytes)
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
+#[test]
+fn a_peer_that_does_not_take_the_last_acknowledgement_meets_the_idle_timeout() {
+    let (sandbox, patience) = (clubs(), Duration::from_secs(60));
+    let [alice, bob] =
+        ["alice.chess", "bob.chess"].map(|name| load_member(&[sandbox.path(name)], &[""; 0], 1, None).unwrap());
+    let [(from_alice, to_bob), (from_bob, to_alice)] = [(); 2].map(|()| std::io::pipe().unwrap());
+    let (free, freed) = mpsc::channel();
+    let peer =
+        thread::spawn(move || meet_over(bob.prepare(), from_alice, to_alice, patience).unwrap().unwrap().close());
+    let clogged = Clogged { stream: to_bob, ended: false, freed };
+    let session = meet_over(alice.prepare(), from_bob, clogged, patience).unwrap().unwrap();
+    let error = session.pipe(std::io::empty(), std::io::sink(), Some(Duration::from_millis(500))).unwrap_err();
+    assert_eq!(error.to_string(), "timed out: no data moved in either direction");
+    drop(free);
+    assert!(peer.join().unwrap().is_err());
 }
 
 #[test]

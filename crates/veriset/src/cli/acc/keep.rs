@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::{Asked, Bar, Destination, Exit, Output, ReadOptions, check_parent, output, read_secret};
 use crate::accumulator::input::{self, List};
-use crate::accumulator::{Accumulator, AccumulatorError, Folder, Kind, Membership, Settings, bundle};
+use crate::accumulator::{Accumulator, AccumulatorError, Folder, Kind, Membership, Settings, bundle, write_secret};
 use crate::{Error, Result};
 
 #[derive(clap::Args)]
@@ -77,7 +77,7 @@ impl New {
         let had_folder = self.dir.exists();
         fs::create_dir_all(&self.dir).map_err(|error| Error::file(&self.dir, error))?;
         let stored = match new_secret.zip(secret.as_ref()) {
-            Some((path, secret)) => input::write_secret(path, secret).and_then(|()| {
+            Some((path, secret)) => write_secret(path, secret).and_then(|()| {
                 let unused = |_: &Error| !self.dir.join("public").exists();
                 Folder::create(&self.dir, &set).inspect_err(|error| _ = unused(error) && fs::remove_file(path).is_ok())
             }),

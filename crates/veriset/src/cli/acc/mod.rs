@@ -15,7 +15,7 @@ use serde_json::json;
 use super::output::{self, Exit, Output};
 use super::read_options::ReadOptions;
 use crate::accumulator::input::{self, List};
-use crate::accumulator::{Folder, Progress, Public, Secret};
+use crate::accumulator::{self, Folder, Progress, Public, Secret};
 use crate::records::Format;
 use crate::{Error, Result, files};
 
@@ -159,7 +159,7 @@ impl Progress for Bar {
 }
 
 fn read_secret(path: Option<&Path>) -> Result<Option<Secret>> {
-    path.map(|path| Folder::check_unreserved(path, None).and_then(|()| input::read_secret(path))).transpose()
+    path.map(|path| Folder::check_unreserved(path, None).and_then(|()| accumulator::read_secret(path))).transpose()
 }
 
 /// Where witnesses go. It is checked before the work, which may be long.

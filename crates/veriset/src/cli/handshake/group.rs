@@ -1,12 +1,15 @@
 //! `veriset group`.
 
+use std::fs::File;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde_json::json;
+use zeroize::Zeroizing;
 
 use crate::cli::output::{Exit, Output, note, progress};
-use crate::handshake::{GroupFolder, Pseudonym, Suite, write_credential, write_list};
+use crate::handshake::{GroupFolder, Pseudonym, Suite, Undelivered};
 use crate::{Error, Result};
 
 pub(super) const EXAMPLE: &str = "\
@@ -107,10 +110,10 @@ fn new(dir: &Path, name: Option<String>, suite: Suite, output: &mut Output) -> R
 fn invite(dir: &Path, pseudonym: &Pseudonym, path: &Path, output: &mut Output) -> Result<()> {
     let folder = GroupFolder::open(dir)?;
     if path == Path::new("-") {
-        let text = folder.invite(pseudonym)?.to_text();
-        return output.result(text.trim_end(), &json!({"credential": *text}));
+        let print = |text: &str| print("credential", text, output.json).map_err(|failure| failure.error);
+        return folder.invite_and(pseudonym, |credential| print(&credential.to_text())).map(drop);
     }
-    folder.invite_and(pseudonym, |credential| write_credential(path, credential))?;
+    folder.invite_to_file(pseudonym, path)?;
     let (name, id) = (folder.group().name(), folder.group().id().to_string());
     output.result(
         format_args!("invited {pseudonym} to {name}"),
@@ -120,14 +123,15 @@ fn invite(dir: &Path, pseudonym: &Pseudonym, path: &Path, output: &mut Output) -
 
 fn revoke(dir: &Path, pseudonyms: &[Pseudonym], options: &ListOptions, output: &mut Output) -> Result<()> {
     let (folder, to_stdout) = (GroupFolder::open(dir)?, options.output == Path::new("-"));
-    let list = folder.revoke_and(pseudonyms, options.valid_for, |list| {
-        if to_stdout { Ok(()) } else { write_list(&options.output, list) }
-    })?;
+    let list = match to_stdout {
+        true => folder.revoke_and(pseudonyms, options.valid_for, |list| print("list", &list.to_text(), output.json)),
+        false => folder.revoke_to_file(pseudonyms, options.valid_for, &options.output),
+    }?;
     for pseudonym in pseudonyms.iter().filter(|pseudonym| !folder.has_invited(pseudonym)) {
         note(format_args!("warning: this folder never invited {:?}; check the spelling", pseudonym.as_str()));
     }
     if to_stdout {
-        return output.result(list.to_text().trim_end(), &json!({"list": list.to_text()}));
+        return Ok(());
     }
     let (name, number, count) = (folder.group().name(), list.number(), list.count());
     let expires = jiff::Timestamp::try_from(list.expires()).unwrap_or(jiff::Timestamp::MAX).to_string();
@@ -135,4 +139,31 @@ fn revoke(dir: &Path, pseudonyms: &[Pseudonym], options: &ListOptions, output: &
         format_args!("list {number} of {name}: {count} revoked, valid until {expires}"),
         &json!({"group": name, "id": list.group_id().to_string(), "number": number, "revoked": count, "expires": expires}),
     )
+}
+
+/// Prints a file's text, under `--json` as the one field `name`. It passes through no buffer that is not wiped, or that
+/// could hold back a failure.
+fn print(name: &str, text: &str, json: bool) -> Result<(), Undelivered> {
+    // Escaping at most doubles the text, so the buffer never moves.
+    let mut bytes = Zeroizing::new(Vec::with_capacity(2 * text.len() + name.len() + 16));
+    if json {
+        bytes.extend(format!("{{\"{name}\":").bytes());
+        serde_json::to_writer(&mut *bytes, text).expect("a vector takes any bytes");
+        bytes.extend(b"}\n");
+    } else {
+        bytes.extend(text.as_bytes());
+    }
+    let failed =
+        |escaped| move |error| Undelivered { error: Error::unavailable(error).about("standard output"), escaped };
+    let mut stdout = unbuffered_stdout().map_err(failed(false))?;
+    let written = stdout.write(&bytes).map_err(failed(false))?;
+    stdout.write_all(&bytes[written..]).map_err(failed(true))
+}
+
+fn unbuffered_stdout() -> io::Result<File> {
+    #[cfg(unix)]
+    let copy = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned();
+    #[cfg(windows)]
+    let copy = std::os::windows::io::AsHandle::as_handle(&io::stdout()).try_clone_to_owned();
+    copy.map(File::from)
 }
