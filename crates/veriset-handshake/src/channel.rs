@@ -142,7 +142,11 @@ impl Receiver {
 }
 
 pub(crate) fn noise(role: Role, key: &[u8; 32], prologue: &[u8]) -> Box<HandshakeState> {
+    #[cfg(test)]
+    let fixed = crate::tests::NOISE_SECRET.take();
     let builder = Builder::new(PATTERN.parse().expect("the pattern is valid"));
+    #[cfg(test)]
+    let builder = fixed.iter().fold(builder, |builder, secret| builder.fixed_ephemeral_key_for_testing_only(secret));
     let built = builder.psk(0, key).and_then(|builder| builder.prologue(prologue)).and_then(|builder| match role {
         Role::Initiator => builder.build_initiator(),
         Role::Responder => builder.build_responder(),

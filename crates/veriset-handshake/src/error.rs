@@ -113,7 +113,7 @@ pub enum Error {
 #[non_exhaustive]
 pub enum PeerError {
     /// The message is of another version of the protocol.
-    #[error("the peer speaks version {0} of the handshake, and we speak version 1{}", if *.0 > 1 { "; a newer Veriset is needed" } else { "" })]
+    #[error("the peer speaks version {0} of the handshake, and we speak version 1{advice}", advice = advice(*.0))]
     Version(u8),
     /// The message is of another suite: the peer's number, then ours.
     #[error("the peer uses suite {0}, and we use suite {1}")]
@@ -133,4 +133,8 @@ pub enum PeerError {
     /// The stream stopped before the peer ended it.
     #[error("the connection was cut before the end of the data")]
     Truncated,
+}
+
+fn advice(version: u8) -> &'static str {
+    if version > 1 { "; a newer Veriset is needed" } else { "" }
 }

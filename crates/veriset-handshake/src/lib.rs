@@ -38,6 +38,7 @@ mod authority;
 mod channel;
 mod codec;
 mod error;
+mod exchange;
 mod group;
 mod hash;
 pub mod ihme;

@@ -18,6 +18,7 @@ use subtle::{Choice, ConditionallySelectable};
 use veriset_bignum::Int;
 use zeroize::Zeroizing;
 
+use crate::exchange::Exchange;
 use crate::hash::{Label, hash, random};
 use crate::revocation::seconds;
 use crate::wire::{self, Offer, Step};
@@ -43,6 +44,7 @@ pub struct FirstMessage {
     pub(crate) offer: Vec<u8>,
     /// For each slot, t and the tag to send if the slot must not match.
     pub(crate) secrets: Vec<(Int, Seed)>,
+    pub(crate) exchange: Exchange,
     decoy: Box<HandshakeState>,
 }
 
@@ -100,6 +102,8 @@ pub(crate) struct Agreed {
     peer: Option<Pseudonym>,
     peer_slots: usize,
     pub(crate) session: [u8; 32],
+    /// The secret of the X25519 exchange.
+    pub(crate) exchanged: Zeroizing<[u8; 32]>,
     /// Our message of round two.
     tags: Vec<u8>,
     expected: Zeroizing<Vec<Seed>>,
@@ -145,11 +149,14 @@ impl FirstMessage {
             let t = Int::random(holdings.suite.exponent_bits());
             (slot.blind(&t), (t, random()))
         };
-        let ((numbers, secrets), decoy): ((Vec<_>, _), _) =
-            rayon::join(|| holdings.slots.par_iter().with_max_len(1).map(blind).unzip(), channel::decoy);
-        let mut offer = wire::start_offer(member.slots(), member.pseudonym());
+        let exchange = Exchange::new();
+        let ((numbers, secrets), (share, decoy)): ((Vec<_>, _), _) = rayon::join(
+            || holdings.slots.par_iter().with_max_len(1).map(blind).unzip(),
+            || (exchange.share(), channel::decoy()),
+        );
+        let mut offer = wire::start_offer(member.slots(), member.pseudonym(), &share);
         holdings.codec.encode_numbers(&numbers, &mut offer);
-        Self { member: member.clone(), offer, secrets, decoy }
+        Self { member: member.clone(), offer, secrets, exchange, decoy }
     }
 
     fn agree(&self, role: Role, context: &[u8], theirs: &Offer) -> Agreed {
@@ -172,10 +179,11 @@ impl FirstMessage {
             *theirs_expected = tag(&session, slot.ring.id, role.other(), &r);
             (r, open)
         });
-        let (shares, mut encoded) = (shares.collect(), Vec::new());
+        let (shares, exchanged) = rayon::join(|| shares.collect(), || self.exchange.agree(theirs.share));
+        let mut encoded = Vec::new();
         holdings.codec.encode_tags(&tags, &mut encoded);
         let (member, peer_slots) = (self.member.clone(), theirs.slots);
-        Agreed { member, role, peer, peer_slots, session, tags: encoded, expected, shares }
+        Agreed { member, role, peer, peer_slots, session, exchanged, tags: encoded, expected, shares }
     }
 }
 
@@ -263,7 +271,9 @@ impl Agreed {
         let transcript = hash(Label::Transcript, &[&self.session, responders, initiators]);
 
         let mut slots = holdings.codec.match_tags(their_tags, &self.expected);
-        let (mut chain, mut any) = (Zeroizing::new(transcript), Choice::from(0));
+        let mut chain: Zeroizing<[u8; 32]> =
+            Zeroizing::new(Hkdf::<Sha256>::extract(Some(&transcript), &*self.exchanged).0.into());
+        let mut any = Choice::from(0);
         // Every slot is hashed, and only the matches are kept, so that the time does not count them.
         for ((slot, (r, open)), matched) in holdings.slots.iter().zip(&self.shares).zip(&mut slots) {
             *matched &= *open;

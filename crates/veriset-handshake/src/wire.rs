@@ -7,13 +7,14 @@
 //! confirmation  header, Noise message 2
 //!
 //! header        version, step, κ: a byte each
-//! offer         slots (4 bytes, big-endian), pseudonym (64), ν·slots field elements
+//! offer         slots (4 bytes, big-endian), pseudonym (64), X25519 share (32), ν·slots field elements
 //! tags          slots field elements, by the count in the sender's offer
 //! ```
 //!
 //! Only the header, the count and the length are checked here. Damage to anything else ends as "no shared group".
 
 use crate::channel::NOISE_LEN;
+use crate::exchange::Share;
 use crate::group::Padded;
 use crate::{Member, PeerError, Pseudonym, Suite};
 
@@ -33,6 +34,7 @@ pub(crate) struct Offer<'a> {
     pub(crate) bytes: &'a [u8],
     pub(crate) slots: usize,
     pub(crate) pseudonym: &'a Padded,
+    pub(crate) share: &'a Share,
     pub(crate) numbers: &'a [u8],
 }
 
@@ -41,12 +43,12 @@ pub(crate) fn message(step: Step, suite: Suite, parts: &[&[u8]]) -> Vec<u8> {
 }
 
 /// An offer up to its numbers.
-pub(crate) fn start_offer(slots: usize, pseudonym: &Pseudonym) -> Vec<u8> {
-    [&(slots as u32).to_be_bytes()[..], &pseudonym.padded()].concat()
+pub(crate) fn start_offer(slots: usize, pseudonym: &Pseudonym, share: &Share) -> Vec<u8> {
+    [&(slots as u32).to_be_bytes()[..], &pseudonym.padded(), share].concat()
 }
 
 pub(crate) fn second_len(suite: Suite, slots: usize) -> usize {
-    HEADER_LEN + 4 + Pseudonym::MAX_LEN + (suite.folds() + 1) * slots * suite.element_len()
+    HEADER_LEN + 4 + Pseudonym::MAX_LEN + size_of::<Share>() + (suite.folds() + 1) * slots * suite.element_len()
 }
 
 pub(crate) fn first(message: &[u8], suite: Suite) -> Result<Offer<'_>, PeerError> {
@@ -88,9 +90,10 @@ fn offer(body: &[u8], suite: Suite) -> Result<(Offer<'_>, &[u8]), PeerError> {
         return Err(PeerError::Slots(slots as u32));
     }
     let (pseudonym, rest) = rest.split_first_chunk().ok_or(PeerError::Length)?;
+    let (share, rest) = rest.split_first_chunk().ok_or(PeerError::Length)?;
     let (numbers, rest) =
         rest.split_at_checked(suite.folds() * slots * suite.element_len()).ok_or(PeerError::Length)?;
-    Ok((Offer { bytes: &body[..body.len() - rest.len()], slots, pseudonym, numbers }, rest))
+    Ok((Offer { bytes: &body[..body.len() - rest.len()], slots, pseudonym, share, numbers }, rest))
 }
 
 fn exactly(bytes: &[u8], length: usize) -> Result<&[u8], PeerError> {

@@ -11,7 +11,7 @@ use crate::{Error, PeerError, codec};
 
 /// A first message from `name` with one slot, which holds `theta`.
 fn first_with(name: &str, group: &Group, theta: &Int) -> Vec<u8> {
-    let mut offer = wire::start_offer(1, &pseudonym(name));
+    let mut offer = wire::start_offer(1, &pseudonym(name), &[9; 32]);
     codec(SUITE, &[index_seed(group)]).unwrap().encode_numbers(std::slice::from_ref(theta), &mut offer);
     wire::message(Step::First, SUITE, &[&offer])
 }
@@ -45,7 +45,7 @@ fn a_zero_gets_the_same_answer_from_members_and_others() {
         let (result, confirmation) = bob.finish(&wire::message(Step::Third, SUITE, &[&[0; 17 + 48]])).unwrap();
         (second.len(), result.is_some(), confirmation.len())
     });
-    assert_eq!(answers, [(1839, false, 51); 2]);
+    assert_eq!(answers, [(1871, false, 51); 2]);
 }
 
 #[test]
@@ -109,7 +109,7 @@ fn equal_secrets_in_two_groups_do_not_cancel() {
     let keys = [(); 2].map(|()| {
         let (mut first, zero) = (mallory.prepare(), Int::from(0));
         first.secrets.iter_mut().for_each(|(t, _)| *t = zero.clone());
-        first.offer.truncate(4 + 64);
+        first.offer.truncate(NUMBERS - 3);
         let numbers: Vec<_> = mallory.0.slots.iter().map(|slot| slot.blind(&zero)).collect();
         mallory.0.codec.encode_numbers(&numbers, &mut first.offer);
 
@@ -135,6 +135,38 @@ fn the_key_depends_on_every_shared_secret() {
     for slot in 0..2 {
         responder.agreed.shares[slot].0[9] ^= 1;
         assert!(keys.insert(*responder.agreed.match_tags(&third[3..37]).key));
+    }
+}
+
+#[test]
+fn an_authority_that_knows_its_groups_secret_cannot_test_for_other_groups() {
+    let (weak, choir) = (authority("weak"), authority("choir"));
+    let (alice, bob) = (member("alice", &[&weak], 1), member("bob", &[&weak, &choir], 2));
+    let (initiator, first) = alice.prepare().initiate(b"");
+    let (mut responder, second) = bob.prepare().respond(b"", &first).unwrap();
+    let (initiator, third) = initiator.reply(&second).unwrap();
+    // The authority is granted all that the responder knows but the exchange, in whose place it tries what it has seen.
+    let mut finds_the_key = |guess: &[u8]| {
+        responder.agreed.exchanged.copy_from_slice(guess);
+        responder.agreed.match_tags(&third[3..20]).key == initiator.matched.key
+    };
+    let share = NUMBERS - 32..NUMBERS;
+    assert!(![&[0; 32][..], &first[share.clone()], &second[share.clone()]].into_iter().any(&mut finds_the_key));
+
+    // With a share of its own in either offer, it leaves no group's tags standing.
+    let alice = member("alice", &[&weak, &choir], 2);
+    for target in [1, 2] {
+        let replace = |step, mut message: Vec<u8>| {
+            if step == target {
+                message[share.clone()].copy_from_slice(&crate::exchange::Exchange::new().share());
+            }
+            message
+        };
+        let (initiator, first) = alice.prepare().initiate(b"");
+        let (responder, second) = bob.prepare().respond(b"", &replace(1, first)).unwrap();
+        let (initiator, third) = initiator.reply(&replace(2, second)).unwrap();
+        let theirs = responder.agreed.match_tags(&third[3..37]);
+        assert!(initiator.matched.slots.iter().chain(&theirs.slots).all(|slot| !bool::from(*slot)));
     }
 }
 

@@ -64,7 +64,7 @@ fn sizes_and_work_do_not_depend_on_the_groups() {
         assert!(alice.0.slots.iter().all(|slot| slot.ring.multiples.limbs().len() == 3));
         sizes
     });
-    assert_eq!(observed.collect::<BTreeSet<_>>(), BTreeSet::from([[1771, 1839, 119, 51].repeat(2)]));
+    assert_eq!(observed.collect::<BTreeSet<_>>(), BTreeSet::from([[1803, 1871, 119, 51].repeat(2)]));
 }
 
 /// Fails unless the top two bits below 2^128 are each set about half of the time. Honest values fail once in 10^9.

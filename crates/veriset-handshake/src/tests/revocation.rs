@@ -3,7 +3,7 @@
 use super::groups::{LINE_ENDINGS, damaged, with_field};
 use super::*;
 use crate::Error;
-use crate::revocation::Revoked;
+use crate::revoked::Revoked;
 
 #[test]
 fn a_revoked_member_loses_that_group_alone() {

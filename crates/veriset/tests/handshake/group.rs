@@ -16,7 +16,10 @@ fn a_new_group_is_private_and_never_overwritten() {
     sandbox.run(&format!("group new long --name {}", "x".repeat(65))).exits(2).says("64 bytes");
     assert!(!sandbox.path("weak").exists() && !sandbox.path("long").exists());
 
-    assert_eq!(sandbox.run("group invite clubs/chess alice -o alice --json").exits(0).json()[0]["id"], made["id"]);
+    assert_eq!(
+        sandbox.run("group invite clubs/chess alice -o alice --json").exits(0).json()[0]["group_id"],
+        made["group_id"]
+    );
     sandbox.run("group invite clubs/chess bob -o alice").exits(2).says("never overwritten");
     for target in ["alice", "clubs/chess/key"] {
         sandbox.run(&format!("group revoke clubs/chess alice -o {target}")).exits(2).says("not a revocation list");
@@ -34,7 +37,7 @@ fn lists_grow_are_numbered_and_a_failure_changes_nothing() {
     let sandbox = clubs();
     let list = |command: &str| {
         let object = sandbox.run(&format!("group {command} -o list --json")).exits(0).json().remove(0);
-        ["number", "revoked"].map(|field| object[field].as_u64().unwrap())
+        ["number", "count"].map(|field| object[field].as_u64().unwrap())
     };
     assert_eq!(
         [list("revoke chess bob"), list("revoke chess alice bob"), list("renew chess")],
@@ -75,7 +78,7 @@ fn a_list_that_was_printed_in_part_revokes_nobody_and_keeps_its_number() {
     sandbox.shell("veriset group revoke chess bob $(seq 3000) -o - | head -c 200 > part").exits(5);
     assert!(String::from_utf8(sandbox.read("part")).unwrap().contains("\nnumber: 3\n"));
     let next = sandbox.run("group renew chess -o list --json").exits(0).json().remove(0);
-    assert_eq!((next["number"].as_u64(), next["revoked"].as_u64()), (Some(5), Some(1)));
+    assert_eq!((next["number"].as_u64(), next["count"].as_u64()), (Some(5), Some(1)));
 }
 
 #[test]
@@ -106,7 +109,7 @@ fn revocations_at_the_same_time_are_all_kept() {
         }
     });
     let last = sandbox.run("group renew chess -o list --json").exits(0).json().remove(0);
-    assert_eq!((last["number"].as_u64(), last["revoked"].as_u64()), (Some(10), Some(8)));
+    assert_eq!((last["number"].as_u64(), last["count"].as_u64()), (Some(10), Some(8)));
 }
 
 #[test]

@@ -59,8 +59,10 @@ fn a_hundred_groups_each_share_exactly_three_then_talk_and_lose_a_revoked_one() 
 fn groups_of_one_name_are_told_apart() {
     let sandbox = clubs();
     found(&sandbox, "twin", "chess", Suite::default());
-    let id =
-        sandbox.run("group invite twin bob -o bob.twin --json").exits(0).json()[0]["id"].as_str().unwrap().to_owned();
+    let id = sandbox.run("group invite twin bob -o bob.twin --json").exits(0).json()[0]["group_id"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     assert_eq!(groups(&sandbox, "alice.chess", "bob.twin"), json!([]));
     sandbox.run("group invite twin alice -o alice.twin").exits(0);
     let [alice, bob] = meet(&sandbox, "alice.chess alice.twin", "bob.twin");

@@ -76,14 +76,14 @@ fn the_wire_is_the_same_size_whatever_is_held_and_names_no_group() {
         assert!(streams.iter().all(|stream| !stream.windows(5).any(|window| window == b"chess")));
         streams.map(|stream| stream.len())
     });
-    assert_eq!(sizes, [[7233, 7233]; 3]);
+    assert_eq!(sizes, [[7265, 7265]; 3]);
 }
 
 #[test]
 fn tampering_looks_like_no_shared_group() {
     let sandbox = clubs();
-    // In the greeting's random bytes, the pseudonym and its padding, the numbers, the tags, and the Noise message.
-    for position in [20, 42, 90, 106, 3000, 7000, 7200, 7232] {
+    // In the greeting's random bytes, the pseudonym and its padding, the share, the numbers, the tags, and the Noise message.
+    for position in [20, 42, 90, 106, 138, 3000, 7032, 7232, 7264] {
         let listening = Listening::start(&sandbox, "alice.chess", Stdio::null());
         let (address, relaying) = relay(&listening.address, Fault::Flip(position));
         for ran in [sandbox.run(&format!("meet bob.chess --connect {address}")), listening.finish()] {

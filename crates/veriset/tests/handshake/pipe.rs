@@ -10,7 +10,7 @@ use veriset::handshake::{connect, load_member, meet_over};
 use super::*;
 
 /// What a caller with 16 slots sends before its data.
-const HANDSHAKE: usize = 7233;
+const HANDSHAKE: usize = 7265;
 
 fn noise(length: usize) -> Vec<u8> {
     let mut bytes = vec![0; length];

@@ -4,7 +4,7 @@ mod hold;
 mod keep;
 
 use std::ffi::OsString;
-use std::io::{IsTerminal, Read, Write};
+use std::io::{IsTerminal, Write};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -171,10 +171,7 @@ impl<'a> Destination<'a> {
             return Ok(Self(None));
         }
         check_parent(path)?;
-        if path.is_file() && !is_replaceable(path).map_err(|error| Error::file(path, error))? {
-            return Err(Error::input(format!("{}: already exists, and holds no witness", path.display()))
-                .with_hint("choose another name for the witness"));
-        }
+        files::check_replaceable(path, "witness", &["VSAW", "{\"element", "{\"format", "{\"witness"])?;
         Folder::check_unreserved(path, None)?;
         Ok(Self(Some(path)))
     }
@@ -191,15 +188,6 @@ impl<'a> Destination<'a> {
                 .map_err(|error| Error::unavailable(format!("standard output: {error}"))),
         }
     }
-}
-
-/// Whether a file is empty or starts as witnesses do, in any encoding. Anything else may be a secret or a set.
-fn is_replaceable(path: &Path) -> std::io::Result<bool> {
-    let mut start = Vec::new();
-    std::fs::File::open(path)?.take(64).read_to_end(&mut start)?;
-    let text: String = start.iter().filter(|byte| byte.is_ascii_graphic()).map(|&byte| char::from(byte)).collect();
-    let openings = ["VSAW", "{\"element", "{\"format", "{\"witness"];
-    Ok(start.is_empty() || openings.into_iter().any(|opening| text.starts_with(opening)))
 }
 
 fn check_parent(path: &Path) -> Result<()> {

@@ -103,7 +103,7 @@ fn new(dir: &Path, name: Option<String>, suite: Suite, output: &mut Output) -> R
     let id = folder.group().id().to_string();
     output.result(
         format_args!("made the group {name}, with the id {id}"),
-        &json!({"group": name, "id": id, "suite": suite.level()}),
+        &json!({"group": name, "group_id": id, "suite": suite.level()}),
     )
 }
 
@@ -117,7 +117,7 @@ fn invite(dir: &Path, pseudonym: &Pseudonym, path: &Path, output: &mut Output) -
     let (name, id) = (folder.group().name(), folder.group().id().to_string());
     output.result(
         format_args!("invited {pseudonym} to {name}"),
-        &json!({"group": name, "id": id, "pseudonym": pseudonym.as_str()}),
+        &json!({"group": name, "group_id": id, "pseudonym": pseudonym.as_str()}),
     )
 }
 
@@ -137,7 +137,7 @@ fn revoke(dir: &Path, pseudonyms: &[Pseudonym], options: &ListOptions, output: &
     let expires = jiff::Timestamp::try_from(list.expires()).unwrap_or(jiff::Timestamp::MAX).to_string();
     output.result(
         format_args!("list {number} of {name}: {count} revoked, valid until {expires}"),
-        &json!({"group": name, "id": list.group_id().to_string(), "number": number, "revoked": count, "expires": expires}),
+        &json!({"group": name, "group_id": list.group_id().to_string(), "number": number, "count": count, "expiry": expires}),
     )
 }
 
