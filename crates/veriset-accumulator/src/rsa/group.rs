@@ -117,7 +117,7 @@ impl Group {
 
     /// Every power N of a prime p has 2^N = 2 modulo p, and anyone can take roots modulo it. No product of two safe
     /// primes of one length shares a factor with 2^N − 2. This costs one exponentiation of full length.
-    pub(super) fn could_be_prime_power(&self) -> bool {
+    pub fn could_be_prime_power(&self) -> bool {
         let mut power = self.n.pow_of_two(self.n.value());
         self.n.sub_assign(&mut power, &self.n.reduce(&Int::from(2)));
         !bool::from(self.n.is_unit(&power))

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use veriset_dictionary::Error;
 use veriset_dictionary::codec::{Reader, put_number};
 use veriset_dictionary::scheme::Mode;
 
@@ -207,4 +208,51 @@ fn a_superseding_proof_takes_at_most_200_bytes() {
     let mut run = Run::new("tuple-ss");
     run.publish(entries(0..50), Mode::Merge);
     assert!(entries(0..100).keys().all(|key| run.prove(1, &[key]).len() <= 200));
+}
+
+/// The two lines that an author makes when it is shown a rolled-back store: they differ in version 2 alone.
+fn signed_twice(label: &str) -> [Run; 2] {
+    ["k=discarded", "k=kept"].map(|edit| {
+        let mut run = Run::new(label);
+        run.edit("a=1 b=1 c=1 d=1 e=1 f=1 g=1 h=1 k=first");
+        run.edit(edit);
+        run
+    })
+}
+
+#[test]
+fn only_a_superseding_signature_outlives_a_discarded_version() {
+    for label in SCHEMES.iter() {
+        let [discarded, kept] = signed_twice(label);
+        let outcome = kept.verify(2, &[b"k"], &discarded.prove(2, &[b"k"]));
+        if label.contains("-ss") || label.contains("-lw") {
+            // The limit that docs/schemes.md states.
+            assert_eq!(outcome, Ok(vec![Some(b"discarded".to_vec())]), "{label}");
+        } else {
+            assert!(matches!(outcome, Err(Error::Invalid(_))), "{label}: {outcome:?}");
+        }
+    }
+}
+
+#[test]
+fn a_discarded_edit_stays_discarded_after_a_merge() {
+    // The drafts that write the older generation are the same on both lines. What they merge into it is not.
+    let [mut discarded, mut kept] = signed_twice("tuple-spec");
+    let merged = merge(&mut kept);
+    assert_eq!((merge(&mut discarded), epochs(&discarded, merged)), (merged, epochs(&kept, merged)));
+    let (false_proof, true_proof) = (discarded.prove(merged, &[b"k"]), kept.prove(merged, &[b"k"]));
+    // The younger generation is empty: one tuple of one byte, and its signature.
+    let spliced = [&true_proof[..65], &false_proof[65..]].concat();
+    refused(kept.verify(merged, &[b"k"], &spliced), "signature");
+    kept.check(&*kept.dictionary.repository, merged, &[b"k"]);
+}
+
+#[test]
+fn a_server_checks_every_stamp() {
+    let [_, run] = signed_twice("tuple-spec");
+    assert_eq!(epochs(&run, 2), [2, 1], "one generation is written and one is not");
+    for from_the_end in [0, 32] {
+        let head = run.forge(2, |fields| *fields.root.iter_mut().nth_back(from_the_end).unwrap() ^= 1);
+        refused(run.repository_before(2).accept(&head, &run.updates[2]), "stamps");
+    }
 }

@@ -66,6 +66,10 @@ impl<C: Default> Archive<C> {
         }
     }
 
+    pub fn versions(&self) -> u64 {
+        (self.epochs.len() / self.shelves.len()) as u64
+    }
+
     pub fn epochs(&self, version: u64) -> &[u64] {
         &self.epochs[version as usize * self.shelves.len()..][..self.shelves.len()]
     }

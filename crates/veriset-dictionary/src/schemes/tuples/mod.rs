@@ -36,7 +36,7 @@ struct Root<'a> {
     epochs: Vec<u64>,
     /// The hash of the update's draft.
     draft: &'a Hash,
-    /// What the accumulators add.
+    /// The stamps, or what the accumulators add.
     rest: &'a [u8],
 }
 

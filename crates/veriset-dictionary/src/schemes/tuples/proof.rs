@@ -7,7 +7,8 @@
 use super::archive::{Archive, Record};
 use super::layout::Tuple;
 use crate::codec::{Invalid, Reader, ensure, put_bytes, put_number};
-use crate::schemes::{Hash, Label, keyed, label};
+use crate::scheme::Query;
+use crate::schemes::{Hash, Label, keyed, keys_of, label};
 use crate::{MAX_KEY, MAX_VALUE, Result};
 
 // The byte with which a tuple begins says how its lower end is given. It is one of these, plus `BOUNDED` if an upper
@@ -56,14 +57,14 @@ pub(super) fn value_hash(value: &[u8]) -> Hash {
     keyed(&VALUE, &[value])
 }
 
-/// `vouch` is given each generation that the proof needs, with its tuples, and appends their credentials.
+/// `vouch` is given each generation that the proof needs, with its epoch and tuples, and appends their credentials.
 pub(super) fn prove<C: Default>(
     archive: &Archive<C>,
     version: u64,
-    keys: &[&[u8]],
-    mut vouch: impl FnMut(usize, &[&Record<C>], &mut Vec<u8>) -> Result<()>,
+    query: &Query<'_>,
+    mut vouch: impl FnMut(usize, u64, &[&Record<C>], &mut Vec<u8>) -> Result<()>,
 ) -> Result<Vec<u8>> {
-    let (mut out, mut open) = (Vec::with_capacity(512), keys.to_vec());
+    let (mut out, mut open) = (Vec::with_capacity(512), keys_of(query, version, archive.versions())?.to_vec());
     for (generation, &epoch) in archive.epochs(version).iter().enumerate() {
         if open.is_empty() {
             break;
@@ -79,7 +80,7 @@ pub(super) fn prove<C: Default>(
             write_tuple(&mut out, &record.tuple, settles);
             !settles
         });
-        vouch(generation, &records, &mut out)?;
+        vouch(generation, epoch, &records, &mut out)?;
     }
     Ok(out)
 }

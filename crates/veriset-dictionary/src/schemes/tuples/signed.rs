@@ -2,16 +2,20 @@
 //!
 //! A signature says "this tuple is in its generation from epoch `born` through epoch `through`". With lightweight
 //! signatures it also names the end of a hash chain, and the link s steps before that end extends it by s epochs.
+//!
+//! An epoch's number does not say which history led to it, and an author that is shown a rolled-back store makes a
+//! second one. So a plain signature also names its generation's *stamp*, which the head holds. A superseding signature
+//! cannot: it must verify under heads from before it was made.
 
 use zeroize::Zeroizing;
 
 use super::archive::{Archive, Record};
-use super::layout::Tuple;
+use super::layout::{Step, Tuple};
 use super::proof::{self, Claim};
-use super::{Drafted, Incoming, Root, State, scope, spread};
+use super::{Drafted, Incoming, Root, State, draft_hash, scope, spread};
 use crate::codec::{Invalid, Reader, ensure, put_number};
 use crate::scheme::{Author, Edits, Mode, Observer, Query, Repository, Scheme};
-use crate::schemes::{Care, Hash, Label, Rebuildable, Resumable, Signing, keys_of, label};
+use crate::schemes::{Care, Hash, Label, Rebuildable, Resumable, Signing, keyed, label};
 use crate::{Head, Result, SecretKey, VerifiedHead};
 
 const SIGNATURE_LABEL: &str = "veriset tuple v1";
@@ -26,7 +30,13 @@ pub(in crate::schemes) fn author(
     scheme: &Scheme,
 ) -> Box<dyn Resumable> {
     let state = State::new(generations, name, scheme);
-    Box::new(Signer { signing, state, new_key: false, newest: Drafted::default() })
+    Box::new(Signer {
+        signing,
+        stamps: first_stamps(signing, generations),
+        state,
+        new_key: false,
+        newest: Drafted::default(),
+    })
 }
 
 pub(in crate::schemes) fn repository(
@@ -35,7 +45,8 @@ pub(in crate::schemes) fn repository(
     name: &str,
     scheme: &Scheme,
 ) -> Box<dyn Rebuildable> {
-    Box::new(Server { signing, state: State::new(generations, name, scheme), archive: Archive::new(generations) })
+    let (state, archive) = (State::new(generations, name, scheme), Archive::new(generations));
+    Box::new(Server { signing, state, stamps: first_stamps(signing, generations), archive })
 }
 
 pub(in crate::schemes) fn verify(
@@ -46,6 +57,7 @@ pub(in crate::schemes) fn verify(
     proof: &[u8],
 ) -> Result<Vec<Option<Vec<u8>>>> {
     let (fields, root) = (head.fields(), Root::read(head, generations)?);
+    let stamps = read_stamps(signing, &root)?;
     let (scope, mut reader) = (scope(&fields.name, &fields.scheme), Reader::new(proof));
     let values = proof::verify(generations, keys, &mut reader, |generation, claims, reader| {
         let epoch = root.epochs[generation];
@@ -58,7 +70,7 @@ pub(in crate::schemes) fn verify(
             ensure(steps <= if chained { CHAIN } else { 0 }, "a tuple is from an earlier version")?;
             let anchor = if chained { Some(walk(*reader.array()?, steps)) } else { None };
             let digest = claim.digest(&scope, generation, root.older(generation), born);
-            signed.push((message(&digest, through, anchor.as_ref()), reader.array()?));
+            signed.push((message(&digest, through, anchor.as_ref().or(stamps.get(generation))), reader.array()?));
         }
         spread(&signed, |(message, signature)| fields.key.verify(SIGNATURE_LABEL, message, signature))
             .into_iter()
@@ -71,30 +83,35 @@ pub(in crate::schemes) fn verify(
 struct Signer {
     signing: Signing,
     state: State,
+    stamps: Vec<Hash>,
     new_key: bool,
     newest: Drafted,
 }
 
 impl Author for Signer {
     fn apply(&mut self, version: u64, edits: &mut dyn Edits, mode: Mode, observer: Observer<'_>) -> Result<Vec<u8>> {
-        let (root, newest) = self.state.lead(version, edits, mode, observer, self.new_key, |_, _, _| Ok(Vec::new()))?;
+        let (root, newest) = self.state.lead(version, edits, mode, observer, self.new_key, |_, step, draft| {
+            self.stamps = next_stamps(&self.stamps, step, &draft_hash(draft));
+            Ok(self.stamps.concat())
+        })?;
         (self.newest, self.new_key) = (newest, false);
         Ok(root)
     }
 
     fn seal(&mut self, _: &Head, key: &SecretKey) -> Result<Vec<u8>> {
         let mut update = self.newest.update.clone();
-        let stamps = spread(&due(self.signing, &self.state, self.newest.written), |due| {
+        let vouchers = spread(&due(self.signing, &self.state, self.newest.written), |due| {
             let digest = due.digest(&self.state.scope);
             // Each signature has a chain of its own. A changed tuple is born again, so no chain is ever resumed.
             let link = (self.signing == Signing::Lightweight).then(|| {
                 let seed = key.derive("veriset 2026-12 schemes v1 chain seed", &message(&digest, due.through, None));
                 walk(*seed, CHAIN - due.steps)
             });
-            let sign = || key.sign(SIGNATURE_LABEL, &message(&digest, due.through, link.as_ref()));
+            let tie = link.as_ref().or(self.stamps.get(due.generation));
+            let sign = || key.sign(SIGNATURE_LABEL, &message(&digest, due.through, tie));
             (link, (due.steps == 0).then(sign))
         });
-        for (link, signature) in stamps {
+        for (link, signature) in vouchers {
             update.extend(link.iter().flatten().chain(signature.iter().flatten()));
         }
         Ok(update)
@@ -117,10 +134,10 @@ impl Resumable for Signer {
     }
 
     fn replay(&mut self, head: &Head, update: &[u8]) -> Result<()> {
-        let (step, ()) = self
-            .state
-            .follow(head, update, Care::Unchecked, &mut |_, _, _| (), |_, incoming| Ok(no_extras(&incoming)?))?;
-        self.newest = Drafted::replayed(update, &step)?;
+        let (step, stamps) = self.state.follow(head, update, Care::Unchecked, &mut |_, _, _| (), |_, incoming| {
+            Ok(follow_stamps(self.signing, &self.stamps, &incoming)?)
+        })?;
+        (self.newest, self.stamps) = (Drafted::replayed(update, &step)?, stamps);
         Ok(())
     }
 }
@@ -128,6 +145,7 @@ impl Resumable for Signer {
 struct Server {
     signing: Signing,
     state: State,
+    stamps: Vec<Hash>,
     archive: Archive<Credential>,
 }
 
@@ -142,24 +160,25 @@ struct Credential {
 }
 
 /// What an update holds for one tuple: a link, a signature, or both.
-type Stamp = (Option<Hash>, Option<[u8; 64]>);
+type Voucher = (Option<Hash>, Option<[u8; 64]>);
 
 impl Rebuildable for Server {
     fn take(&mut self, head: &Head, update: &[u8], care: Care, observer: Observer<'_>) -> Result<()> {
         let (signing, archive) = (self.signing, &mut self.archive);
-        let (step, stamps) = self.state.follow(head, update, care, observer, |state, mut incoming| {
-            no_extras(&incoming)?;
-            let mut stamped: Vec<(Due<'_>, Stamp)> = Vec::new();
+        let (step, (stamps, vouchers)) = self.state.follow(head, update, care, observer, |state, mut incoming| {
+            let stamps = follow_stamps(signing, &self.stamps, &incoming)?;
+            let mut vouched: Vec<(Due<'_>, Voucher)> = Vec::new();
             for due in due(signing, state, incoming.step.deltas.len()) {
                 let link = if signing == Signing::Lightweight { Some(*incoming.signatures.array()?) } else { None };
                 let signature = if due.steps == 0 { Some(*incoming.signatures.array()?) } else { None };
-                stamped.push((due, (link, signature)));
+                vouched.push((due, (link, signature)));
             }
             incoming.signatures.finish()?;
             if care != Care::Unchecked {
-                let check = |(due, stamp): &(Due<'_>, Stamp)| match stamp {
+                let check = |(due, voucher): &(Due<'_>, Voucher)| match voucher {
                     (link, Some(signature)) => {
-                        let message = message(&due.digest(&state.scope), due.through, link.as_ref());
+                        let tie = link.as_ref().or(stamps.get(due.generation));
+                        let message = message(&due.digest(&state.scope), due.through, tie);
                         head.fields().key.verify(SIGNATURE_LABEL, &message, signature)
                     }
                     (link, None) => {
@@ -167,13 +186,14 @@ impl Rebuildable for Server {
                         ensure(link.map(|link| walk(link, 1)) == last, "a link does not continue its hash chain")
                     }
                 };
-                spread(&stamped, check).into_iter().collect::<Result<(), _>>()?;
+                spread(&vouched, check).into_iter().collect::<Result<(), _>>()?;
             }
-            Ok(stamped.into_iter().map(|(_, stamp)| stamp).collect::<Vec<_>>())
+            Ok((stamps, vouched.into_iter().map(|(_, voucher)| voucher).collect::<Vec<_>>()))
         })?;
 
+        self.stamps = stamps;
         archive.push(&step, self.state.epochs());
-        for (due, (link, signature)) in due(signing, &self.state, step.deltas.len()).into_iter().zip(stamps) {
+        for (due, (link, signature)) in due(signing, &self.state, step.deltas.len()).into_iter().zip(vouchers) {
             let credential = archive.credential_mut(due.generation, due.tuple);
             (credential.through, credential.steps, credential.link) =
                 (due.through, due.steps, link.unwrap_or_default());
@@ -193,9 +213,7 @@ impl Repository for Server {
     }
 
     fn prove(&self, version: u64, query: &Query<'_>) -> Result<Vec<u8>> {
-        let keys = keys_of(query, version, self.state.versions)?;
-        proof::prove(&self.archive, version, keys, |generation, records, out| {
-            let epoch = self.archive.epochs(version)[generation];
+        proof::prove(&self.archive, version, query, |_, epoch, records, out| {
             for Record { tuple, credential } in records {
                 if self.signing == Signing::Plain {
                     out.extend(credential.signatures[(epoch - tuple.born) as usize]);
@@ -245,13 +263,41 @@ fn due(signing: Signing, state: &State, written: usize) -> Vec<Due<'_>> {
     state.epochs()[..written].iter().enumerate().flat_map(of_generation).collect()
 }
 
-fn no_extras(incoming: &Incoming<'_>) -> Result<(), Invalid> {
-    ensure(incoming.root.rest.is_empty(), "a head's root is not that of signed tuples")?;
-    incoming.draft.finish()
+/// The stamps before version 0: one for each generation, or none with superseding.
+fn first_stamps(signing: Signing, generations: usize) -> Vec<Hash> {
+    vec![[0; 32]; if signing == Signing::Plain { generations } else { 0 }]
 }
 
-fn message(digest: &Hash, through: u64, anchor: Option<&Hash>) -> Vec<u8> {
-    [digest, &through.to_le_bytes()[..], anchor.map(Hash::as_slice).unwrap_or_default()].concat()
+/// The stamps after a version with this `draft` hash.
+///
+/// An older generation takes in edits from versions that did not write it. So every generation that is written goes
+/// on from the youngest one's stamp, which covers all edits and all merges so far.
+fn next_stamps(before: &[Hash], step: &Step, draft: &Hash) -> Vec<Hash> {
+    static STAMP: Label = label!("stamp");
+    let (mut stamps, written) = (before.to_vec(), step.deltas.len());
+    if let Some(youngest) = before.first() {
+        stamps[..written].fill(keyed(&STAMP, &[youngest, &[written as u8], draft]));
+    }
+    stamps
+}
+
+fn read_stamps<'a>(signing: Signing, root: &Root<'a>) -> Result<&'a [Hash], Invalid> {
+    let count = if signing == Signing::Plain { root.epochs.len() } else { 0 };
+    ensure(root.rest.len() == count * size_of::<Hash>(), "a head's root is not that of signed tuples")?;
+    Ok(root.rest.as_chunks().0)
+}
+
+/// The stamps after an update, once its head is seen to hold them and its draft to hold nothing but edits.
+fn follow_stamps(signing: Signing, before: &[Hash], incoming: &Incoming<'_>) -> Result<Vec<Hash>, Invalid> {
+    incoming.draft.finish()?;
+    let stamps = next_stamps(before, incoming.step, incoming.root.draft);
+    ensure(read_stamps(signing, &incoming.root)? == stamps, "a head's stamps do not follow the ones before")?;
+    Ok(stamps)
+}
+
+/// `tie` is the stamp in a plain signature, and the chain's anchor in a lightweight one.
+fn message(digest: &Hash, through: u64, tie: Option<&Hash>) -> Vec<u8> {
+    [digest, &through.to_le_bytes()[..], tie.map(Hash::as_slice).unwrap_or_default()].concat()
 }
 
 /// Goes so many steps towards the end of a hash chain. A link is secret until the author releases it.

@@ -10,7 +10,7 @@ use crate::scheme::{Observer, Query, Repository, Scheme};
 use crate::schemes::tuples::archive::{Archive, Record};
 use crate::schemes::tuples::layout::{Delta, Tuple};
 use crate::schemes::tuples::{State, proof, spread};
-use crate::schemes::{Accumulation, Care, Rebuildable, keys_of};
+use crate::schemes::{Accumulation, Care, Rebuildable};
 use crate::{Head, Result, VerifiedHead};
 
 pub(in crate::schemes) fn repository(options: Accumulation, name: &str, scheme: &Scheme) -> Box<dyn Rebuildable> {
@@ -51,6 +51,10 @@ impl Rebuildable for Server {
                 Some(group) if extras.sealed.is_none() => group,
                 _ => Arc::new(read_group(&extras.modulus)?),
             };
+            if care != Care::Unchecked && extras.sealed.is_some() {
+                // This costs as much as a dozen witnesses, so it is done once for a modulus and not for each proof.
+                ensure(!group.could_be_prime_power(), "a head's RSA modulus is a prime or a power of one")?;
+            }
             let (mut signatures, mut begun, mut witnesses) = (incoming.signatures, Vec::new(), Vec::new());
             for (generation, (delta, accumulator)) in incoming.step.deltas.iter().zip(extras.accumulators).enumerate() {
                 let signature = if options.superseding { Some(*signatures.array()?) } else { None };
@@ -108,17 +112,16 @@ impl Repository for Server {
     }
 
     fn prove(&self, version: u64, query: &Query<'_>) -> Result<Vec<u8>> {
-        let keys = keys_of(query, version, self.state.versions)?;
-        let (epochs, mut used) = (self.archive.epochs(version), 0);
-        let accumulator = |generation: usize| &self.epochs[generation][epochs[generation] as usize].accumulator;
-        let mut out = proof::prove(&self.archive, version, keys, |generation, records, out| {
+        let accumulator = |generation: usize, epoch: u64| &self.epochs[generation][epoch as usize].accumulator;
+        let mut used = 0;
+        let mut out = proof::prove(&self.archive, version, query, |generation, epoch, records, out| {
             used += 1;
             if !self.options.superseding {
-                out.extend_from_slice(accumulator(generation));
+                out.extend_from_slice(accumulator(generation, epoch));
             }
             let primes =
                 primes(self.options, &self.state.scope, generation, records.iter().map(|record| &*record.tuple));
-            let witnesses = self.witnesses(generation, epochs[generation], records)?;
+            let witnesses = self.witnesses(generation, epoch, records)?;
             for ((record, prime), (through, witness)) in records.iter().zip(primes).zip(witnesses) {
                 if let Epoch { accumulator, signature: Some(signature), .. } =
                     &self.epochs[generation][through as usize]
@@ -134,8 +137,10 @@ impl Repository for Server {
             }
             Ok(())
         })?;
+        let epochs = self.archive.epochs(version);
         if !self.options.superseding && used < epochs.len() {
-            out.extend(chain(&(used..epochs.len()).map(accumulator).collect::<Vec<_>>(), CHAIN_END));
+            let unused = (used..epochs.len()).map(|generation| accumulator(generation, epochs[generation]));
+            out.extend(chain(&unused.collect::<Vec<_>>(), CHAIN_END));
         }
         Ok(out)
     }
