@@ -12,6 +12,13 @@ pub fn ensure(condition: bool, reason: &'static str) -> Result<(), Invalid> {
     if condition { Ok(()) } else { Err(Invalid(reason)) }
 }
 
+/// The refusal of a format's version byte. No signature has vouched for that byte, so it may as well be damage.
+#[cold]
+pub(crate) fn other_format(what: &str, found: u8, known: u8) -> Error {
+    let cause = if found > known { "needs a newer Veriset, or is damaged" } else { "is damaged" };
+    Error::Invalid(format!("this {what} {cause}: its format is {found}, and this release reads {known}"))
+}
+
 /// Appends a number in unsigned LEB128.
 #[inline]
 pub fn put_number(out: &mut Vec<u8>, mut number: u64) {
@@ -50,9 +57,7 @@ impl<'a> Reader<'a> {
     pub fn format(&mut self, magic: &[u8; 3], version: u8, what: &str) -> Result<()> {
         match self.array::<4>() {
             Ok([letters @ .., found]) if letters == magic && *found == version => Ok(()),
-            Ok([letters @ .., found]) if letters == magic => Err(Error::Invalid(format!(
-                "this {what} is damaged or needs a newer Veriset: its format is {found}, and this release reads {version}"
-            ))),
+            Ok([letters @ .., found]) if letters == magic => Err(other_format(what, *found, version)),
             _ => Err(Error::Invalid(format!("this is not a Veriset {what}"))),
         }
     }
@@ -158,6 +163,8 @@ mod tests {
     #[test]
     fn a_newer_format_is_refused_by_name() {
         let error = Reader::new(b"VSP\x02").format(b"VSP", 1, "proof").unwrap_err();
-        assert!(error.to_string().contains("its format is 2"));
+        assert!(error.to_string().contains("proof needs a newer Veriset, or is damaged: its format is 2"));
+        let error = Reader::new(b"VSP\0").format(b"VSP", 1, "proof").unwrap_err();
+        assert!(error.to_string().contains("proof is damaged: its format is 0"));
     }
 }

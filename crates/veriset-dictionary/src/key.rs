@@ -18,17 +18,23 @@ const SECRET_PREFIX: &str = "VERISET-AUTHOR-SECRET-";
 
 impl SecretKey {
     /// Draws a new key from the operating system.
+    ///
+    /// # Errors
+    /// [`Error::Unavailable`] if the system gives no random numbers.
     pub fn generate() -> Result<Self> {
         Ok(Self::from_seed(&Zeroizing::new(random()?)))
     }
 
     /// Reads the line that a key file holds.
+    ///
+    /// # Errors
+    /// [`Error::Input`] if it is no such line, or one of a newer format. The message never quotes it.
     pub fn from_text(text: &str) -> Result<Self> {
         let malformed = || Error::Input("not a dictionary author's secret key".into());
         let (format, digits) =
             text.trim().strip_prefix(SECRET_PREFIX).and_then(|rest| rest.split_once('-')).ok_or_else(malformed)?;
         if format != "1" {
-            let format: u8 = format.parse().map_err(|_| malformed())?;
+            let format: u8 = format.parse().ok().filter(|&format| format > 1).ok_or_else(malformed)?;
             return Err(Error::Input(format!("this secret key has format {format}, which needs a newer Veriset")));
         }
         let mut seed = Zeroizing::new([0; 32]);
@@ -38,7 +44,7 @@ impl SecretKey {
         }
     }
 
-    /// The line to keep in a key file. Whoever reads it can publish.
+    /// The line to keep in a key file. Whoever reads it can publish. The wrapper, from `zeroize` 1, wipes it on drop.
     pub fn to_text(&self) -> Zeroizing<String> {
         let mut digits = Zeroizing::new([0; 64]);
         let digits = base16ct::lower::encode_str(self.0.as_bytes(), &mut *digits).expect("32 bytes take 64 digits");
@@ -116,7 +122,7 @@ impl PublicKey {
 /// All that a client needs to know of a dictionary: its name and its author's public key.
 ///
 /// As text it is one line, `NAME+HASH+KEY`, a C2SP signed-note verifier key. Get it from the author, never from a
-/// mirror.
+/// mirror. [`Display`] writes the line, and [`FromStr`] reads it or fails with [`Error::Input`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Trust {
     name: String,
@@ -151,8 +157,7 @@ impl Trust {
     }
 
     pub fn key_hash(&self) -> [u8; 4] {
-        let hash = Sha256::digest([self.name.as_bytes(), b"\n", &[ED25519], self.key.as_bytes()].concat());
-        [hash[0], hash[1], hash[2], hash[3]]
+        key_hash(&self.name, &[&[ED25519][..], self.key.as_bytes()].concat())
     }
 
     pub fn new(name: &str, key: PublicKey) -> Self {
@@ -166,15 +171,17 @@ impl FromStr for Trust {
     fn from_str(line: &str) -> Result<Self> {
         // The text stays out of the message: a secret key is an easy thing to pass here by mistake.
         let malformed = || Error::Input("not a trust line, which looks like NAME+HASH+KEY".into());
-        let line = line.trim();
-        let [name, _, key] = line.splitn(3, '+').collect::<Vec<_>>()[..] else { return Err(malformed()) };
-        let key = BASE64_STANDARD.decode(key).ok().and_then(|key| <[u8; 33]>::try_from(key).ok());
-        let (Some([ED25519, key @ ..]), true) = (key, is_name(name)) else { return Err(malformed()) };
-        let trust = Self::new(name, PublicKey::from_bytes(&key).map_err(|_| malformed())?);
-        if trust.to_string() != line {
+        let [name, hash, key] = line.trim().splitn(3, '+').collect::<Vec<_>>()[..] else { return Err(malformed()) };
+        let (Ok(typed), true) = (BASE64_STANDARD.decode(key), is_name(name)) else { return Err(malformed()) };
+        let (kind, key) = typed.split_first().ok_or_else(malformed)?;
+        if hash != format!("{:08x}", u32::from_be_bytes(key_hash(name, &typed))) {
             return Err(Error::Input("the trust line is damaged: its hash does not match its name and key".into()));
         }
-        Ok(trust)
+        if *kind != ED25519 {
+            return Err(Error::Input(format!("this trust line has key type {kind}, which needs a newer Veriset")));
+        }
+        let key = key.try_into().ok().and_then(|key| PublicKey::from_bytes(key).ok());
+        Ok(Self::new(name, key.ok_or_else(malformed)?))
     }
 }
 
@@ -187,6 +194,12 @@ impl Display for Trust {
 
 pub(crate) fn is_name(name: &str) -> bool {
     (1..=MAX_NAME).contains(&name.len()) && !name.chars().any(|c| c == '+' || c.is_whitespace() || c.is_control())
+}
+
+/// `typed` is a key behind the byte of its type.
+fn key_hash(name: &str, typed: &[u8]) -> [u8; 4] {
+    let hash = Sha256::digest([name.as_bytes(), b"\n", typed].concat());
+    [hash[0], hash[1], hash[2], hash[3]]
 }
 
 fn labelled(label: &str, message: &[u8]) -> Vec<u8> {

@@ -126,6 +126,8 @@ impl Scheme {
 
     /// The error for a scheme that a head names and this build lacks.
     pub fn unknown(&self) -> Error {
-        Error::Unavailable(format!("this build of Veriset does not have the scheme {:?}", self.name))
+        let options = if Self::names().contains(&&*self.name) { " with these options" } else { "" };
+        let build = if cfg!(feature = "schemes") { "" } else { ", or one built with the feature `schemes`" };
+        Error::Unavailable(format!("the scheme {:?}{options} needs a newer Veriset{build}", self.name))
     }
 }

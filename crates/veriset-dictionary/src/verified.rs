@@ -9,6 +9,8 @@ use crate::signed::SignedHead;
 use crate::{Answer, Change, Error, Head, MAX_KEY, PublicKey, Result, Trust, paged};
 
 /// A head that the trusted author signed, or that is in the log of one that the author signed.
+///
+/// It dereferences to its [`Head`]. Cloning is cheap.
 #[derive(Clone, Debug)]
 pub struct VerifiedHead {
     head: Arc<Head>,
@@ -96,7 +98,7 @@ impl VerifiedHead {
         match entries.find(|(name, entry)| entry.critical && !understood.contains(&name.as_str())) {
             None => Ok(()),
             Some((name, _)) => Err(Error::Unavailable(format!(
-                "version {} depends on the metadata entry {name:?}, which this program does not understand",
+                "version {} needs a newer Veriset, or a caller that understands the critical metadata entry {name:?}",
                 self.version()
             ))),
         }

@@ -10,9 +10,11 @@ use crate::storage::{Storage, segment_name};
 
 /// A segment is at most this long, unless it holds a single longer value.
 const SEGMENT_BYTES: usize = 4 << 20;
-pub(crate) const HEADER: &[u8; 4] = b"VSG\x01";
+const MAGIC: &[u8; 3] = b"VSG";
+const FORMAT: u8 = 1;
+pub(crate) const HEADER: &[u8; 4] = &[MAGIC[0], MAGIC[1], MAGIC[2], FORMAT];
 /// No segment is longer.
-pub const MAX_SEGMENT: usize = HEADER.len() + MAX_VALUE;
+pub(crate) const MAX_SEGMENT: usize = HEADER.len() + MAX_VALUE;
 
 /// The ids of one version's segments. They count up from a random one, so racing publishers never collide.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -47,6 +49,11 @@ impl Segments {
     pub(crate) fn read(reader: &mut Reader<'_>) -> Result<Self, Invalid> {
         Ok(Self { first: u64::from_le_bytes(*reader.array()?), count: reader.length(u32::MAX as usize)? as u32 })
     }
+}
+
+/// Refuses a segment that does not start with [`HEADER`].
+pub(crate) fn check_header(header: &[u8]) -> Result<()> {
+    Reader::new(header).format(MAGIC, FORMAT, "segment")
 }
 
 /// Gives `fill` a sink, and makes all that it appended durable. On any failure the segments are removed again.

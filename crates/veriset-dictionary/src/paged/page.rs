@@ -11,7 +11,7 @@ use super::hasher::{ManyAtOnce, TreeHasher};
 use super::node::{Leaf, Value};
 use super::{Locator, Pages};
 use crate::Result;
-use crate::codec::{Invalid, Reader, ensure};
+use crate::codec::{Invalid, Reader, ensure, other_format};
 use crate::log::Hash;
 
 pub(super) const MAX_ITEMS: usize = 64;
@@ -39,7 +39,11 @@ pub(super) fn middle(items: &Range<usize>) -> usize {
 impl Page {
     pub(super) fn load(pages: &dyn Pages, at: Locator) -> Result<Self> {
         ensure(at.length <= u16::MAX.into(), DAMAGED.0)?;
-        Ok(Self::new(pages.read(at)?)?)
+        let bytes = pages.read(at)?;
+        match bytes.first() {
+            Some(&found) if found != FORMAT => Err(other_format("page", found, FORMAT)),
+            _ => Ok(Self::new(bytes)?),
+        }
     }
 
     /// The page that item `i` of this branch page points to. Levels fall by one, so no store can make a cycle.
@@ -84,7 +88,7 @@ impl Page {
 
 impl<B: AsRef<[u8]>> Page<B> {
     fn new(bytes: B) -> Result<Self, Invalid> {
-        let Some(&[FORMAT, level @ ..=MAX_LEVEL, count]) = bytes.as_ref().first_chunk() else { return Err(DAMAGED) };
+        let Some(&[_, level @ ..=MAX_LEVEL, count]) = bytes.as_ref().first_chunk() else { return Err(DAMAGED) };
         let page = Self { bytes, level, count: count.into() };
         let whole = (1..=MAX_ITEMS).contains(&page.count) && page.hashes_at() + 32 * (page.count - 1) <= page.length();
         ensure(whole, DAMAGED.0).map(|()| page)

@@ -15,7 +15,7 @@ use veriset_dictionary::paged::{Locator, Pages};
 use veriset_dictionary::{Error, Result};
 
 use super::staging::Staging;
-use crate::segments::{HEADER, MAX_SEGMENT, Segments};
+use crate::segments::{HEADER, MAX_SEGMENT, Segments, check_header};
 use crate::storage::{Part, Storage, segment_name, span};
 use crate::{Record, Store};
 
@@ -118,7 +118,7 @@ impl View {
                 (self.0.base.storage().read(Locator { segment, offset: 0, length: HEADER.len() as u32 })?, None)
             }
         };
-        ensure(header == HEADER[..], "a segment is damaged, or needs a newer Veriset")?;
+        check_header(&header)?;
         current.opened.insert(segment, staged);
         Ok(())
     }

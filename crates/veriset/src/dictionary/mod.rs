@@ -71,7 +71,11 @@ pub fn schemes() -> Vec<&'static str> {
 
 /// `key` in the form in which the version of `head` holds its keys.
 fn normalized<'k>(head: &Head, key: &'k [u8]) -> Result<Cow<'k, [u8]>> {
-    Ok(normalize_key(head.metadata(Metadata::NORMALIZE), key)?)
+    let form = head.metadata(Metadata::NORMALIZE);
+    // Only a form that this release does not know can fail.
+    normalize_key(form, key).map_err(|_| {
+        Error::unavailable(format!("the keys' normal form {} needs a newer Veriset", shown(form.unwrap_or_default())))
+    })
 }
 
 fn all_normalized<'k>(head: &Head, keys: &'k [impl AsRef<[u8]>]) -> Result<Vec<Cow<'k, [u8]>>> {
