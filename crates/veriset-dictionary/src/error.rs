@@ -5,7 +5,7 @@ use crate::codec::Invalid;
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a dictionary gave no answer.
+/// Why a dictionary gave no answer. Each variant holds a message for people, whose wording may change.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -23,6 +23,7 @@ pub enum Error {
     Unavailable(String),
 }
 
+#[doc(hidden)]
 impl From<Invalid> for Error {
     fn from(Invalid(reason): Invalid) -> Self {
         Self::Invalid(format!("verification failed: {reason}"))

@@ -10,7 +10,8 @@ use crate::log::{Hash, Log, leaf_hash};
 use crate::scheme::Scheme;
 use crate::{Error, Result};
 
-/// What one version of a dictionary says of itself. It is authentic only inside a [`crate::VerifiedHead`].
+/// What one version of a dictionary says of itself. Every one that this library hands out was verified, or
+/// was made by the caller as the author.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Head {
     fields: Fields,
@@ -100,7 +101,7 @@ impl Head {
         (self.fields.validity != 0).then(|| self.time() + Duration::from_millis(self.fields.validity))
     }
 
-    /// The metadata entry called `name`.
+    /// The metadata entry called `name`, such as `format`, `key-columns` or `normalize`.
     pub fn metadata(&self, name: &str) -> Option<&[u8]> {
         self.fields.metadata.get(name).map(|entry| &entry.value[..])
     }

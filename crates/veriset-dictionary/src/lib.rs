@@ -16,6 +16,9 @@
 //! assert_eq!(answers[1].value(), None);
 //! # Ok::<(), veriset_dictionary::Error>(())
 //! ```
+//!
+//! By default it verifies the scheme `paged`. The feature `schemes` adds the other 21, and a C library with them.
+//! No input makes a documented function panic. Whatever is hidden from this documentation is internal.
 
 #![forbid(unsafe_code)]
 

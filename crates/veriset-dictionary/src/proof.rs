@@ -47,6 +47,9 @@ impl<'a> Proof<'a> {
     }
 
     /// Names the critical metadata entries that the caller honours. A head with any other is refused.
+    ///
+    /// [`Proof::verify_with`] shows their values. The one such entry today is `normalize`, which
+    /// `veriset::dictionary::verify` honours.
     pub fn understanding(self, names: &'a [&'a str]) -> Self {
         Self { understood: names, ..self }
     }
@@ -54,11 +57,34 @@ impl<'a> Proof<'a> {
     /// Establishes what each of `keys` held in a version that the trusted author signed, and answers in their order.
     ///
     /// The keys must be the ones that the proof was made for, in any order.
+    ///
+    /// # Errors
+    /// - [`Invalid`](crate::Error::Invalid): the proof is forged, damaged or of a newer format, or is for other keys,
+    ///   another version or another dictionary.
+    /// - [`Stale`](crate::Error::Stale): it is authentic, but expired or too old.
+    /// - [`Unavailable`](crate::Error::Unavailable): its head has an unknown scheme or critical metadata entry.
+    /// - [`Input`](crate::Error::Input): a key is longer than [`MAX_KEY`](crate::MAX_KEY).
     pub fn verify(self, trust: &Trust, keys: &[impl AsRef<[u8]>]) -> Result<Vec<Answer>> {
         self.verify_with(trust, |_| Ok(keys.iter().map(AsRef::as_ref).collect())).map(|(_, answers)| answers)
     }
 
     /// As [`Proof::verify`], for a caller whose keys depend on the head's metadata. Returns the head too.
+    ///
+    /// `keys` is given the head that answers. It is authentic by then, but its freshness is judged only at the end.
+    ///
+    /// # Errors
+    /// Those of [`Proof::verify`], and any that `keys` returns.
+    ///
+    /// ```
+    /// use veriset_dictionary::Proof;
+    /// # let mut ports = veriset_dictionary::memory::Dictionary::paged()?;
+    /// # ports.publish(&[(b"ssh", Some(b"22"))])?;
+    /// # let (trust, bytes) = (ports.trust(), ports.proof(&[b"ssh"], 1)?);
+    ///
+    /// let (head, answers) = Proof::new(&bytes).verify_with(trust, |_| Ok(vec!["ssh"]))?;
+    /// assert_eq!((head.entries(), answers[0].value()), (1, Some(&b"22"[..])));
+    /// # Ok::<(), veriset_dictionary::Error>(())
+    /// ```
     pub fn verify_with<K: AsRef<[u8]>>(
         self,
         trust: &Trust,

@@ -37,7 +37,7 @@ impl Client {
     }
 
     /// As [`Client::newest`], but an expired head passes.
-    pub fn newest_of_any_age(&self) -> Result<VerifiedHead> {
+    pub(crate) fn newest_of_any_age(&self) -> Result<VerifiedHead> {
         self.find_newest(Plan::default())
     }
 

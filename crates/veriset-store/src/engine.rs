@@ -2,7 +2,7 @@
 
 use veriset_dictionary::paged::Sink;
 use veriset_dictionary::scheme::{Edits, Mode, Observer, Query, Scheme};
-use veriset_dictionary::{Result, SecretKey, Trust, VerifiedHead};
+use veriset_dictionary::{Result, SecretKey, Trust};
 
 use crate::claim::Claim;
 use crate::{Record, Store};
@@ -21,17 +21,10 @@ pub(crate) trait Engine: Send + Sync {
 
     fn prove(&self, store: &Store, record: &Record, query: &Query<'_>) -> Result<Vec<u8>>;
 
-    /// Given that `previous` passed, establishes that the store holds all of the version that `head` commits to, and
-    /// tells `observer` of each change. It is called for one version after another. `record` itself may not be in
-    /// the store yet, but its files are.
-    fn audit(
-        &self,
-        store: &Store,
-        previous: Option<&Record>,
-        record: &Record,
-        head: &VerifiedHead,
-        observer: Observer<'_>,
-    ) -> Result<()>;
+    /// Given that `previous` passed, establishes that the store holds all of the version that the head in `record`
+    /// commits to, and tells `observer` of each change. The caller has verified that head, and calls for one version
+    /// after another. `record` itself may not be in the store yet, but its files are.
+    fn audit(&self, store: &Store, previous: Option<&Record>, record: &Record, observer: Observer<'_>) -> Result<()>;
 
     /// Gets ready to answer many questions about `record` and the versions before it, and refuses a version whose
     /// files are not what its head commits to. A server calls it for each newest version before it offers that one.

@@ -1,7 +1,7 @@
 //! Dictionary stores, and the author and client that work on them.
 //!
-//! This crate is the machinery behind `veriset::dictionary`, which is the interface to use. Nothing here is promised
-//! to stay as it is.
+//! **This crate is internal.** It is the machinery behind `veriset::dictionary`, which is the interface to use, and
+//! any release may change anything in it. Only the files that it writes are promised to stay readable.
 //!
 //! ```
 //! use std::sync::Arc;
@@ -15,7 +15,7 @@
 //! let trust = Publisher::init(&store, &key, &state, "ports", "paged")?;
 //!
 //! let mut edits: &[Edit] = &[(b"ssh", Some(b"22"))];
-//! Publisher::begin(&store, &key, &state)?.publish(&mut edits, Mode::Replace, Update::default())?;
+//! Publisher::begin(&store, &key, &state, None)?.publish(&mut edits, Mode::Replace, Update::default())?;
 //!
 //! let newest = Client::new(store, trust, Some(&state)).newest(None, None)?;
 //! assert_eq!(newest.get(&["ssh"])?[0].value(), Some(&b"22"[..]));
@@ -36,6 +36,8 @@ mod location;
 mod mapped;
 mod paged;
 mod publisher;
+#[cfg(test)]
+mod races;
 mod record;
 #[cfg(any(feature = "http", feature = "s3"))]
 mod remote;

@@ -1,8 +1,8 @@
 //! The `paged` scheme in a store: its pages are read where they lie, so nothing is ever rebuilt.
 
+use veriset_dictionary::Result;
 use veriset_dictionary::paged::{self, Sink, Tree};
 use veriset_dictionary::scheme::{Observer, Query};
-use veriset_dictionary::{Result, VerifiedHead};
 
 use crate::engine::{Draft, Engine, Job};
 use crate::{Record, Store};
@@ -27,16 +27,9 @@ impl Engine for Paged {
         }
     }
 
-    fn audit(
-        &self,
-        store: &Store,
-        previous: Option<&Record>,
-        record: &Record,
-        head: &VerifiedHead,
-        observer: Observer<'_>,
-    ) -> Result<()> {
-        let (old, new) = (previous.map_or(Ok(Tree::EMPTY), tree)?, Tree::open(head, &record.location)?);
-        paged::audit(store.storage(), old, new, head.version(), observer)
+    fn audit(&self, store: &Store, previous: Option<&Record>, record: &Record, observer: Observer<'_>) -> Result<()> {
+        let (old, new) = (previous.map_or(Ok(Tree::EMPTY), tree)?, tree(record)?);
+        paged::audit(store.storage(), old, new, record.version(), observer)
     }
 }
 

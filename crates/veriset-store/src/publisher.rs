@@ -93,20 +93,27 @@ impl<'a> Publisher<'a> {
     }
 
     /// Checks the store against the key and against what this author last signed, and finishes any version that a
-    /// crash left claimed.
-    pub fn begin(store: &'a Store, key: &'a SecretKey, state: &State) -> Result<Self> {
-        let mut publisher = Self::open(store, key, state)?;
+    /// crash left claimed. With `only`, any other dictionary is refused before anything is written.
+    pub fn begin(store: &'a Store, key: &'a SecretKey, state: &State, only: Option<&Trust>) -> Result<Self> {
+        let mut publisher = Self::open(store, key, state, only)?;
         publisher.recover(None)?;
         Ok(publisher)
     }
 
     /// Makes a version with the same contents that hands the dictionary over to `new_key`.
-    pub fn rotate(store: &'a Store, key: &'a SecretKey, state: &State, new_key: &SecretKey) -> Result<Published> {
+    pub fn rotate(
+        store: &'a Store,
+        key: &'a SecretKey,
+        state: &State,
+        only: Option<&Trust>,
+        new_key: &SecretKey,
+    ) -> Result<Published> {
         if let Some(Ok(head)) = store.find_newest()?.map(|newest| check_record(&newest, new_key)) {
             let line = head.trust();
+            check_name(store, &line, only)?;
             return Err(Error::Input(format!("the new key signs this dictionary already; its trust line is {line}")));
         }
-        let mut publisher = Self::open(store, key, state)?;
+        let mut publisher = Self::open(store, key, state, only)?;
         if publisher.recover(Some(new_key))? {
             return Ok(publisher.report(true, &Tally::default()));
         }
@@ -135,10 +142,11 @@ impl<'a> Publisher<'a> {
         self.make(signer, edits, mode, update)
     }
 
-    fn open(store: &'a Store, key: &'a SecretKey, state: &State) -> Result<Self> {
+    fn open(store: &'a Store, key: &'a SecretKey, state: &State, only: Option<&Trust>) -> Result<Self> {
         let no_dictionary = || Error::Input(format!("{}: no dictionary is here; `init` makes one", store.storage()));
         let first_look = store.find_newest()?.ok_or_else(no_dictionary)?;
         let trust = check_record(&first_look, key)?.trust();
+        check_name(store, &trust, only)?;
         let memory = state.author(&trust);
         let lock = memory.lock()?;
         // Whoever held the lock may have published. And the hint will not do here: the record itself must exist.
@@ -282,6 +290,14 @@ fn read_claim(store: &Store, version: u64, key: &SecretKey) -> Result<Option<Cla
     let claim = Claim::decode(&bytes, key)?;
     ensure(claim.head.version() == version, "a claim is filed under another version")?;
     Ok(Some(claim))
+}
+
+/// Goes by the name, so that a trust line from before a rotation still counts.
+fn check_name(store: &Store, found: &Trust, only: Option<&Trust>) -> Result<()> {
+    if only.is_some_and(|wanted| wanted.name() != found.name()) {
+        return Err(Error::Invalid(format!("{}: this is another dictionary", store.storage())));
+    }
+    Ok(())
 }
 
 /// Establishes that `key` signed this record's head, and that the record's log is that head's.

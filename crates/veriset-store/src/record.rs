@@ -11,7 +11,7 @@ use crate::segments::Segments;
 /// Decoded, and whole by its checksum, but not yet checked against any key.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Record {
-    pub signed: SignedHead,
+    pub(crate) signed: SignedHead,
     /// Where the scheme finds this version. Never hashed or signed.
     pub(crate) location: Vec<u8>,
     /// The segments that this version added.
@@ -35,11 +35,11 @@ impl Record {
         record
     }
 
-    pub fn head(&self) -> &Head {
+    pub(crate) fn head(&self) -> &Head {
         self.signed.head()
     }
 
-    pub fn version(&self) -> u64 {
+    pub(crate) fn version(&self) -> u64 {
         self.head().version()
     }
 

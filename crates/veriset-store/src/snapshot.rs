@@ -24,7 +24,7 @@ impl Snapshot {
     /// How many keys are asked for in one proof, and how many leaves in one page of a range.
     pub const BATCH: usize = 10_000;
 
-    pub fn new(source: Arc<dyn Source>, newest: VerifiedHead) -> Self {
+    pub(crate) fn new(source: Arc<dyn Source>, newest: VerifiedHead) -> Self {
         Self { source, head: newest.clone(), newest, ancestor: Arc::new([]) }
     }
 

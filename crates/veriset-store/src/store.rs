@@ -35,7 +35,7 @@ impl Store {
     }
 
     /// The newest record, or `None` if there is no dictionary here. With the hint up to date this takes two reads.
-    pub fn find_newest(&self) -> Result<Option<Arc<Record>>> {
+    pub(crate) fn find_newest(&self) -> Result<Option<Arc<Record>>> {
         self.find_newest_from(self.storage.get(LATEST, MAX_RECORD)?.as_deref())
     }
 
@@ -55,7 +55,7 @@ impl Store {
         Ok(Some(newest))
     }
 
-    pub fn newest_record(&self) -> Result<Arc<Record>> {
+    pub(crate) fn newest_record(&self) -> Result<Arc<Record>> {
         self.find_newest()?.ok_or_else(|| self.no_dictionary())
     }
 
@@ -68,7 +68,7 @@ impl Store {
         *self.records.write().unwrap_or_else(PoisonError::into_inner) = Default::default();
     }
 
-    pub fn record(&self, version: u64) -> Result<Arc<Record>> {
+    pub(crate) fn record(&self, version: u64) -> Result<Arc<Record>> {
         if let Some(record) = self.records.read().unwrap_or_else(PoisonError::into_inner).0.get(&version) {
             return Ok(record.clone());
         }

@@ -85,7 +85,7 @@ impl Checker<'_> {
         let (scheme, mut tally, mut changes) = (&head.fields().scheme, Tally::default(), 0u32);
         let engine = self.store.engine(scheme)?;
         self.view.begin(record, engine.files(record));
-        let audited = engine.audit(&self.store, previous, record, head, &mut |key, old, new| {
+        let audited = engine.audit(&self.store, previous, record, &mut |key, old, new| {
             tally.record(key, old, new);
             self.view.note_change(new.map_or(0, <[u8]>::len));
             changes = changes.wrapping_add(1);

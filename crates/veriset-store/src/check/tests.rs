@@ -47,7 +47,7 @@ impl Fixture {
 
     fn publish(&self, mut edits: &[Edit<'_>]) {
         let (store, state) = (self.store("origin"), State::at(self.path("state")));
-        let publisher = Publisher::begin(&store, &self.key, &state).unwrap();
+        let publisher = Publisher::begin(&store, &self.key, &state, None).unwrap();
         publisher.publish(&mut edits, Mode::Merge, Update::default()).unwrap();
     }
 
@@ -201,12 +201,22 @@ fn every_unsigned_part_of_an_old_record_is_checked() {
 fn a_retired_key_cannot_slip_a_version_under_a_true_newest_head() {
     let (mut fixture, next) = (Fixture::new(), SecretKey::generate().unwrap());
     let (store, state) = (fixture.store("origin"), State::at(fixture.path("state")));
-    Publisher::rotate(&store, &fixture.key, &state, &next).unwrap();
-    Publisher::rotate(&store, &next, &state, &SecretKey::generate().unwrap()).unwrap();
+    Publisher::rotate(&store, &fixture.key, &state, None, &next).unwrap();
+    Publisher::rotate(&store, &next, &state, None, &SecretKey::generate().unwrap()).unwrap();
     fixture.trust = fixture.record("origin", 3).head().trust();
     assert_eq!(fixture.audit("origin").unwrap().head.version(), 3);
     fixture.forge(2, |_| ());
     fixture.assert_refused("origin", 0, "not those of the log");
+}
+
+#[test]
+fn the_newest_record_must_hold_the_head_that_the_hint_gave() {
+    let fixture = Fixture::new();
+    fixture.publish(CHANGE);
+    let latest = fs::read(fixture.path("origin/latest")).unwrap();
+    fixture.forge(2, |fields| fields.time = 1);
+    fs::write(fixture.path("origin/latest"), latest).unwrap();
+    fixture.assert_refused("origin", 2, "the record holds another head than the log");
 }
 
 #[test]

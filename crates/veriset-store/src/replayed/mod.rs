@@ -98,17 +98,10 @@ impl Engine for Replayed {
         self.reach(&mut held, store, record)?.inner.prove(record.version(), query)
     }
 
-    fn audit(
-        &self,
-        store: &Store,
-        _: Option<&Record>,
-        record: &Record,
-        head: &VerifiedHead,
-        observer: Observer<'_>,
-    ) -> Result<()> {
+    fn audit(&self, store: &Store, _: Option<&Record>, record: &Record, observer: Observer<'_>) -> Result<()> {
         let mut held = self.lock_repository();
-        let repository = self.catch_up(&mut held, store, head, Care::Unchecked)?;
-        repository.take(store, head, &record.location, Care::Checked, observer)
+        let repository = self.catch_up(&mut held, store, record.head(), Care::Unchecked)?;
+        repository.take(store, record.head(), &record.location, Care::Checked, observer)
     }
 
     fn serve(&self, store: &Store, record: &Record) -> Result<()> {

@@ -35,7 +35,9 @@ impl Scratch {
     }
 
     fn publish(&self, store: &Store, mut edits: &[Edit<'_>]) -> Result<()> {
-        Publisher::begin(store, &self.key, &self.state())?.publish(&mut edits, Mode::Merge, Update::default()).map(drop)
+        Publisher::begin(store, &self.key, &self.state(), None)?
+            .publish(&mut edits, Mode::Merge, Update::default())
+            .map(drop)
     }
 
     fn get(&self, store: &Arc<Store>, key: &str) -> Result<Option<Vec<u8>>> {
@@ -73,11 +75,11 @@ fn another_process_finishes_a_claim_with_the_same_bytes() {
         scratch.publish(&scratch.open(), &[(b"a", Some(b"1")), (b"b", Some(b"2"))]).unwrap();
         scratch.publish(&scratch.open(), &[(b"a", None)]).unwrap();
         let lost = scratch.crash(2);
-        drop(Publisher::begin(&scratch.open(), &scratch.key, &scratch.state()).unwrap());
+        drop(Publisher::begin(&scratch.open(), &scratch.key, &scratch.state(), None).unwrap());
         assert!(lost.iter().all(|(path, bytes)| fs::read(path).ok() == *bytes), "{scheme}");
 
         let new_key = SecretKey::from_seed(&[2; 32]);
-        let rotate = || Publisher::rotate(&scratch.open(), &scratch.key, &scratch.state(), &new_key).unwrap();
+        let rotate = || Publisher::rotate(&scratch.open(), &scratch.key, &scratch.state(), None, &new_key).unwrap();
         rotate();
         let lost = scratch.crash(3);
         rotate();
@@ -93,7 +95,7 @@ fn an_open_store_forgets_a_draft_that_was_not_published() {
     scratch.publish(&store, &[(b"a", Some(b"1"))]).unwrap();
     let refuse = |_: &Head| Err(Error::Input("no".into()));
     let mut edits: &[Edit] = &[(b"b", Some(b"2"))];
-    let publisher = Publisher::begin(&store, &scratch.key, &state).unwrap();
+    let publisher = Publisher::begin(&store, &scratch.key, &state, None).unwrap();
     publisher.publish(&mut edits, Mode::Merge, Update { approve: Some(&refuse), ..Update::default() }).unwrap_err();
     scratch.publish(&store, &[(b"c", Some(b"3"))]).unwrap();
     scratch.publish(&scratch.open(), &[(b"d", Some(b"4"))]).unwrap();

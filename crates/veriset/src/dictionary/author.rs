@@ -1,15 +1,16 @@
 //! The author of a dictionary.
 
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::fmt;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use veriset_dictionary::scheme::Mode;
 use veriset_store::{Publisher, State, Store, Update};
 
 use super::{Draft, Head, SecretKey, Trust};
+use crate::Result;
 use crate::records::Metadata;
-use crate::{Error, Result, files};
 
 /// Signs the versions of the dictionary in one store.
 ///
@@ -28,6 +29,9 @@ pub struct Published(pub(super) veriset_store::Published);
 
 impl Author {
     /// The author of the store at `location`: a folder, or `s3://BUCKET/PREFIX`. Nothing is read yet.
+    ///
+    /// # Errors
+    /// If `location` is malformed, or of a kind that this build cannot reach.
     pub fn new(location: impl AsRef<OsStr>, key: SecretKey) -> Result<Self> {
         Ok(Self { store: veriset_store::open_store(location.as_ref())?, key, state: None, trust: None })
     }
@@ -44,12 +48,22 @@ impl Author {
         Self { trust: Some(trust.clone()), ..self }
     }
 
-    /// Makes version 0, which is empty, and returns the trust line for clients. `scheme` is one of [`super::schemes`].
+    /// Makes version 0, which is empty, and returns the trust line for clients.
+    ///
+    /// The trust line starts with `name`, and a random id is added. `scheme` is one of [`schemes`](super::schemes),
+    /// with any options, as in `tuple-spec:generations=3`.
+    ///
+    /// # Errors
+    /// If the store holds a dictionary already, the scheme is unknown, or the name is not 1 to 222 bytes without
+    /// spaces, plus signs or control codes.
     pub fn init(&self, name: &str, scheme: &str) -> Result<Trust> {
         Ok(Publisher::init(&self.store, &self.key, &self.state()?, name, scheme)?)
     }
 
     /// Starts a version that holds only what the draft is given.
+    ///
+    /// This and every other way to make a version first wait for any [`Draft`] of this dictionary that shares the
+    /// state folder, even one on this thread, and then finish any version that a crash left claimed.
     pub fn replace(&self) -> Result<Draft<'_>> {
         Ok(Draft::new(self.begin()?, Mode::Replace, self.store.storage().local_path()))
     }
@@ -70,29 +84,28 @@ impl Author {
     ///
     /// Old trust lines go on working. Give new clients [`Published::trust`], under which the old key signs
     /// no head. With a `tuple*` or `acc*` scheme it can still forge answers about the versions that it signed.
+    ///
+    /// # Errors
+    /// If `new_key` has signed this dictionary before, or it has had 1,024 keys. After an I/O error keep both keys:
+    /// the rotation may be claimed, and then only the same call can finish it.
     pub fn rotate(&self, new_key: &SecretKey) -> Result<Published> {
-        self.check_name(self.store.find_newest()?.as_ref().map(|record| record.head()))?;
-        Ok(Published(Publisher::rotate(&self.store, &self.key, &self.state()?, new_key)?))
+        Ok(Published(Publisher::rotate(&self.store, &self.key, &self.state()?, self.trust.as_ref(), new_key)?))
     }
 
     fn begin(&self) -> Result<Publisher<'_>> {
-        let publisher = Publisher::begin(&self.store, &self.key, &self.state()?)?;
-        self.check_name(Some(publisher.head()))?;
+        let publisher = Publisher::begin(&self.store, &self.key, &self.state()?, self.trust.as_ref())?;
         publisher.verified_head()?.check_understood(Metadata::NAMES)?;
         Ok(publisher)
     }
 
-    fn check_name(&self, head: Option<&Head>) -> Result<()> {
-        match (&self.trust, head) {
-            (Some(trust), Some(head)) if head.trust().name() != trust.name() => {
-                Err(Error::verification(format!("{}: this is another dictionary", self.store.storage())))
-            }
-            _ => Ok(()),
-        }
-    }
-
     fn state(&self) -> Result<State> {
         self.state.clone().map_or_else(|| crate::state::folder().map(State::at), Ok)
+    }
+}
+
+impl fmt::Debug for Author {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Author").field("store", &self.store.storage().to_string()).finish_non_exhaustive()
     }
 }
 
@@ -131,17 +144,4 @@ impl Published {
     pub fn warning(&self) -> Option<&str> {
         self.0.warning.as_deref()
     }
-}
-
-/// Reads a key file, however an editor or a shell has saved it.
-pub fn read_secret_key(path: impl AsRef<Path>) -> Result<SecretKey> {
-    let path = path.as_ref();
-    SecretKey::from_text(&files::read_text(path, 1024)?).map_err(|error| Error::from(error).about(path.display()))
-}
-
-/// Draws a key and saves it in a new file that only its owner can read.
-pub fn create_secret_key(path: impl AsRef<Path>) -> Result<SecretKey> {
-    let key = SecretKey::generate()?;
-    files::create_secret(path.as_ref(), key.to_text().as_bytes())?;
-    Ok(key)
 }

@@ -1,6 +1,7 @@
 //! Reading a dictionary from a source that nobody trusts.
 
 use std::ffi::{OsStr, OsString};
+use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -35,6 +36,9 @@ enum Memory {
 
 impl Client {
     /// A client of a folder, an `http(s)://` address or `s3://BUCKET/PREFIX`. Nothing is read yet.
+    ///
+    /// # Errors
+    /// If `location` is malformed, or of a kind that this build cannot reach.
     pub fn new(location: impl AsRef<OsStr>, trust: &Trust) -> Result<Self> {
         let location = location.as_ref().to_owned();
         let source = veriset_store::open_source(&location)?;
@@ -66,6 +70,8 @@ impl Client {
 
     /// Opens version `at`, or the newest, ready to answer for `keys`. From a server with the proof API, opening and
     /// asking for those keys then take one round trip together. Freshness is judged on the newest head.
+    ///
+    /// The keys only say what to fetch early: the version answers for any others too.
     pub fn open_for(&self, at: Option<u64>, keys: &[impl AsRef<[u8]>]) -> Result<Version> {
         let keys = veriset_dictionary::sorted_keys(keys)?;
         self.open(at, (1..=veriset_store::Snapshot::BATCH).contains(&keys.len()).then_some(Query::Keys(&keys)))
@@ -97,7 +103,22 @@ impl Client {
     }
 }
 
+// The location is left out, as an address may hold a password.
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Client")
+            .field("name", &self.trust.name())
+            .field("max_age", &self.max_age)
+            .finish_non_exhaustive()
+    }
+}
+
 /// Verifies a proof file offline, as [`Proof::verify`] does, after putting `keys` in the dictionary's normal form.
+///
+/// Prefer it to [`Proof::verify`], which refuses a dictionary that has a normal form.
+///
+/// # Errors
+/// Those of [`Proof::verify`].
 pub fn verify(proof: Proof<'_>, trust: &Trust, keys: &[impl AsRef<[u8]>]) -> Result<Vec<Answer>> {
     let verified = proof.understanding(Metadata::NAMES).verify_with(trust, |head| {
         all_normalized(head, keys).map_err(|error| DictionaryError::Unavailable(error.to_string()))

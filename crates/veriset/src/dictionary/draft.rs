@@ -1,5 +1,6 @@
 //! The next version of a dictionary, while its entries are gathered.
 
+use std::fmt;
 use std::path::Path;
 use std::time::Duration;
 
@@ -36,10 +37,22 @@ pub(super) type Watcher<'a> = Box<dyn FnMut(Stage<'_>) -> Result<()> + Send + 'a
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Stage<'a> {
-    /// Reading a file: so much is done, of a total if that is known.
-    Reading(u64, Option<u64>),
-    /// Writing the version: so many entries are done, of a total.
-    Writing(u64, u64),
+    /// Reading a file.
+    #[non_exhaustive]
+    Reading {
+        /// How much of it has been read.
+        done: u64,
+        /// How much there is, in the same unit, if that is known.
+        total: Option<u64>,
+    },
+    /// Writing the version.
+    #[non_exhaustive]
+    Writing {
+        /// How many of the draft's entries and removals are done.
+        done: u64,
+        /// How many there are.
+        total: u64,
+    },
     /// A remark for the user, such as on rows that were skipped.
     Note(&'a str),
 }
@@ -90,6 +103,10 @@ impl<'a> Draft<'a> {
     }
 
     /// Adds an entry.
+    ///
+    /// # Errors
+    /// If the key is over [`MAX_KEY`] or the value over [`MAX_VALUE`], if the version holds revocation lists, or if a
+    /// temporary file cannot be written.
     pub fn insert(&mut self, key: impl AsRef<[u8]>, value: impl AsRef<[u8]>) -> Result<()> {
         self.refuse_beside_revocations()?;
         self.inserted += 1;
@@ -97,12 +114,20 @@ impl<'a> Draft<'a> {
     }
 
     /// Leaves `key` out of the version, even if the draft is given a value for it.
+    ///
+    /// # Errors
+    /// As [`Draft::insert`].
     pub fn remove(&mut self, key: impl AsRef<[u8]>) -> Result<()> {
         self.refuse_beside_revocations()?;
         self.push(key.as_ref(), None, Origin::new(0, 0))
     }
 
     /// Makes the version, durably, unless it would be the same as the one before.
+    ///
+    /// # Errors
+    /// If a key has [several values](Draft::duplicates), the version would be [empty](Draft::allow_empty), the watcher
+    /// stops it, or another author wins the version first. After an I/O error the version may be claimed, and then the
+    /// next publish finishes it.
     pub fn publish(mut self) -> Result<Published> {
         let (before, given) = (self.base().entries(), self.sorter.count());
         let kept = if self.mode == Mode::Merge { before } else { 0 };
@@ -156,5 +181,11 @@ impl<'a> Draft<'a> {
             return Err(Error::input(format!("{}: a key is limited to 4 KiB and a value to 16 MiB", shown(&key))));
         }
         self.sorter.push(&key, value, origin)
+    }
+}
+
+impl fmt::Debug for Draft<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Draft").field("base", &self.base().version()).field("mode", &self.mode).finish_non_exhaustive()
     }
 }

@@ -82,7 +82,7 @@ impl<'a> Resolved<'a> {
         let (mut first, mut all, mut length) = (None, Vec::new(), 0);
         while self.sorted.peek() == Some(&self.key) {
             if self.done.is_multiple_of(WATCH_EVERY) {
-                (self.watcher)(Stage::Writing(self.done, self.total))?;
+                (self.watcher)(Stage::Writing { done: self.done, total: self.total })?;
             }
             self.done += 1;
             let Some((origin, true)) = self.sorted.pop(&mut self.spare)? else {

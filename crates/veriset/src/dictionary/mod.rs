@@ -24,23 +24,46 @@
 //! assert_eq!(verify(Proof::new(&proof), &trust, &["gopher"])?[0].value(), None);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! Every call blocks, so asynchronous code must give it a thread of its own. No input makes one panic.
+//!
+//! # Errors
+//!
+//! An absent key is an [`Answer`] and never an error. Whatever reads or writes a store can fail in these ways, and
+//! the methods name only what they add.
+//!
+//! | [`ErrorKind`](crate::ErrorKind) | Cause |
+//! |---|---|
+//! | `Input` | A key or a value over its limit, the wrong secret key, or a question that the scheme cannot prove |
+//! | `Verification` | The store is forged, damaged or forked, or holds another dictionary |
+//! | `Stale` | It is behind what the state folder remembers or, for a client, expired or too old |
+//! | `Unavailable` | I/O, the network, a missing file or version, or a head that needs a newer release |
+//!
+//! [`SecretKey`], [`Trust`] and [`Proof`] come from the crate `veriset-dictionary` and fail with its
+//! [`DictionaryError`], which `?` converts.
 
 mod author;
 mod client;
 mod draft;
 mod duplicates;
+mod key_file;
 mod mirrors;
 mod reading;
+#[cfg(feature = "serve")]
+mod server;
+#[cfg(feature = "cli")]
 mod similar;
 mod sorter;
 mod version;
 
-pub use author::{Author, Published, create_secret_key, read_secret_key};
+pub use author::{Author, Published};
 pub use client::{Client, verify};
 pub use draft::{Draft, Stage};
 pub use duplicates::Duplicates;
-#[allow(unused_imports)]
-pub use mirrors::*;
+pub use key_file::{create_secret_key, read_secret_key};
+pub use mirrors::{Audited, Checking, Mirrored};
+#[cfg(feature = "serve")]
+pub use server::{Server, Stopper};
 pub use veriset_dictionary::{
     Answer, Change, Error as DictionaryError, Head, MAX_KEY, MAX_VALUE, Proof, SecretKey, Trust, VerifiedHead,
 };

@@ -15,6 +15,10 @@ impl Draft<'_> {
     /// A row's key is its `key` columns joined by tabs, and its value is the `value` column or else the whole row as
     /// a JSON object. All the files of a version must agree on these and on the normalization. A merge must agree
     /// with the dictionary, and takes the dictionary's own choices for those that it leaves out.
+    ///
+    /// # Errors
+    /// If a file cannot be read, is malformed or does not agree. The draft may then hold a part of it, so drop the
+    /// draft.
     pub fn read(
         &mut self,
         inputs: impl IntoIterator<Item = Input>,
@@ -59,7 +63,7 @@ impl Draft<'_> {
         let (progress, mut count) = (entries.progress(), 0);
         let summary = entries.for_each(|entry| {
             if count % WATCH_EVERY == 0 {
-                (self.watcher)(Stage::Reading(progress.done(), progress.total()))?;
+                (self.watcher)(Stage::Reading { done: progress.done(), total: progress.total() })?;
             }
             count += 1;
             self.sorter.push(entry.key, Some(entry.value), Origin::new(source, entry.line))

@@ -1,6 +1,7 @@
 //! One verified version of a dictionary.
 
 use std::borrow::Cow;
+use std::fmt;
 
 use veriset_dictionary::Page;
 use veriset_dictionary::log::Log;
@@ -14,6 +15,9 @@ use crate::records::Metadata;
 ///
 /// It stays at its version, and its freshness was judged when it was opened: ask the [`super::Client`] again for a
 /// newer one. Keys are put in the dictionary's normal form, if it has one. Cloning is cheap.
+///
+/// Only the scheme `paged` proves ranges, prefixes, changes and histories. Under any other they are an
+/// [input error](crate::ErrorKind::Input).
 #[derive(Clone)]
 pub struct Version(pub(super) Snapshot);
 
@@ -84,6 +88,12 @@ impl Version {
     fn scan(&self, bounds: Result<(Vec<u8>, Option<Vec<u8>>)>) -> impl Iterator<Item = Result<Answer>> + Send + use<> {
         let (own, to) = (self.0.clone(), bounds.as_ref().ok().and_then(|(_, to)| to.clone()));
         pages(bounds.map(|(from, _)| from), move |from| Ok(own.range(from, to.as_deref(), Snapshot::BATCH)?))
+    }
+}
+
+impl fmt::Debug for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Version").field("version", &self.head().version()).finish_non_exhaustive()
     }
 }
 

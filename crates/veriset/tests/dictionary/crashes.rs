@@ -81,7 +81,7 @@ fn a_failure_at_every_write_leaves_the_old_version_or_the_new() {
             (Failing::store(&sandbox, point), key(&sandbox, "key"), State::at(sandbox.path("state")));
         let mut edits: &[Edit] = &[(b"a", Some(b"new")), (b"b", Some(&big)), (b"c", Some(&big))];
         let outcome =
-            Publisher::begin(&store, &key, &state).unwrap().publish(&mut edits, Mode::Merge, Update::default());
+            Publisher::begin(&store, &key, &state, None).unwrap().publish(&mut edits, Mode::Merge, Update::default());
         assert_eq!(outcome.as_ref().is_ok_and(|published| published.warning.is_none()), point == 12);
 
         let seen = ask(&sandbox, "get store a").exits(0).stdout;
@@ -103,7 +103,7 @@ fn an_unfinished_init_or_rotation_is_finished_by_the_same_command() {
     sandbox.run("init store --secret next").exits(2);
     sandbox.write("trust", sandbox.run("init store --secret key").exits(0).stdout);
 
-    Publisher::rotate(&Failing::store(&sandbox, 2), &first, &state, &next).unwrap_err();
+    Publisher::rotate(&Failing::store(&sandbox, 2), &first, &state, None, &next).unwrap_err();
     publish(&sandbox, "a,1\n", "").exits(2).says("rotate");
     assert_eq!(sandbox.run("rotate store --secret key --new-secret next --json").exits(0).json()[0]["version"], 1);
     assert_eq!(ask(&sandbox, "log store").exits(0).stdout.lines().count(), 2);
@@ -185,7 +185,7 @@ fn of_two_publishers_one_wins_each_version() {
 fn the_loser_of_a_claim_signs_nothing_and_cleans_up() {
     let sandbox = dictionary();
     let (store, key) = (Store::new(Box::new(Folder::new(sandbox.path("store")))), key(&sandbox, "key"));
-    let slow = Publisher::begin(&store, &key, &State::at(sandbox.path("elsewhere"))).unwrap();
+    let slow = Publisher::begin(&store, &key, &State::at(sandbox.path("elsewhere")), None).unwrap();
     publish(&sandbox, "a,winner\n", "").exits(0);
     let before = crate::files(&sandbox.path("store"));
     let mut edits: &[Edit] = &[(b"a", Some(b"loser"))];

@@ -62,7 +62,7 @@ fn a_watcher_can_stop_a_publish() {
     let sandbox = Sandbox::new();
     let (author, client) = start(&sandbox);
     let mut draft = author.replace().unwrap().watch(|stage| match stage {
-        Stage::Writing(1.., _) => Err(Error::unavailable("stopped")),
+        Stage::Writing { done: 1.., .. } => Err(Error::unavailable("stopped")),
         _ => Ok(()),
     });
     (0..10_000_u32).for_each(|i| draft.insert(i.to_be_bytes(), "").unwrap());
@@ -70,4 +70,19 @@ fn a_watcher_can_stop_a_publish() {
     let error = draft.publish().unwrap_err();
     assert_eq!((error.kind(), error.to_string()), (ErrorKind::Unavailable, "stopped".into()));
     assert_eq!(client.newest().unwrap().head().version(), 0);
+}
+
+#[test]
+fn the_handles_cross_threads_and_print_no_secret() {
+    fn shown(handle: &(impl std::fmt::Debug + Send + Sync)) -> String {
+        format!("{handle:?}")
+    }
+    let sandbox = Sandbox::new();
+    let (author, client) = start(&sandbox);
+    assert_eq!(shown(&author), format!("Author {{ store: {:?}, .. }}", sandbox.path("store")));
+    assert_eq!(shown(&client.newest().unwrap()), "Version { version: 0, .. }");
+    assert!(!shown(&client).contains("store"), "a location may hold a password");
+    let draft = author.merge().unwrap();
+    let elsewhere = std::thread::scope(|scope| scope.spawn(move || format!("{draft:?}")).join().unwrap());
+    assert_eq!(elsewhere, "Draft { base: 0, mode: Merge, .. }");
 }

@@ -67,8 +67,8 @@ impl Publish {
         let bar = progress("reading", Some(0));
         let mut draft = draft.duplicates(self.duplicates).allow_empty(self.allow_empty).watch(move |stage| {
             let (label, done, total) = match stage {
-                Stage::Reading(done, total) => ("reading", done, total.unwrap_or(u64::MAX)),
-                Stage::Writing(done, total) => ("writing", done, total),
+                Stage::Reading { done, total } => ("reading", done, total.unwrap_or(u64::MAX)),
+                Stage::Writing { done, total } => ("writing", done, total),
                 Stage::Note(text) => {
                     bar.suspend(|| note(text));
                     return Ok(());
