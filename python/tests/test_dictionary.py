@@ -123,8 +123,10 @@ def test_freshness(trust):
         veriset.open("store", trust, max_age=0.01)
     with pytest.raises(veriset.StaleError):
         veriset.verify(opened.prove("ssh"), "ssh", trust, max_age=0.01)
+    veriset.refresh("store", secret="author.key", valid_for="1h30m")
+    assert (head := veriset.open("store", trust).head).expiry == head.time + timedelta(minutes=90)
     assert veriset.refresh("store", secret="author.key", valid_for="never").expiry is None
-    for period in [0, -1, "soon", float("nan"), 1e30]:
+    for period in [0, -1, "0s", "7", "soon", float("nan"), 1e30]:
         with pytest.raises(veriset.InputError):
             publish({"a": "b"}, valid_for=period)
 
@@ -150,6 +152,16 @@ def test_a_refused_publish_changes_nothing(trust):
     publish([("a", "1"), ("a", "2")], duplicates="last")
     assert list(veriset.open("store", trust).list()) == [(b"a", b"2")]
     assert publish({}, allow_empty=True).removed == 1
+
+
+def test_no_file_stands_in_for_a_trust_line_and_none_is_quoted(cli, trust, folder):
+    damaged = "ports+00000000+AAAA"
+    (folder / damaged).write_text(trust)
+    for given in [damaged, (folder / "author.key").read_text().strip()]:
+        with pytest.raises(veriset.InputError, match="trust line") as caught:
+            veriset.open("store", given)
+        assert given not in str(caught.value)
+        cli("log", "store", "--trust", given, code=2)
 
 
 def test_key_files_are_private_and_stay_out_of_the_store(trust, folder):

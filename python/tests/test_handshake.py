@@ -1,6 +1,7 @@
 import json
 import os
 import pickle
+import shutil
 import signal
 import socket
 import threading
@@ -17,7 +18,7 @@ def club(tmp_path_factory):
     """Alice is in both groups, Bob in chess and Carol in choir."""
     folder = tmp_path_factory.mktemp("club")
     for name, members in [("chess", ["alice", "bob"]), ("choir", ["alice", "carol"])]:
-        group = Group.create(folder / name, level=112)
+        group = Group.create(folder / name, suite=112)
         for member in members:
             group.invite(member, folder / f"{member}.{name}")
     return folder
@@ -40,6 +41,20 @@ def test_only_shared_groups_are_found(club):
     for holder in [alice, member(club, "bob"), Group(club / "chess")]:
         with pytest.raises(TypeError, match="cannot be pickled"):
             pickle.dumps(holder)
+
+
+def test_a_file_that_cannot_be_written_changes_nothing(club, folder):
+    shutil.copytree(club / "chess", "chess")
+
+    def held():
+        return {path: path.is_file() and path.read_bytes() for path in (folder / "chess").rglob("*")}
+
+    chess, before = Group("chess"), held()
+    with pytest.raises(veriset.InputError, match="missing"):
+        chess.invite("erin", "missing/erin.chess")
+    with pytest.raises(veriset.InputError, match="missing"):
+        chess.revoke("bob", "missing/chess.revoked")
+    assert held() == before
 
 
 def test_both_directions_move_at_once(club):

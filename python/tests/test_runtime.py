@@ -4,6 +4,8 @@ import itertools
 import multiprocessing
 import os
 import signal
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -58,7 +60,7 @@ CALLS = {
     "file": lambda: veriset.sketch(endless_file(), 10),
     "diff": lambda: veriset.diff(BATCH, endless_table()),
     "accumulator": lambda: veriset.Accumulator(map(str, range(100_000)), scheme="rsa-2048"),
-    "group": lambda: veriset.Group.create("group", level=192),
+    "group": lambda: veriset.Group.create("group", suite=192),
 }
 
 
@@ -105,3 +107,12 @@ def test_a_forked_child_can_work():
     expected = veriset.digest(items)
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(veriset.digest, [items]).get(60) == expected
+
+
+def test_the_command_writes_completions_and_pages_under_its_own_name(cli, folder):
+    assert "complete -F _veriset" in cli("completions", "bash")
+    module = subprocess.run(
+        [sys.executable, "-m", "veriset", "man", "pages"], capture_output=True, text=True, check=True
+    )
+    assert "pages/veriset-acc-new.1" in module.stdout.splitlines()
+    assert "veriset acc new" in (folder / "pages/veriset-acc-new.1").read_text()

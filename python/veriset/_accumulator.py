@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from . import _native
 from ._data import Data, ReadOptions, native_options, source
 from ._errors import InputError
+from ._pickles import reduced
 from ._values import HoldsSecret, Path, Text, contents, natural, texts
 
 if TYPE_CHECKING:
@@ -165,7 +166,7 @@ class Public:
         return f"<veriset.Public, {self.scheme}, {self.fingerprint}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Public, (bytes(self),)
+        return reduced("Public", source=bytes(self))
 
 
 def update_witness(witness: bytes | Path, changes: bytes | Path) -> bytes:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from . import _native
 from ._data import ArrowTable, ReadOptions, is_file_or_table, iterate, native_options, source
 from ._errors import InputError
+from ._pickles import Result
 from ._values import Path, Period, Text, names, period, texts
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ SCHEMES: tuple[str, ...] = tuple(_native.SCHEMES)
 
 
 @dataclass(frozen=True, slots=True)
-class Published:
+class Published(Result):
     """What a publish did."""
 
     version: int

@@ -11,13 +11,14 @@ from typing import Any, TypeVar, overload
 
 from . import _native
 from ._errors import InputError
+from ._pickles import Result
 from ._values import Path, Period, Text, contents, natural, period, texts
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class Answer(Result):
     """What a key was proved to map to in a version. It is true if the key is present."""
 
     key: bytes
@@ -30,7 +31,7 @@ class Answer:
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class Change(Result):
     """A key whose value differs between two versions. A value is None where the key is absent."""
 
     key: bytes
@@ -39,7 +40,7 @@ class Change:
 
 
 @dataclass(frozen=True, slots=True)
-class Head:
+class Head(Result):
     """What the author signed about a version."""
 
     version: int

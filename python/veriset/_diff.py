@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from ._data import Data, ReadOptions, native_options, source
 from ._errors import as_keywords
 from ._multiset import Secret, Sketch, as_secret, digester
+from ._pickles import Result
 from ._values import Path, natural
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ _VALUES: dict[str, Callable[[str], Any]] = {
 
 
 @dataclass(frozen=True, slots=True)
-class Difference:
+class Difference(Result):
     """An element of which one side has more copies than the other."""
 
     side: Literal["a", "b"]
@@ -44,16 +45,16 @@ class Difference:
 
 
 @dataclass(frozen=True, slots=True)
-class Diff:
+class Diff(Result):
     """The difference of two multisets. It iterates over its `rows`, and is true if there is any difference."""
 
-    rows: list[Difference]
+    rows: tuple[Difference, ...]
     """The differing elements, up to the `limit` that was given."""
     only_a: int
     """How many elements of the first side the second lacks, each copy counted, whatever the limit."""
     only_b: int
     """The same for the second side."""
-    notes: list[str]
+    notes: tuple[str, ...]
     """If over a twentieth of the rows differ: the columns at fault, and the options that would settle them."""
 
     @property
@@ -95,7 +96,7 @@ def diff(
     reader = digester(as_secret(secret), native_options(options, [first, second]), threads)
     found, only_a, only_b, notes = reader.diff(first, second, limit)
     rows = [Difference("a" if in_a else "b", count, as_row(row), line, hash) for in_a, count, row, line, hash in found]
-    return Diff(rows, only_a, only_b, [as_keywords(note) for note in notes])
+    return Diff(tuple(rows), only_a, only_b, tuple(map(as_keywords, notes)))
 
 
 def as_row(element: bytes | list[tuple[str, str, str]] | None) -> dict[str, Any] | bytes | None:

@@ -20,9 +20,12 @@ class Error(Exception):
     InputError 2
     """
 
-    __module__ = "veriset"
     exit_code: ClassVar[int]
     """What the command line exits with for this failure."""
+    message: str
+    """The cause, for people. It may be reworded in any release."""
+    hint: str | None
+    """What the user might do about it."""
 
     def __init__(self, message: str, hint: str | None = None) -> None:
         super().__init__(message, hint)
@@ -36,38 +39,36 @@ class Error(Exception):
 class InputError(Error, ValueError):
     """Bad usage or bad input."""
 
-    __module__ = "veriset"
     exit_code = 2
 
 
 class VerificationError(Error):
     """Verification failed: forged, corrupt or forked."""
 
-    __module__ = "veriset"
     exit_code = 3
 
 
 class StaleError(Error):
     """Expired, too old or rolled back."""
 
-    __module__ = "veriset"
     exit_code = 4
 
 
 class UnavailableError(Error):
     """No answer could be had: I/O, the network, a missing file on a mirror, an overfull sketch."""
 
-    __module__ = "veriset"
     exit_code = 5
 
 
 class InputWarning(UserWarning):
     """What the command line prints as a note, such as that empty rows were skipped."""
 
-    __module__ = "veriset"
-
 
 _BY_EXIT_CODE = {kind.exit_code: kind for kind in (InputError, VerificationError, StaleError, UnavailableError)}
+
+# Tracebacks and pickles then use the public names.
+for _kind in (Error, InputWarning, *_BY_EXIT_CODE.values()):
+    _kind.__module__ = "veriset"
 
 _KEYWORDS = (
     "algorithm|capacity|columns|delimiter|duplicates|encoding|error-bits|format|issuer|key|max-age|normalize|powers"

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from . import _native
 from ._errors import InputError, UnavailableError
+from ._pickles import Result
 from ._values import HoldsSecret, Path, Period, Text, names, natural, period
 
 T = TypeVar("T")
@@ -21,7 +22,7 @@ _LONGEST_WAIT = 24 * 86400
 
 
 @dataclass(frozen=True, slots=True)
-class GroupInfo:
+class GroupInfo(Result):
     """A group as its members know it. The name is its authority's choice, and only the id is unique."""
 
     name: str
@@ -35,14 +36,14 @@ class Group(HoldsSecret):
         self._group = _native.Group(folder)
 
     @classmethod
-    def create(cls, folder: Path, *, name: str | None = None, level: int = 128) -> Group:
+    def create(cls, folder: Path, *, name: str | None = None, suite: int = 128) -> Group:
         """Make a group in a missing or empty folder, named after it by default. This takes seconds.
 
-        `level` is the security in bits: 112, 128 or 192. Only groups of one level can meet.
+        `suite` is the security in bits: 112, 128 or 192, which takes minutes. Only groups of one suite can meet.
         """
         group = cls.__new__(cls)
         name = os.path.basename(os.path.abspath(folder)) if name is None else name
-        group._group = _native.Group.create(folder, name, str(level))
+        group._group = _native.Group.create(folder, name, str(suite))
         return group
 
     @property
@@ -51,11 +52,17 @@ class Group(HoldsSecret):
         return GroupInfo(*self._group.describe())
 
     def invite(self, pseudonym: str, credential: Path) -> None:
-        """Write a member's credential to a new file that only its owner can read. Hand it over in private."""
+        """Write a member's credential to a new file that only its owner can read. Hand it over in private.
+
+        A failure changes nothing.
+        """
         self._group.invite(pseudonym, credential)
 
     def revoke(self, pseudonyms: str | Iterable[str], revoked: Path, *, valid_for: Period = "30d") -> None:
-        """Revoke pseudonyms for ever, and write the group's whole signed list. With none, this renews the list."""
+        """Revoke pseudonyms for ever, and write the group's whole signed list. With none, this renews the list.
+
+        A failure changes nothing.
+        """
         self._group.revoke(names(pseudonyms), revoked, period(valid_for))
 
     def __repr__(self) -> str:
@@ -69,7 +76,7 @@ class Member(HoldsSecret):
     what was seen is kept in `state`, by default `VERISET_STATE_DIR` or the user's state folder.
 
     >>> import socket, threading, veriset
-    >>> chess = veriset.Group.create("chess", level=112)
+    >>> chess = veriset.Group.create("chess", suite=112)
     >>> chess.invite("alice", "alice.credential")
     >>> chess.invite("bob", "bob.credential")
     >>> here, there = socket.socketpair()
@@ -143,17 +150,23 @@ class Session(HoldsSecret):
     calls `close`, or on an exception cuts the connection, which the peer sees as an error and never as the end.
     """
 
-    peer: str
-    """The peer's pseudonym. It means something only together with one of `groups`."""
-    groups: list[GroupInfo]
-    """The shared groups. There is at least one."""
-    key_id: str
-    """A public name for this session's key: the same on both sides, and different in every handshake."""
-
     def __init__(self, _session: _native.Session, _link: _Link) -> None:
         self._session, self._link, self._used, self._closed = _session, _link, False, False
-        self.peer, groups, key_id = _session.peer()
-        self.groups, self.key_id = [GroupInfo(*group) for group in groups], key_id.hex()
+
+    @property
+    def peer(self) -> str:
+        """The peer's pseudonym. It means something only together with one of `groups`."""
+        return self._session.peer()[0]
+
+    @property
+    def groups(self) -> list[GroupInfo]:
+        """The shared groups. There is at least one."""
+        return [GroupInfo(*group) for group in self._session.peer()[1]]
+
+    @property
+    def key_id(self) -> str:
+        """A public name for this session's key: the same on both sides, and different in every handshake."""
+        return self._session.peer()[2].hex()
 
     def send(self, data: Text) -> None:
         """Send all of `data`."""

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import copy
 import os
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 from . import _native
 from ._data import Data, ReadOptions, native_options, source
+from ._pickles import reduced
 from ._values import HoldsSecret, Path, contents, natural
 
 if TYPE_CHECKING:
@@ -113,6 +114,10 @@ class Digest:
 
     __copy__ = copy
 
+    def __deepcopy__(self, memo: object) -> Digest:
+        # The default goes through a pickle, which would lose the secret.
+        return self.copy()
+
     def __add__(self, other: Digest) -> Digest:
         return self.copy()._absorb(other, subtract=False) if isinstance(other, Digest) else NotImplemented
 
@@ -134,7 +139,13 @@ class Digest:
         return f"Digest({str(self)!r})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Digest, (str(self),), {"_lasting": self._lasting, "_blank": self._blank}
+        return reduced("Digest", token=str(self), options=self._lasting, blank=self._blank)
+
+    @staticmethod
+    def _restore(token: str, options: dict[str, Any], blank: bool) -> Digest:
+        restored = Digest(token)
+        restored._lasting, restored._blank = options, blank
+        return restored
 
     def _digest_of(self, data: Data, secret: Secret | Path | None, options: ReadOptions) -> Digest:
         options = cast(ReadOptions, {**self._lasting, **options})
@@ -206,7 +217,7 @@ class Sketch:
         return f"<veriset.Sketch of {self.digest.count} elements, capacity {self.capacity}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Sketch, (bytes(self),)
+        return reduced("Sketch", source=bytes(self))
 
 
 def digest(
@@ -235,7 +246,7 @@ def digest(
     read = native_options(options, [os.devnull if data is None else opened])
     made = Digest(digester(key, read, threads, algorithm, allow_weak).digest(opened).token())
     made._secret, made._blank = key, data is None
-    made._lasting = {name: copy.copy(value) for name, value in options.items() if name in _LASTING}
+    made._lasting = {name: _plain(value) for name, value in options.items() if name in _LASTING}
     return made
 
 
@@ -279,6 +290,13 @@ def digester(
 ) -> _native.Digester:
     natural("threads", threads, 1)
     return _native.Digester(algorithm, allow_weak, secret._secret if secret else None, options, threads or 0)
+
+
+def _plain(option: Any) -> Any:
+    """A copy in built-in types, so that a pickle needs no other library to be loaded."""
+    if option is None or isinstance(option, str):
+        return option
+    return dict(option) if isinstance(option, Mapping) else list(option)
 
 
 def _sketch_of(native: _native.Sketch) -> Sketch:

@@ -59,8 +59,7 @@ def digest(
     """
     settings = _settings(secret, options)
     summarize = partial(_multiset.digest, algorithm=algorithm, allow_weak=allow_weak, **settings)
-    total: Digest = _reduced(collection, summarize, _add).compute(scheduler=scheduler)
-    return total
+    return _totals(summarize, scheduler, collection)[0]
 
 
 def sketch(
@@ -81,8 +80,7 @@ def sketch(
     """
     seed = secrets.randbits(64) if seed is None else seed
     summarize = partial(_multiset.sketch, capacity=capacity, seed=seed, **_settings(secret, options))
-    total: Sketch = _reduced(collection, summarize, _add).compute(scheduler=scheduler)
-    return total
+    return _totals(summarize, scheduler, collection)[0]
 
 
 def diff(
@@ -118,7 +116,7 @@ def diff(
     found = _unite(*dask.compute(*searches, scheduler=scheduler))
     if any(row.hash not in found for row in rows):
         raise UnavailableError("the data changed while it was being compared", "persist() both collections first")
-    return replace(outline, rows=[replace(row, row=found[row.hash]) for row in rows])
+    return replace(outline, rows=tuple(replace(row, row=found[row.hash]) for row in rows))
 
 
 def _settings(secret: Path | None, options: ReadOptions) -> dict[str, Any]:
@@ -134,7 +132,7 @@ def _outline(a: Any, b: Any, capacity: int | None, settings: dict[str, Any], sch
     size = _FIRST_CAPACITY if capacity is None else capacity
     while True:
         summarize = partial(_multiset.sketch, capacity=size, seed=secrets.randbits(64), **settings)
-        sketches = dask.compute(_reduced(a, summarize, _add), _reduced(b, summarize, _add), scheduler=scheduler)
+        sketches = _totals(summarize, scheduler, a, b)
         try:
             return _diff.diff(*sketches)
         except UnavailableError as overfull:
@@ -142,6 +140,11 @@ def _outline(a: Any, b: Any, capacity: int | None, settings: dict[str, Any], sch
             if capacity is not None or not advice or int(advice[1]) <= size:
                 raise
             size = int(advice[1])
+
+
+def _totals(summarize: Callable[[Any], _Summary], scheduler: Any, *collections: Any) -> list[_Summary]:
+    """The sum of the partitions' summaries for each collection, in one pass."""
+    return list(dask.compute(*(_reduced(each, summarize, _add) for each in collections), scheduler=scheduler))
 
 
 def _reduced(collection: Any, summarize: Callable[[Any], Any], merge: Callable[..., Any]) -> Any:
