@@ -44,9 +44,9 @@ impl Group {
     }
 
     #[staticmethod]
-    fn create(py: Python<'_>, folder: PathBuf, name: String, level: String) -> PyResult<Self> {
+    fn create(py: Python<'_>, folder: PathBuf, name: String, suite: String) -> PyResult<Self> {
         job::run(py, move |control| {
-            let group = GroupFolder::create(&folder, level.parse::<Suite>()?, &name, &|_| control.check().is_ok())?;
+            let group = GroupFolder::create(&folder, suite.parse::<Suite>()?, &name, &|_| control.check().is_ok())?;
             Ok(Self(Arc::new(group)))
         })
     }
@@ -58,7 +58,7 @@ impl Group {
 
     fn invite(&self, py: Python<'_>, pseudonym: String, path: PathBuf) -> PyResult<()> {
         let group = self.0.clone();
-        job::run(py, move |_| handshake::write_credential(&path, &group.invite(&pseudonym.parse::<Pseudonym>()?)?))
+        job::run(py, move |_| group.invite_to_file(&pseudonym.parse::<Pseudonym>()?, path).map(drop))
     }
 
     fn revoke(&self, py: Python<'_>, pseudonyms: Vec<String>, path: PathBuf, valid_for: Duration) -> PyResult<()> {
@@ -68,7 +68,7 @@ impl Group {
             for stranger in pseudonyms.iter().filter(|pseudonym| !group.has_invited(pseudonym)) {
                 control.note(&format!("{:?} was never invited from this folder", stranger.as_str()));
             }
-            handshake::write_list(&path, &group.revoke(&pseudonyms, valid_for)?)
+            group.revoke_to_file(&pseudonyms, valid_for, path).map(drop)
         })
     }
 }
