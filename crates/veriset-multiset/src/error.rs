@@ -4,6 +4,7 @@
 pub enum Error {
     /// An encoding has the wrong length.
     #[error("a digest of {algorithm} has {expected} bytes, not {found}")]
+    #[non_exhaustive]
     Length {
         /// The hash's [`NAME`](crate::MultisetHash::NAME).
         algorithm: &'static str,
@@ -14,6 +15,7 @@ pub enum Error {
     },
     /// The bytes are not the encoding of any multiset.
     #[error("not a digest of {algorithm}: {cause}")]
+    #[non_exhaustive]
     Invalid {
         /// The hash's [`NAME`](crate::MultisetHash::NAME).
         algorithm: &'static str,
@@ -23,8 +25,9 @@ pub enum Error {
     /// Two hashes have different keys, or only one of them has a key.
     #[error("the digests were not made with the same key")]
     KeyMismatch,
-    /// A [`Backend`](crate::Backend) was asked for that does not exist or that this CPU cannot run.
+    /// A back end was asked for that does not exist or that this CPU cannot run.
     #[error("no back end {name:?} runs on this CPU; VERISET_BACKEND can be one of {available}")]
+    #[doc(hidden)]
     Backend {
         /// The name that was given.
         name: String,

@@ -25,6 +25,8 @@ pub trait MultisetHash: Sealed + Clone + Debug + Send + Sync + 'static {
     }
 
     /// The keyed hash of the empty multiset. Without the key nobody can compute an element's share of the digest.
+    ///
+    /// A keyed hash on a binary curve is blinded, and panics if the operating system has no random numbers to give.
     fn keyed(key: &Key) -> Self {
         Self::with_key(Some(key))
     }
@@ -68,6 +70,7 @@ pub trait MultisetHash: Sealed + Clone + Debug + Send + Sync + 'static {
 
     /// Resumes from what [`encode`](Self::encode) returned, and refuses any other bytes.
     ///
-    /// The bytes name neither the algorithm nor the key: store [`NAME`](Self::NAME) and [`Key::id`] beside them.
+    /// The bytes name neither the algorithm nor the key: store [`NAME`](Self::NAME) and [`Key::id`] beside them. The
+    /// encoding of a name never changes.
     fn decode(bytes: &[u8], key: Option<&Key>) -> Result<Self, Error>;
 }

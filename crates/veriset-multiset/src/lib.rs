@@ -1,10 +1,13 @@
-//! Multiset hashes and difference sketches.
+//! Multiset hashes.
 //!
 //! A multiset hash does not depend on the order of its elements, and follows a change without the rest of the data.
 //! [`MultisetHash`] is what all of them can do, and [`Gls254`] is the one to take.
 //!
-//! Without features the crate has only that hash, and no C. `sec2` adds seven more curves, and `full` (the default) adds
-//! those, the hashes that other systems deploy, and the sketches.
+//! Without features the crate has only that hash, and no C. `sec2` adds seven more curves, and `full` (the default)
+//! adds those and the hashes that other systems deploy. Files, tokens and sketches are in `veriset::multiset`.
+//!
+//! The fastest instructions that the CPU has are chosen at run time, unless the environment variable `VERISET_BACKEND`
+//! names others, such as `portable`. All give the same digests.
 //!
 //! ```
 //! use veriset_multiset::{Gls254, MultisetHash};
@@ -25,6 +28,7 @@
 #[cfg(feature = "full")]
 pub mod compat;
 #[cfg(feature = "full")]
+#[doc(hidden)]
 pub mod sketch;
 
 mod backend;
@@ -35,6 +39,7 @@ mod field;
 mod hash;
 mod key;
 
+#[doc(hidden)]
 pub use backend::Backend;
 pub use ecmh::Gls254;
 #[doc(hidden)]

@@ -34,12 +34,17 @@ impl Batch {
 
     /// The element at `index`, which must be below [`len`](Self::len).
     #[inline]
+    #[doc(hidden)]
     pub fn get(&self, index: usize) -> &[u8] {
         let span = self.spans[index];
         &self.bytes[span.start as usize..span.end as usize]
     }
 
     /// The line on which the element at `index` starts. In an input that has no lines, its row.
+    ///
+    /// # Panics
+    ///
+    /// If `index` is not below [`len`](Self::len).
     #[inline]
     pub fn line(&self, index: usize) -> u64 {
         self.spans[index].line

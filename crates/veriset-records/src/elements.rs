@@ -1,5 +1,6 @@
 //! A file as a multiset of byte strings.
 
+use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use rayon::prelude::*;
@@ -12,7 +13,7 @@ use crate::{Batch, Error, Format, Input, Options, Progress, Recipe, Result};
 
 /// An opened file, to be read as elements: each line's bytes, or each row's canonical encoding.
 ///
-/// Memory is bounded by the number of threads and the longest row, whatever the size of the file.
+/// Memory is bounded by the longest row, or by a Parquet file's pages, whatever the size of the file.
 pub struct Elements {
     name: String,
     format: Format,
@@ -33,31 +34,40 @@ pub struct Summary {
 
 impl Elements {
     /// Opens the input and reads its header.
+    ///
+    /// # Errors
+    ///
+    /// If the input cannot be opened, its header is malformed, or the options do not fit it.
     pub fn open(input: impl Into<Input>, options: &Options) -> Result<Self> {
         Self::with_plan(input.into(), options, &Plan::new(options)?)
     }
 
     /// The input's name in messages.
+    #[doc(hidden)]
     pub fn name(&self) -> &str {
         &self.name
     }
 
     /// The format in which it is read. An Arrow table counts as Parquet.
+    #[doc(hidden)]
     pub fn format(&self) -> Format {
         self.format
     }
 
     /// How its elements are made.
+    #[doc(hidden)]
     pub fn recipe(&self) -> &Recipe {
         &self.recipe
     }
 
     /// The names in the header or schema, trimmed, in the file's order and case. Lines and JSON have none.
+    #[doc(hidden)]
     pub fn columns(&self) -> &[String] {
         &self.opened.header
     }
 
     /// A gauge that follows the reading.
+    #[doc(hidden)]
     pub fn progress(&self) -> Progress {
         self.progress.clone()
     }
@@ -66,6 +76,7 @@ impl Elements {
     /// `add` with every batch that it parses. Batches come in no particular order. The states are returned.
     ///
     /// Reading stops at the first error. Of several faults in the file, the earliest is reported.
+    #[doc(hidden)]
     pub fn fold<S: Send, E: From<Error> + Send>(
         self,
         start: impl Fn() -> S + Sync,
@@ -83,6 +94,7 @@ impl Elements {
 
     /// Maps batches on all the threads of the current rayon pool, and passes the results to `visit` on this thread,
     /// in the file's order. The results of a few megabytes of input for each thread are held at a time.
+    #[doc(hidden)]
     pub fn map_in_order<T: Send, E: From<Error> + Send>(
         self,
         map: impl Fn(&Batch) -> Result<T, E> + Sync,
@@ -96,7 +108,11 @@ impl Elements {
                 let mut pieces = Vec::new();
                 while taken.fetch_add(1, Ordering::Relaxed) < round {
                     let mut mapped = Vec::new();
-                    let keep = |batch: &Batch| map(batch).map(|result| mapped.push(result));
+                    let keep = |batch: &Batch| {
+                        // A long row counts as a piece for each of its megabytes.
+                        taken.fetch_add(batch.bytes.len() >> 20, Ordering::Relaxed);
+                        map(batch).map(|result| mapped.push(result))
+                    };
                     if !worker.read(&*self.opened.source, &stop, Extent::OnePiece, keep) {
                         break;
                     }
@@ -114,6 +130,11 @@ impl Elements {
     }
 
     /// Reads on this thread, and passes each batch to `visit` in the file's order.
+    ///
+    /// # Errors
+    ///
+    /// The first fault in the file, or the first error of `visit`. Batches may have been visited before a fault is
+    /// found, so nothing is final until this returns.
     pub fn for_each<E: From<Error>>(self, visit: impl FnMut(&Batch) -> Result<(), E>) -> Result<Summary, E> {
         let mut worker = Worker::new();
         worker.read(&*self.opened.source, &AtomicBool::new(false), Extent::All, visit);
@@ -153,6 +174,12 @@ impl Elements {
         .map_err(|error| error.in_file(&self.name, source::unit_of(self.format)))?;
         notes.extend(skipped.note("empty row"));
         Ok(Summary { count, notes: notes.iter().map(|note| format!("{}: {note}", self.name)).collect() })
+    }
+}
+
+impl fmt::Debug for Elements {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Elements").field("name", &self.name).field("format", &self.format).finish_non_exhaustive()
     }
 }
 

@@ -65,12 +65,29 @@ impl Error {
         Self::new(format_args!("the {what} is longer than the limit of 16 MiB"))
     }
 
+    #[cfg(feature = "arrow")]
+    pub(crate) fn out_of_memory(bytes: usize) -> Self {
+        Self::new(format_args!("there is not enough memory: {} MiB more could not be had", bytes.div_ceil(1 << 20)))
+            .with_hint("allow more memory, give fewer --threads or --columns, or write the file with smaller pages")
+    }
+
+    pub(crate) fn newer(what: &str, version: u8) -> Self {
+        Self::new(format_args!("{what} has format version {version}, which needs a newer Veriset"))
+            .with_hint("upgrade veriset")
+    }
+
     pub(crate) fn left_out(feature: impl Display) -> Self {
         Self::new(format_args!("this program was built without the feature `{feature}`"))
     }
 
     pub(crate) fn with_hint(mut self, hint: impl Display) -> Self {
         self.0.hint = Some(hint.to_string());
+        self
+    }
+
+    #[cfg(feature = "parquet")]
+    pub(crate) fn because(mut self, detail: impl Display) -> Self {
+        self.0.cause += &format!("; {detail}");
         self
     }
 
@@ -110,7 +127,7 @@ pub(crate) fn shown(bytes: impl AsRef<[u8]>) -> String {
 }
 
 /// A word as it would be typed in a shell.
-pub(crate) fn shell_word(word: &str) -> String {
+pub fn shell_word(word: &str) -> String {
     if !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "_-=:.,/".contains(c)) {
         return word.to_owned();
     }

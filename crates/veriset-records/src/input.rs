@@ -1,5 +1,6 @@
 //! Where bytes come from, and the removal of their outer dress: compression and encoding.
 
+use std::fmt;
 use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
@@ -14,7 +15,7 @@ use crate::{Error, Result};
 
 pub(crate) type Stream = Box<dyn Read + Send>;
 
-/// Something to read: a file, a stream or a table in memory. A path converts to one, `-` being standard input.
+/// Something to read: a file or a stream. A path converts to one, `-` being standard input.
 pub struct Input {
     pub(crate) name: String,
     pub(crate) origin: Origin,
@@ -35,8 +36,15 @@ impl Input {
 
     /// A table of Arrow record batches, typed from its schema. The options about text files do not apply to it.
     #[cfg(feature = "arrow")]
+    #[doc(hidden)]
     pub fn arrow(name: impl Into<String>, batches: impl arrow_array::RecordBatchReader + Send + 'static) -> Self {
         Self { name: name.into(), origin: Origin::Arrow(Box::new(batches)) }
+    }
+}
+
+impl fmt::Debug for Input {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Input").field("name", &self.name).finish_non_exhaustive()
     }
 }
 

@@ -2,10 +2,8 @@
 //!
 //! A file's dress (its compression, encoding, line endings, separator, quoting and column order) never changes what
 //! is read, and its data always does. Where a file is ambiguous, the [`Error`] names the line, the cause and the
-//! option that settles it. One reader has two faces:
-//!
-//! - [`Elements`] gives each line or row as canonical bytes, to be hashed into a multiset or an accumulator.
-//! - [`Entries`] gives each as a key and a value, to be published in a dictionary.
+//! option that settles it. An [`Input`] and [`Options`] say what to read and how. [`Elements`] gives each line or row
+//! as the canonical bytes that Veriset hashes, and [`Row`] takes those apart again.
 //!
 //! ```
 //! use veriset_records::{Elements, Error, Input, Options};
@@ -50,29 +48,44 @@ mod scan;
 mod source;
 mod types;
 
-#[cfg(feature = "arrow")]
-pub use arrow_array;
 pub use batch::Batch;
-pub use checksums::listed_name;
 #[cfg(feature = "crl")]
-pub use crl::{Certificate, Coverage, Period, Uncovered};
+pub use crl::Certificate;
 pub use elements::{Elements, Summary};
-pub use entries::{Entries, Entry};
 pub use error::Error;
-pub use input::{Input, Progress};
-pub use metadata::{Metadata, loose_key, normalize_key};
+pub use input::Input;
 pub use options::{Format, Normalization, Options};
-pub use recipe::Recipe;
 pub use row::{Cell, Kind, Row};
 pub use types::ColumnType;
 
+// What is hidden serves the other crates of Veriset, and may change in any release.
+#[cfg(feature = "arrow")]
+#[doc(hidden)]
+pub use arrow_array;
+#[cfg(feature = "crl")]
+#[doc(hidden)]
+pub use crl::{Coverage, Period, Uncovered};
+#[doc(hidden)]
+pub use {
+    checksums::listed_name,
+    entries::{Entries, Entry},
+    error::shell_word,
+    input::Progress,
+    metadata::{Metadata, loose_key, normalize_key},
+    recipe::Recipe,
+};
+
 /// The most bytes in a dictionary's key.
+#[doc(hidden)]
 pub const MAX_KEY: usize = 4 << 10;
 /// The most bytes in a line, a row or a dictionary's value.
+#[doc(hidden)]
 pub const MAX_ROW: usize = 16 << 20;
 /// The most columns in a row.
+#[doc(hidden)]
 pub const MAX_COLUMNS: usize = 65_536;
 /// The deepest nesting of JSON, the row itself being the first level.
+#[doc(hidden)]
 pub const MAX_NESTING: usize = 128;
 
 type Result<T, E = Error> = std::result::Result<T, E>;

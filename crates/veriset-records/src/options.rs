@@ -44,6 +44,7 @@ pub struct Options {
 
 impl Options {
     /// The format in which `input` will be read. An Arrow table counts as Parquet.
+    #[doc(hidden)]
     pub fn format_of(&self, input: &Input) -> Format {
         #[cfg(feature = "arrow")]
         if let crate::input::Origin::Arrow(_) = input.origin {
@@ -104,6 +105,7 @@ impl Format {
     }
 
     /// The format that a file's extension, before any `.gz`, implies.
+    #[doc(hidden)]
     pub fn of_path(path: &Path) -> Self {
         let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
         match name.strip_suffix(".gz").unwrap_or(&name).rsplit_once('.').map_or("", |(_, extension)| extension) {

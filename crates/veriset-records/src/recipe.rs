@@ -88,6 +88,22 @@ impl Recipe {
         (!parts.is_empty()).then(|| parts.join("; ") + &advice)
     }
 
+    /// The recipe as a digest's token spells it: `lines` or `rows`, `+nfc` if normalized, `,NAME` for each chosen column
+    /// and `,NAME=TYPE` for each typed one. Two recipes are equal exactly if their labels are.
+    pub fn label(&self) -> String {
+        let Self { rows, nfc, columns, types } = self;
+        let spell = |byte: u8| match byte {
+            b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' | b'.' | b'_' | b'-' => char::from(byte).to_string(),
+            _ => format!("%{byte:02X}"),
+        };
+        let escaped = |name: &str| name.bytes().map(spell).collect::<String>();
+        let mut label = String::from(if *rows { "rows" } else { "lines" });
+        label.extend(nfc.then_some("+nfc"));
+        label.extend(columns.iter().map(|name| format!(",{}", escaped(name))));
+        label.extend(types.iter().map(|(name, of)| format!(",{}={}", escaped(name), of.to_string().replace(':', "."))));
+        label
+    }
+
     /// The canonical encoding: two recipes are equal exactly if these bytes are.
     ///
     /// A version byte and a byte of flags (1 rows, 2 NFC). For rows there follow the count and the names of the
@@ -110,8 +126,7 @@ impl Recipe {
     /// Decodes exactly what [`to_bytes`](Self::to_bytes) makes.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         if let Some(version) = bytes.first().filter(|&&version| version > VERSION) {
-            return Err(Error::new(format_args!("the recipe has format version {version}, newer than this program's"))
-                .with_hint("upgrade veriset"));
+            return Err(Error::newer("the recipe", *version));
         }
         Self::parse(bytes)
             .filter(|recipe| recipe.to_bytes() == bytes)

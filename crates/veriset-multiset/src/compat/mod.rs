@@ -20,6 +20,7 @@ mod lthash;
 mod muhash;
 mod ristretto;
 
+#[doc(hidden)]
 pub use adhash::InsecureAdHash;
 pub use lthash::LtHash16;
 pub use muhash::MuHash3072;

@@ -128,7 +128,7 @@ impl Gls254 {
         digest
     }
 
-    /// Resumes an unkeyed hash from its [`digest`](Self::digest).
+    /// Resumes an unkeyed hash from its [`digest`](Self::digest). Fails with [`Error::Invalid`] for other bytes.
     pub fn from_digest(digest: &[u8; 32]) -> Result<Self, Error> {
         Self::decode(digest, None)
     }

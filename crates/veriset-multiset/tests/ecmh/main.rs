@@ -79,7 +79,8 @@ fn keys_separate_digests<H: MultisetHash>() {
 fn decodes_only_what_it_encodes<H: MultisetHash>() {
     for found in [0, H::ENCODED_LEN - 1, H::ENCODED_LEN + 1] {
         let error = H::decode(&vec![0; found], None).unwrap_err();
-        assert_eq!(error, Error::Length { algorithm: H::NAME, expected: H::ENCODED_LEN, found });
+        let Error::Length { algorithm, expected, found: given, .. } = error else { panic!("{error}") };
+        assert_eq!((algorithm, expected, given), (H::NAME, H::ENCODED_LEN, found));
     }
     let (digest, mut accepted) = (of::<H>(None, &[("a", 1)]).encode(), 0);
     for bit in 0..8 * digest.len() {

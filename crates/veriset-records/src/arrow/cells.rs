@@ -19,6 +19,7 @@ pub(super) type Writer<'a> = Box<dyn Fn(usize, &mut Vec<u8>) -> Result<Kind, Fau
 
 pub(super) enum Fault {
     TooLong,
+    NoRoom(usize),
     OutOfRange,
 }
 
@@ -27,14 +28,25 @@ impl Fault {
     pub(super) fn error(self, column: &str) -> Error {
         match self {
             Self::TooLong => Error::too_long(&format!("value in column {}", shown(column))),
+            Self::NoRoom(bytes) => Error::out_of_memory(bytes),
             Self::OutOfRange => Error::new(format_args!("the value in column {} is out of range", shown(column)))
                 .with_hint("dates and timestamps must lie in the years 0000 to 9999, and times within a day"),
         }
     }
 }
 
+/// What a column's byte strings of a fixed length stand for.
+#[derive(Clone, Copy, PartialEq)]
+#[cfg_attr(not(feature = "parquet"), allow(dead_code))]
+pub(super) enum Fixed {
+    Bytes,
+    Uuid,
+    /// Parquet's old timestamp, which Spark and Hive write: the nanoseconds of a day, then its Julian number.
+    Int96,
+}
+
 /// The kind of a type's values, or `None` if the type is not supported.
-pub(super) fn kind_of(data_type: &DataType) -> Option<Kind> {
+pub(super) fn kind_of(data_type: &DataType, fixed: Fixed) -> Option<Kind> {
     use DataType::*;
     Some(match data_type {
         Null => Kind::Null,
@@ -44,15 +56,16 @@ pub(super) fn kind_of(data_type: &DataType) -> Option<Kind> {
         Decimal32(..) | Decimal64(..) | Decimal128(..) | Decimal256(..) => Kind::Decimal,
         Date32 | Date64 => Kind::Date,
         Timestamp(..) => Kind::Timestamp,
+        FixedSizeBinary(12) if fixed == Fixed::Int96 => Kind::Timestamp,
         Utf8 | LargeUtf8 | Utf8View | Time32(_) | Time64(_) => Kind::Text,
         Binary | LargeBinary | BinaryView | FixedSizeBinary(_) => Kind::Text,
-        Dictionary(_, values) => kind_of(values)?,
-        RunEndEncoded(_, values) => kind_of(values.data_type())?,
+        Dictionary(_, values) => kind_of(values, fixed)?,
+        RunEndEncoded(_, values) => kind_of(values.data_type(), fixed)?,
         _ => return None,
     })
 }
 
-pub(super) fn writer(array: &dyn Array, nfc: bool, is_uuid: bool) -> Option<Writer<'_>> {
+pub(super) fn writer(array: &dyn Array, nfc: bool, fixed: Fixed) -> Option<Writer<'_>> {
     use DataType::*;
     use TimeUnit::*;
     Some(match array.data_type() {
@@ -96,7 +109,10 @@ pub(super) fn writer(array: &dyn Array, nfc: bool, is_uuid: bool) -> Option<Writ
         Binary => each(array.as_binary_opt::<i32>()?, Kind::Text, push_binary),
         LargeBinary => each(array.as_binary_opt::<i64>()?, Kind::Text, push_binary),
         BinaryView => each(array.as_binary_view_opt()?, Kind::Text, push_binary),
-        FixedSizeBinary(16) if is_uuid => each(array.as_fixed_size_binary_opt()?, Kind::Text, push_uuid),
+        FixedSizeBinary(12) if fixed == Fixed::Int96 => {
+            each(array.as_fixed_size_binary_opt()?, Kind::Timestamp, push_int96)
+        }
+        FixedSizeBinary(16) if fixed == Fixed::Uuid => each(array.as_fixed_size_binary_opt()?, Kind::Text, push_uuid),
         FixedSizeBinary(_) => each(array.as_fixed_size_binary_opt()?, Kind::Text, push_binary),
         Dictionary(..) => {
             let dictionary = array.as_any_dictionary_opt()?;
@@ -104,15 +120,15 @@ pub(super) fn writer(array: &dyn Array, nfc: bool, is_uuid: bool) -> Option<Writ
                 return Some(Box::new(|_, _| Ok(Kind::Null)));
             }
             let (keys, nulls) = (dictionary.normalized_keys(), dictionary.keys().nulls());
-            let values = writer(dictionary.values(), nfc, is_uuid)?;
+            let values = writer(dictionary.values(), nfc, fixed)?;
             Box::new(move |row, out| match nulls {
                 Some(nulls) if nulls.is_null(row) => Ok(Kind::Null),
                 _ => values(keys[row], out),
             })
         }
-        RunEndEncoded(..) => runs::<Int16Type>(array, nfc, is_uuid)
-            .or_else(|| runs::<Int32Type>(array, nfc, is_uuid))
-            .or_else(|| runs::<Int64Type>(array, nfc, is_uuid))?,
+        RunEndEncoded(..) => runs::<Int16Type>(array, nfc, fixed)
+            .or_else(|| runs::<Int32Type>(array, nfc, fixed))
+            .or_else(|| runs::<Int64Type>(array, nfc, fixed))?,
         _ => return None,
     })
 }
@@ -174,25 +190,43 @@ fn push_infinity(out: &mut Vec<u8>, value: i64, largest: i64) -> Option<()> {
 }
 
 fn strings<'a>(array: impl ArrayAccessor<Item = &'a str> + 'a, nfc: bool) -> Writer<'a> {
-    each(array, Kind::Text, move |text, out| {
-        (text.len() <= MAX_ROW).then(|| push_text(out, text.as_bytes(), nfc)).ok_or(Fault::TooLong)
-    })
+    each(array, Kind::Text, move |text, out| make_room(out, text.len()).map(|()| push_text(out, text.as_bytes(), nfc)))
 }
 
-fn runs<R: RunEndIndexType>(array: &dyn Array, nfc: bool, is_uuid: bool) -> Option<Writer<'_>> {
+/// The table may have taken nearly all the memory there is. The room to spare keeps the next cells from doubling `out`.
+#[inline]
+fn make_room(out: &mut Vec<u8>, length: usize) -> Result<(), Fault> {
+    const LONG: usize = 1 << 20;
+    match length {
+        ..LONG => out.try_reserve(length).map_err(|_| Fault::NoRoom(out.len())),
+        LONG..=MAX_ROW => out.try_reserve_exact(length + LONG).map_err(|_| Fault::NoRoom(length)),
+        _ => Err(Fault::TooLong),
+    }
+}
+
+fn runs<R: RunEndIndexType>(array: &dyn Array, nfc: bool, fixed: Fixed) -> Option<Writer<'_>> {
     let runs = array.as_run_opt::<R>()?;
-    let values = writer(runs.values(), nfc, is_uuid)?;
+    let values = writer(runs.values(), nfc, fixed)?;
     Some(Box::new(move |row, out| values(runs.get_physical_index(row), out)))
 }
 
 /// As PostgreSQL exports it: `\x` and hexadecimal digits.
 fn push_binary(bytes: &[u8], out: &mut Vec<u8>) -> Result<(), Fault> {
-    if bytes.len() > MAX_ROW / 2 {
-        return Err(Fault::TooLong);
-    }
+    make_room(out, 2 * bytes.len())?;
     out.extend_from_slice(br"\x");
     push_hex(bytes, out);
     Ok(())
+}
+
+fn push_int96(bytes: &[u8], out: &mut Vec<u8>) -> Result<(), Fault> {
+    const SECOND: i64 = 1_000_000_000;
+    const JULIAN_1970: i64 = 2_440_588;
+    let mut push = || {
+        let (nanos, day) = (i64::from_le_bytes(*bytes.first_chunk()?), i32::from_le_bytes(*bytes.last_chunk()?));
+        let seconds = (i64::from(day) - JULIAN_1970) * 86_400 + nanos.div_euclid(SECOND);
+        push_timestamp(out, seconds, &decimal::<9>(nanos.rem_euclid(SECOND)))
+    };
+    push().ok_or(Fault::OutOfRange)
 }
 
 fn push_uuid(bytes: &[u8], out: &mut Vec<u8>) -> Result<(), Fault> {

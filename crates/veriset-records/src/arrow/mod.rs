@@ -18,6 +18,7 @@ use crate::plan::{Column, Plan};
 use crate::row::{push_framed, push_value};
 use crate::source::{Opened, Source};
 use crate::{ColumnType, Error, Kind, MAX_ROW, Progress, Result};
+use cells::Fixed;
 
 pub(crate) type Batches = Box<dyn RecordBatchReader + Send>;
 
@@ -27,8 +28,8 @@ const PIECE: usize = 2048;
 struct Table {
     cursor: Mutex<Cursor>,
     columns: Vec<Column>,
-    /// For each of `columns`, its kind and whether it holds UUIDs.
-    types: Vec<(Kind, bool)>,
+    /// For each of `columns`, how its values are read.
+    types: Vec<(Kind, Fixed)>,
     nfc: bool,
     progress: Progress,
 }
@@ -45,13 +46,13 @@ struct Cursor {
 struct Selection {
     header: Vec<String>,
     columns: Vec<Column>,
-    types: Vec<(Kind, bool)>,
+    types: Vec<(Kind, Fixed)>,
 }
 
 pub(crate) fn open(origin: Origin, plan: &Plan, progress: &mut Progress) -> Result<Opened> {
     match origin {
         Origin::Arrow(batches) => {
-            let selection = Selection::new(&batches.schema(), plan, |_| false)?;
+            let selection = Selection::new(&batches.schema(), plan, |_| Fixed::Bytes)?;
             Ok(selection.open(batches.map(|batch| batch.map_err(Error::new)), plan, progress))
         }
         #[cfg(feature = "parquet")]
@@ -62,7 +63,7 @@ pub(crate) fn open(origin: Origin, plan: &Plan, progress: &mut Progress) -> Resu
 }
 
 impl Selection {
-    fn new(schema: &Schema, plan: &Plan, is_uuid: impl Fn(&str) -> bool) -> Result<Self> {
+    fn new(schema: &Schema, plan: &Plan, stored_as: impl Fn(usize) -> Fixed) -> Result<Self> {
         let header: Vec<_> = schema.fields().iter().map(|field| field.name().trim().to_owned()).collect();
         let columns = plan.select(&header)?;
         if columns.get(1).is_some_and(|second| second.name.is_empty()) {
@@ -70,7 +71,9 @@ impl Selection {
         }
         let typed = |column: &Column| {
             let field = schema.field(column.index);
-            let kind = cells::kind_of(field.data_type()).ok_or_else(|| {
+            let is_uuid = field.extension_type_name() == Some("arrow.uuid");
+            let fixed = if is_uuid { Fixed::Uuid } else { stored_as(column.index) };
+            let kind = cells::kind_of(field.data_type(), fixed).ok_or_else(|| {
                 Error::new(format_args!(
                     "column {} has the unsupported type {}",
                     shown(field.name()),
@@ -78,7 +81,7 @@ impl Selection {
                 ))
                 .with_hint("leave it out with --columns, or convert it to text")
             })?;
-            Ok((kind, field.extension_type_name() == Some("arrow.uuid") || is_uuid(field.name())))
+            Ok((kind, fixed))
         };
         Ok(Self { types: columns.iter().map(typed).collect::<Result<_>>()?, header, columns })
     }
@@ -129,10 +132,12 @@ impl Source for Table {
         drop(cursor);
 
         let mut writers = Vec::with_capacity(self.columns.len());
-        for (column, &(kind, is_uuid)) in self.columns.iter().zip(&self.types) {
-            let array =
-                batch.columns().get(column.index).filter(|array| cells::kind_of(array.data_type()) == Some(kind));
-            let writer = array.and_then(|array| cells::writer(array, self.nfc, is_uuid)).ok_or_else(|| {
+        for (column, &(kind, fixed)) in self.columns.iter().zip(&self.types) {
+            let array = batch
+                .columns()
+                .get(column.index)
+                .filter(|array| cells::kind_of(array.data_type(), fixed) == Some(kind));
+            let writer = array.and_then(|array| cells::writer(array, self.nfc, fixed)).ok_or_else(|| {
                 Error::new(format_args!("column {} is not of the type that the schema gives", shown(&column.name)))
             })?;
             writers.push((column, writer, column.declared.filter(|&declared| declared != ColumnType::plain(kind))));

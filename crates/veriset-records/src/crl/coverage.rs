@@ -27,7 +27,7 @@ pub struct Certificate {
 }
 
 impl Certificate {
-    /// Every certificate of a file in DER or PEM, in order. There is at least one.
+    /// Every certificate of a file in DER or PEM, in order. It is an error if there is none, or a malformed one.
     pub fn all(file: &[u8]) -> Result<Vec<Self>> {
         let origin = Origin::Stream(Box::new(Cursor::new(file.to_vec())));
         let parse = |der: Vec<u8>| Ok(Self { parsed: Decode::from_der(&der).map_err(malformed)?, der });
@@ -40,6 +40,7 @@ impl Certificate {
     }
 
     /// The end of its validity, in seconds since 1970. An issuer may drop it from lists made after that.
+    #[doc(hidden)]
     pub fn expires(&self) -> i64 {
         seconds(self.parsed.tbs_certificate().validity().not_after)
     }
@@ -153,8 +154,7 @@ impl Coverage {
         match bytes {
             [VERSION, rest @ ..] => Self::parse(rest).filter(|coverage| coverage.to_bytes() == bytes),
             [version, ..] if *version > VERSION => {
-                let cause = format!("the lists' coverage has format version {version}, newer than this program's");
-                return Err(Error::new(cause).with_hint("upgrade veriset"));
+                return Err(Error::newer("the revocation lists' coverage", *version));
             }
             _ => None,
         }

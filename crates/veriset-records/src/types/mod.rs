@@ -20,7 +20,7 @@ use crate::{Error, Kind, Result};
 /// | `date` | | `:dmy`, `:mdy` |
 /// | `timestamp` | `:N` digits of a second, the rest cut off | `:dmy`, `:mdy`, `:unix`, `:unix-ms` |
 ///
-/// A precision changes what is compared and is part of a [`Recipe`](crate::Recipe). A spelling is only dress.
+/// A precision changes what is compared and is recorded in a digest. A spelling is only dress.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ColumnType {
     kind: Kind,
@@ -57,11 +57,13 @@ impl ColumnType {
     pub(crate) const TEXT: Self = Self::plain(Kind::Text);
 
     /// The kind of the values that it makes.
+    #[doc(hidden)]
     pub fn kind(self) -> Kind {
         self.kind
     }
 
     /// The canonical text of a value, or `None` if `text` does not spell one of this type.
+    #[doc(hidden)]
     pub fn canonical(self, text: &str) -> Option<String> {
         let mut out = Vec::new();
         self.try_write(&mut out, text.as_bytes(), false)?;

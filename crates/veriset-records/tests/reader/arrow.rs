@@ -108,9 +108,15 @@ fn what_cannot_be_read_names_its_column() {
 #[test]
 fn parquet_is_read_in_any_codec_and_refused_when_damaged() {
     use parquet::basic::Compression::*;
-    for codec in
-        [UNCOMPRESSED, SNAPPY, LZ4_RAW, GZIP(Default::default()), ZSTD(Default::default()), BROTLI(Default::default())]
-    {
+    for codec in [
+        UNCOMPRESSED,
+        SNAPPY,
+        LZ4,
+        LZ4_RAW,
+        GZIP(Default::default()),
+        ZSTD(Default::default()),
+        BROTLI(Default::default()),
+    ] {
         let properties = parquet::file::properties::WriterProperties::builder().set_compression(codec).build();
         let mut writer = parquet::arrow::ArrowWriter::try_new(Vec::new(), table().schema(), Some(properties)).unwrap();
         writer.write(&table()).unwrap();
@@ -118,9 +124,63 @@ fn parquet_is_read_in_any_codec_and_refused_when_damaged() {
         assert_same(|| input("f.parquet", &file), "");
         assert_same(|| input("f.parquet.gz", gzip(&file)), "columns=view,d");
         refused("f.parquet", &file[..file.len() - 1], "", &["not Parquet"]);
+        assert!(file[7] < 0x80, "the first page's decoded size is one byte");
         // The first page's header now states a decoded size of 1 GiB.
-        let huge = [&file[..7], b"\x80\x80\x80\x80\x08", &file[12..]].concat();
+        let huge = [&file[..7], b"\x80\x80\x80\x80\x08", &file[8..]].concat();
         refused("f.parquet", &huge, "", &["limit of 128 MiB"]);
+        // It states a smaller size than its contents have.
+        if codec != UNCOMPRESSED {
+            refused("f.parquet", [&file[..7], &[file[7] - 2], &file[8..]].concat(), "", &["its stated size"]);
+        }
         refused("f.csv", &file, "", &["--format parquet"]);
     }
+}
+
+#[cfg(feature = "parquet")]
+#[test]
+fn parquet_is_read_in_any_encoding_and_layout() {
+    use parquet::basic::{Compression, Encoding::*};
+    use parquet::file::properties::{WriterProperties, WriterVersion::*};
+    let words = (0..3000usize).map(|i| (i % 7 != 0).then(|| "ab".repeat(i * i % 97) + &i.to_string()));
+    let table = column(words.collect::<StringArray>());
+    let expected = drain(arrow(&table), "").unwrap().0;
+    for encoding in [None, Some(PLAIN), Some(DELTA_LENGTH_BYTE_ARRAY), Some(DELTA_BYTE_ARRAY)] {
+        for version in [PARQUET_1_0, PARQUET_2_0] {
+            let properties = WriterProperties::builder()
+                .set_writer_version(version)
+                .set_compression(Compression::SNAPPY)
+                .set_dictionary_enabled(encoding.is_none())
+                .set_dictionary_page_size_limit(50_000)
+                .set_encoding(encoding.unwrap_or(PLAIN))
+                .set_write_batch_size(300)
+                .set_data_page_row_count_limit(300)
+                .set_max_row_group_row_count(Some(2101));
+            let mut writer =
+                parquet::arrow::ArrowWriter::try_new(Vec::new(), table.schema(), Some(properties.build())).unwrap();
+            writer.write(&table).unwrap();
+            let read = drain(input("f.parquet", writer.into_inner().unwrap()), "").unwrap().0;
+            assert!(read == expected, "{encoding:?}, {version:?}");
+        }
+    }
+}
+
+#[cfg(feature = "parquet")]
+#[test]
+fn the_timestamps_that_spark_writes_do_not_wrap_round() {
+    use parquet::data_type::Int96Type;
+    use parquet::file::writer::SerializedFileWriter;
+    let schema = parquet::schema::parser::parse_message_type("message m { optional int96 t; }").unwrap();
+    let mut file = SerializedFileWriter::new(Vec::new(), schema.into(), Default::default()).unwrap();
+    let mut group = file.next_row_group().unwrap();
+    let mut column = group.next_column().unwrap().unwrap();
+    let values =
+        [[0, 0, 5_373_484], [1_000_000_001, 0, 2_440_588], [0, 0, 1_721_426]].map(|words| words.to_vec().into());
+    column.typed::<Int96Type>().write_batch(&values, Some(&[1, 0, 1, 1]), None).unwrap();
+    column.close().unwrap();
+    group.close().unwrap();
+    let text = "t\n9999-12-31\nNULL\n1970-01-01 00:00:01.000000001\n0001-01-01\n";
+    assert_eq!(
+        elements("f.parquet", file.into_inner().unwrap(), ""),
+        elements("f.csv", text, "null=NULL type=t=timestamp")
+    );
 }

@@ -280,7 +280,7 @@ fn coverage_is_by_key_kind_and_distribution_point() {
     assert!(
         Coverage::from_bytes(&[&whole.coverage[..], &whole.coverage[whole.coverage.len() - 40..]].concat()).is_err()
     );
-    assert_says(&Coverage::from_bytes(&[2]).unwrap_err(), &["version 2"]);
+    assert_says(&Coverage::from_bytes(&[2]).unwrap_err(), &["coverage", "version 2", "newer Veriset"]);
 }
 
 #[test]

@@ -36,6 +36,7 @@ fn every_difference_is_encoded_and_described() {
         assert_eq!(&Recipe::from_bytes(&first.to_bytes()).unwrap(), first);
         for (j, second) in all.iter().enumerate() {
             assert_eq!(first.to_bytes() == second.to_bytes(), i == j);
+            assert_eq!(first.label() == second.label(), i == j);
             assert_eq!(first.difference(second).is_none(), i == j);
         }
     }
@@ -51,5 +52,5 @@ fn the_encoding_is_frozen_and_strict() {
     {
         assert_says(&Recipe::from_bytes(damaged).unwrap_err(), &["damaged"]);
     }
-    assert_says(&Recipe::from_bytes(b"\x02\x00").unwrap_err(), &["version 2"]);
+    assert_says(&Recipe::from_bytes(b"\x02\x00").unwrap_err(), &["recipe", "version 2", "newer Veriset"]);
 }

@@ -3,15 +3,15 @@
 //! One reading of each side leaves the sketch of their difference, in which equal rows have cancelled. If it is
 //! overfull, it says how large the next must be. Decoding gives hashes, and a last reading finds their rows.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::fmt;
 use std::path::Path;
 
 use veriset_multiset::sketch::SketchError;
 
+use super::sketch::Sniffed;
 use super::spill::Marks;
 use super::wanted::Wanted;
-use super::{Digest, Digester, Explanation, Sketch, Source, explain, sketch};
+use super::{Digest, Digester, Explanation, Sketch, Source, explain};
 use crate::records::{Elements, Input, Options, Recipe};
 use crate::{Error, Result};
 
@@ -21,11 +21,14 @@ const FIRST_CAPACITY: usize = 4096;
 const LARGEST_CAPACITY: usize = 1_500_000;
 
 /// One of the two multisets of a diff. A [`Source`] or a [`Sketch`] converts to it.
+#[derive(Debug)]
 #[non_exhaustive]
 pub enum Side<'a> {
     /// Elements that can be read.
+    #[doc(hidden)]
     Source(Box<Source<'a>>),
     /// Elements that are elsewhere.
+    #[doc(hidden)]
     Sketch(Box<Sketch>),
 }
 
@@ -192,27 +195,23 @@ impl Diff<'_> {
 }
 
 impl Side<'_> {
-    /// Opens a file, a pipe, or standard input for `-`, as a sketch if it is one and otherwise as a source.
+    /// Opens a file, a pipe, or standard input for `-`, as a sketch if it is one and otherwise as a source. Fails
+    /// as [`Sketch::read`] or [`Source::file`] does.
     pub fn open(path: impl AsRef<Path>, options: &Options) -> Result<Self> {
         let path = path.as_ref();
-        let (name, mut stream): (_, Box<dyn Read + Send>) = match path.metadata() {
-            _ if path == Path::new("-") => ("standard input".to_owned(), Box::new(io::stdin())),
-            Ok(found) if !found.is_file() && !found.is_dir() => {
-                (path.display().to_string(), Box::new(File::open(path).map_err(|error| Error::file(path, error))?))
+        Ok(match Sniffed::open(path)? {
+            Sniffed::Sketch(sketch) => Self::Sketch(sketch),
+            Sniffed::OtherFile => Source::file(path, options)?.into(),
+            Sniffed::OtherStream(name, stream) => {
+                Source::from(Elements::open(Input::stream(name, stream), options)?).into()
             }
-            _ if Sketch::is_at(path) => return Sketch::read(path).map(Self::from),
-            _ => return Source::file(path, options).map(Self::from),
-        };
-        let mut start = Vec::new();
-        let mut read_more = |limit, bytes: &mut Vec<u8>| {
-            stream.by_ref().take(limit).read_to_end(bytes).map_err(|error| Error::file(path, error))
-        };
-        read_more(sketch::MAGIC.len() as u64, &mut start)?;
-        if sketch::starts_like_one(&start) {
-            read_more(sketch::MAX_BYTES, &mut start)?;
-            return Sketch::from_bytes(&start).map(Self::from).map_err(|error| error.about(name));
-        }
-        Ok(Source::from(Elements::open(Input::stream(name, io::Cursor::new(start).chain(stream)), options)?).into())
+        })
+    }
+}
+
+impl fmt::Debug for Diff<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Diff").field("tallies", &self.tallies).finish_non_exhaustive()
     }
 }
 

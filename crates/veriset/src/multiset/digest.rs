@@ -120,16 +120,9 @@ impl Method {
     }
 }
 
-/// Spells a recipe for a token: `lines` or `rows`, `+nfc` if normalized, `,NAME` for each chosen column and
-/// `,NAME=TYPE` for each typed one. Different recipes have different labels, so a field that
-/// [`Recipe`] gains must be spelled here too. A test below fails when it gains one.
+/// A recipe as a token holds it.
 pub(super) fn label(recipe: &Recipe) -> String {
-    let spell = |byte: u8| if is_plain(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") };
-    let escaped = |name: &str| name.bytes().map(spell).collect::<String>();
-    let mut label = String::from(if recipe.is_rows() { "rows" } else { "lines" });
-    label.extend(recipe.normalization().map(|_| "+nfc"));
-    label.extend(recipe.columns().map(|name| format!(",{}", escaped(name))));
-    label.extend(recipe.types().map(|(name, of)| format!(",{}={}", escaped(name), of.to_string().replace(':', "."))));
+    let mut label = recipe.label();
     if label.len() > MAX_LABEL {
         let hash = blake3::derive_key("veriset digest recipe v1", label.as_bytes());
         label.truncate(MAX_LABEL - 65);
@@ -138,8 +131,9 @@ pub(super) fn label(recipe: &Recipe) -> String {
     label
 }
 
-fn is_plain(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || b"._-".contains(&byte)
+pub(super) fn newer(what: &str, version: u32) -> Error {
+    Error::input(format!("the {what} has format version {version}, which needs a newer Veriset"))
+        .with_hint("upgrade veriset")
 }
 
 fn version_of(token: &str) -> Option<u32> {
@@ -174,11 +168,8 @@ impl FromStr for Digest {
         let invalid = |cause: &str| Error::input(format!("invalid digest: {cause}"));
         match version_of(token) {
             Some(VERSION) => {}
-            Some(version) => {
-                return Err(Error::input(format!("a digest of format {version}; this release reads format {VERSION}"))
-                    .with_hint("upgrade veriset"));
-            }
-            None => {
+            Some(version @ 2..) => return Err(newer("digest", version)),
+            _ => {
                 return Err(invalid(&format!("it does not start with `{PREFIX}{VERSION}:`"))
                     .with_hint("give the whole token that `veriset digest` prints, not its `hex`"));
             }
@@ -190,13 +181,17 @@ impl FromStr for Digest {
             [algorithm, recipe, key, count, state] => (algorithm, recipe, Some(key), count, state),
             _ => return Err(invalid("it has the wrong number of fields")),
         };
-        if !(1..=MAX_LABEL).contains(&recipe.len()) || !recipe.bytes().all(|b| is_plain(b) || b"%@+,=".contains(&b)) {
+        if !(1..=MAX_LABEL).contains(&recipe.len())
+            || !recipe.bytes().all(|b| b.is_ascii_alphanumeric() || b"._-%@+,=".contains(&b))
+        {
             return Err(invalid("its recipe is malformed"));
         }
         let key_id = |key: &str| hex::FromHex::from_hex(key.strip_prefix("key=")?).ok();
         let key_id = key.map(|key| key_id(key).ok_or_else(|| invalid("its key is malformed"))).transpose()?;
+        // The checksum is right, so the name is no typing mistake.
+        let algorithm = algorithm.parse().map_err(|error: Error| error.with_hint("a newer Veriset may know it"))?;
         let digest = Self {
-            method: Method { algorithm: algorithm.parse()?, recipe: recipe.to_owned(), key_id },
+            method: Method { algorithm, recipe: recipe.to_owned(), key_id },
             count: count.parse().map_err(|_| invalid("its count is not a 64-bit number"))?,
             state: hex::decode(state).map_err(|_| invalid("its state is not hexadecimal"))?,
         };
@@ -223,7 +218,7 @@ mod tests {
         let long_recipe = format!("veriset1:ecmh-gls254:{}:0:ZERO", "x".repeat(MAX_LABEL + 1));
         let off_curve = format!("veriset1:ecmh-gls254:lines:0:{}", "ff".repeat(32));
         for (body, cause) in [
-            ("veriset2:ecmh-gls254:lines:0:ZERO", "format 2"),
+            ("veriset2:ecmh-gls254:lines:0:ZERO", "version 2"),
             ("veriset1", "number of fields"),
             ("veriset1:ecmh-gls254:lines:a:b:0:ZERO", "number of fields"),
             ("veriset1:insecure-adhash:lines:0:ZERO", "unknown algorithm"),
@@ -241,13 +236,6 @@ mod tests {
             let error = sealed(body).unwrap_err().to_string();
             assert!(error.contains(cause), "{body}: {error}");
         }
-    }
-
-    /// The fields are private to another crate, so no pattern can list them all. Their derived `Debug` does.
-    #[test]
-    fn a_recipe_has_no_field_that_its_label_leaves_out() {
-        let spelled = "Recipe { rows: false, nfc: false, columns: {}, types: {} }";
-        assert_eq!(format!("{:?}", Recipe::lines()), spelled, "spell the new field in `label`");
     }
 
     #[test]

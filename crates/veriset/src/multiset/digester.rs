@@ -75,7 +75,7 @@ impl Digester {
         Self { watcher: Some(Arc::new(watcher)), ..self }
     }
 
-    /// The digest of a source.
+    /// The digest of a source. Fails if it cannot be read to its end, or the algorithm is weak and not allowed.
     pub fn digest(&self, mut source: Source<'_>) -> Result<Digest> {
         let mut digest = self.empty_digest(&source)?;
         let start = || self.algorithm.start(self.key());
@@ -93,6 +93,9 @@ impl Digester {
     ///
     /// Sketches that are to be added or compared with each other need the same capacity and seed. Without a seed a
     /// random one is drawn, so that nobody can have chosen elements to make decoding fail.
+    ///
+    /// Fails as [`digest`](Self::digest) does, for a capacity outside 1 to 10,000,000, or with another algorithm than
+    /// the default.
     pub fn sketch(&self, mut source: Source<'_>, capacity: usize, seed: Option<u64>) -> Result<Sketch> {
         let mut sketch = self.empty_sketch(&source, capacity, seed)?;
         self.update(&mut sketch, &mut source, false)?;

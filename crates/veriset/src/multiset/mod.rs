@@ -47,4 +47,6 @@ pub use digester::{Digester, Event};
 pub use explain::{ColumnFault, Explanation};
 pub use secret::Secret;
 pub use sketch::Sketch;
+#[cfg(feature = "cli")]
+pub(crate) use sketch::Sniffed;
 pub use source::Source;

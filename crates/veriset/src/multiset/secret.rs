@@ -31,7 +31,7 @@ impl Secret {
         Ok(Self(Key::from_bytes(key.as_bytes())))
     }
 
-    /// Reads the secret from a file.
+    /// Reads the secret from a file. Fails if it cannot be read, or has under 16 bytes or over 64 KiB.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let bytes = files::read_secret(path, MAX_FILE_BYTES).map_err(|error| error.with_hint(HOW_TO_MAKE))?;

@@ -4,19 +4,20 @@
 //! bytes, the table, and the BLAKE3 hash of all that. Any change takes a new number.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 
 use veriset_multiset::sketch::{MAX_CAPACITY, SketchError, Table};
 
+use super::digest::newer;
 use super::{Algorithm, Digest};
 use crate::{Error, Result, files};
 
-pub(super) const MAGIC: &[u8; 16] = b"\x89veriset\0sketch\0";
+const MAGIC: &[u8; 16] = b"\x89veriset\0sketch\0";
 const VERSION: u32 = 1;
 const TOKEN_BYTES: usize = 2048;
 const FRAME_BYTES: usize = MAGIC.len() + 4 + TOKEN_BYTES + blake3::OUT_LEN;
-pub(super) const MAX_BYTES: u64 = (FRAME_BYTES + Table::encoded_len(MAX_CAPACITY)) as u64;
+const MAX_BYTES: u64 = (FRAME_BYTES + Table::encoded_len(MAX_CAPACITY)) as u64;
 
 /// A summary of a multiset that shows how another differs from it. Its size depends on its capacity alone.
 ///
@@ -70,10 +71,10 @@ impl Sketch {
         let damaged = |cause| Error::from(SketchError::Damaged(cause));
         let rest = bytes.strip_prefix(MAGIC).ok_or_else(|| damaged("it does not start as a sketch does"))?;
         let (version, rest) = rest.split_first_chunk().ok_or_else(|| damaged("it is cut short"))?;
-        let version = u32::from_le_bytes(*version);
-        if version != VERSION {
-            return Err(Error::input(format!("a sketch of format {version}; this release reads format {VERSION}"))
-                .with_hint("upgrade veriset"));
+        match u32::from_le_bytes(*version) {
+            VERSION => {}
+            0 => return Err(damaged("its format version is 0")),
+            version => return Err(newer("sketch", version)),
         }
         let (token, rest) = rest.split_at_checked(TOKEN_BYTES).ok_or_else(|| damaged("it is cut short"))?;
         let (table, check) = rest.split_last_chunk().ok_or_else(|| damaged("it is cut short"))?;
@@ -89,14 +90,14 @@ impl Sketch {
         Ok(Self { digest, table: Table::read(table)? })
     }
 
-    /// Reads a sketch file, or standard input for `-`.
+    /// Reads a sketch file, or standard input for `-`. Fails as reading it or [`from_bytes`](Self::from_bytes) does.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let bytes = files::read(path, MAX_BYTES)?;
         Self::from_bytes(&bytes).map_err(|error| error.about(path.display()))
     }
 
-    /// Creates or replaces a sketch file, all or nothing.
+    /// Creates or replaces a sketch file, all or nothing. Fails if it cannot be written, or holds a secret key.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
         files::write(path.as_ref(), &self.to_bytes())
     }
@@ -129,8 +130,40 @@ impl Sketch {
     }
 }
 
+/// What a path holds. A pipe has to be read to find out.
+pub(crate) enum Sniffed {
+    Sketch(Box<Sketch>),
+    /// A file that is no sketch, or nothing at all.
+    OtherFile,
+    /// The name and all the bytes of a pipe or of standard input.
+    OtherStream(String, Box<dyn Read + Send>),
+}
+
+impl Sniffed {
+    pub(crate) fn open(path: &Path) -> Result<Self> {
+        let (name, mut stream): (_, Box<dyn Read + Send>) = match path.metadata() {
+            _ if path == Path::new("-") => ("standard input".to_owned(), Box::new(io::stdin())),
+            Ok(found) if !found.is_file() && !found.is_dir() => {
+                (path.display().to_string(), Box::new(File::open(path).map_err(|error| Error::file(path, error))?))
+            }
+            _ if Sketch::is_at(path) => return Ok(Self::Sketch(Sketch::read(path)?.into())),
+            _ => return Ok(Self::OtherFile),
+        };
+        let mut start = Vec::new();
+        let mut read_more = |limit, bytes: &mut Vec<u8>| {
+            stream.by_ref().take(limit).read_to_end(bytes).map_err(|error| Error::file(path, error))
+        };
+        read_more(MAGIC.len() as u64, &mut start)?;
+        if starts_like_one(&start) {
+            read_more(MAX_BYTES, &mut start)?;
+            return Ok(Self::Sketch(Sketch::from_bytes(&start).map_err(|error| error.about(name))?.into()));
+        }
+        Ok(Self::OtherStream(name, Box::new(io::Cursor::new(start).chain(stream))))
+    }
+}
+
 /// One wrong byte is allowed, so that a damaged sketch is refused as one and not read as lines.
-pub(super) fn starts_like_one(start: &[u8]) -> bool {
+fn starts_like_one(start: &[u8]) -> bool {
     start.iter().zip(MAGIC).filter(|(found, expected)| found == expected).count() >= MAGIC.len() - 1
 }
 

@@ -1,5 +1,6 @@
 //! Files, streams and lists behind one way of reading.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -45,7 +46,8 @@ pub(super) trait Pieces: Send + Sync {
 }
 
 impl<'a> Source<'a> {
-    /// Opens a file, or standard input for `-`, and reads its header.
+    /// Opens a file, or standard input for `-`, and reads its header. Fails as [`Elements::open`] does, or if the file
+    /// is a sketch.
     pub fn file(path: impl AsRef<Path>, options: &Options) -> Result<Self> {
         let path = path.as_ref();
         if Sketch::is_at(path) {
@@ -73,6 +75,7 @@ impl<'a> Source<'a> {
     }
 
     /// The format in which it is read.
+    #[doc(hidden)]
     pub fn format(&self) -> Format {
         self.format
     }
@@ -212,7 +215,13 @@ impl<'a> Source<'a> {
     }
 }
 
-/// A stream or an Arrow table, which can be read once. To diff it, its elements are copied to a temporary file.
+impl fmt::Debug for Source<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Source").field("name", &self.name).field("format", &self.format).finish_non_exhaustive()
+    }
+}
+
+/// A stream, which can be read once. To diff it, its elements are copied to a temporary file.
 impl From<Elements> for Source<'_> {
     fn from(elements: Elements) -> Self {
         let (name, recipe, format) = (elements.name().to_owned(), elements.recipe().clone(), elements.format());

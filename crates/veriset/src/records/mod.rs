@@ -1,7 +1,24 @@
 //! Reads the files that people have as records: lines, CSV, JSON, Parquet, checksum lists and more.
 //!
-//! [`Elements`] reads a file for a digest or an accumulator, and [`Entries`] reads it for a dictionary.
+//! An [`Input`] and [`Options`] tell a digest, a dictionary or an accumulator what to read and how. [`Elements`] gives
+//! the bytes that each line or row becomes.
 //! [`check_files`] and [`revocation`] ask a dictionary that was published from a checksum or revocation list.
+//!
+//! ```
+//! use veriset::records::{Elements, Input, Options, Row};
+//!
+//! let mut options = Options::default();
+//! options.types.push(("price".into(), "decimal".parse()?));
+//! let table = Input::stream("prices.csv", &b"Price;Item\r\n2.50;tea\r\n"[..]);
+//!
+//! let mut rows = Vec::new();
+//! Elements::open(table, &options)?.for_each(|batch| {
+//!     rows.extend(batch.iter().filter_map(Row::decode).map(|row| row.to_json()));
+//!     Ok::<_, veriset::Error>(())
+//! })?;
+//! assert_eq!(rows, [r#"{"item":"tea","price":2.5}"#]);
+//! # Ok::<(), veriset::Error>(())
+//! ```
 
 #[cfg(feature = "dictionary")]
 mod checksums;
@@ -15,8 +32,11 @@ pub use revocation::{Revocation, revocation};
 #[cfg(feature = "crl")]
 pub use veriset_records::Certificate;
 pub use veriset_records::{
-    Batch, Cell, ColumnType, Elements, Entries, Entry, Error as ReadError, Format, Input, Kind, MAX_COLUMNS, MAX_KEY,
-    MAX_NESTING, MAX_ROW, Metadata, Normalization, Options, Progress, Recipe, Row, Summary, loose_key, normalize_key,
+    Batch, Cell, ColumnType, Elements, Error as ReadError, Format, Input, Kind, Normalization, Options, Row, Summary,
+};
+#[doc(hidden)]
+pub use veriset_records::{
+    Entries, Entry, MAX_COLUMNS, MAX_KEY, MAX_NESTING, MAX_ROW, Metadata, Progress, Recipe, loose_key, normalize_key,
 };
 
 use crate::Error;

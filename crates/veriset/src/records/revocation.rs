@@ -17,6 +17,7 @@ const CLOCK_SKEW: Duration = Duration::from_secs(300);
 #[non_exhaustive]
 pub enum Revocation {
     /// A current list covers the certificate and names it.
+    #[non_exhaustive]
     Revoked {
         /// When it was revoked.
         date: SystemTime,
@@ -26,6 +27,7 @@ pub enum Revocation {
         as_of: SystemTime,
     },
     /// A current list covers the certificate and does not name it. This says nothing else of its validity.
+    #[non_exhaustive]
     NotRevoked {
         /// When the list was made.
         as_of: SystemTime,
@@ -33,6 +35,7 @@ pub enum Revocation {
         until: Option<SystemTime>,
     },
     /// The list that covers the certificate should have been replaced by now.
+    #[non_exhaustive]
     Stale {
         /// When the next list was due.
         since: SystemTime,
@@ -40,6 +43,7 @@ pub enum Revocation {
         listed: bool,
     },
     /// No list in the dictionary would name the certificate if it were revoked.
+    #[non_exhaustive]
     NotCovered {
         /// Why not.
         cause: String,
@@ -50,6 +54,10 @@ pub enum Revocation {
 ///
 /// The issuer, the scopes and the times come from the version's signed head, so a mirror can no more lie about what
 /// is covered than about what is listed.
+///
+/// # Errors
+///
+/// If the dictionary was not published from revocation lists, or the lookup fails or does not verify.
 pub fn revocation(version: &Version, certificate: &Certificate, now: SystemTime) -> Result<Revocation> {
     let not_covered = |cause: &str| Ok(Revocation::NotCovered { cause: cause.to_owned() });
     let Some(coverage) = version.head().metadata(Metadata::CRL_COVERAGE) else {

@@ -89,7 +89,7 @@ fn a_damaged_sketch_is_refused_as_one() {
     }
     sandbox.run("diff empty.sketch a").exits(2).says("damaged");
     sandbox.write("s", [&good[..16], &[2], &good[17..]].concat());
-    sandbox.run("diff s a").exits(2).says("format 2");
+    sandbox.run("diff s a").exits(2).says("version 2");
 }
 
 #[test]
@@ -108,6 +108,18 @@ fn a_right_checksum_does_not_vouch_for_the_contents() {
         sandbox.write("s", [&body[..], blake3::hash(&body).as_bytes()].concat());
         assert_eq!(sandbox.run("diff s a").exits(2).says(cause).stdout, "");
     }
+}
+
+#[test]
+fn a_sketch_or_a_token_may_be_piped_to_digest() {
+    let sandbox = with_files(&[("a", "a\n"), ("b", "b\n")]);
+    let own = token(&sandbox, "a --sketch 500 -o s");
+    for given in [sandbox.read("s"), own.clone().into_bytes()] {
+        sandbox.run_with_input("digest a --expect -", &given).exits(0);
+        sandbox.run_with_input("digest b --expect -", &given).exits(1);
+    }
+    assert_eq!(sandbox.shell("veriset digest --from <(cat s)").exits(0).stdout.trim(), own);
+    sandbox.run_with_input("digest a --expect -", &[b'y'; 40_000]).exits(2).says("neither a digest nor a sketch");
 }
 
 #[test]
@@ -132,7 +144,7 @@ fn bad_requests_write_nothing() {
         ("a -o s", "--sketch"),
         ("a --sketch 5 -o -", "needs a file"),
         ("a --sketch 5 -o ./a", "its own inputs"),
-        ("a --sketch 5 -o key", "not a sketch"),
+        ("a --sketch 5 -o key", "holds no sketch"),
         ("a --sketch 5 -o s --algorithm lthash16", "ecmh-gls254"),
         ("a absent --sketch 5 -o s", "absent"),
     ] {
@@ -141,5 +153,6 @@ fn bad_requests_write_nothing() {
     assert_eq!((sandbox.path("s").exists(), sandbox.read("a")), (false, b"a\n".to_vec()));
     assert_eq!(sandbox.read("key"), b"0123456789abcdef".to_vec());
     token(&sandbox, "a --sketch 5 -o s");
+    token(&sandbox, "--from s a --sketch 5 -o s");
     sandbox.run("digest s --exact").exits(2).says("this is a sketch");
 }

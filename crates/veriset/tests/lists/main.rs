@@ -3,6 +3,8 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+#[cfg(all(target_os = "linux", feature = "parquet", feature = "multiset"))]
+mod parquet;
 
 use common::Sandbox;
 

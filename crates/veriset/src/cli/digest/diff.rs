@@ -4,6 +4,7 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use serde_json::json;
+use veriset_records::shell_word;
 
 use super::{Gauge, check_standard_input};
 use crate::Result;
@@ -106,7 +107,7 @@ impl Arguments {
                 output::note(format_args!("{} more columns differ", columns.len() - MAX_LISTED));
             }
             if !options.is_empty() {
-                let words: Vec<_> = options.iter().map(|word| quoted(word)).collect();
+                let words: Vec<_> = options.iter().map(|word| shell_word(word)).collect();
                 output::note(format_args!("hint: to see past that, add {}", words.join(" ")));
             }
         }
@@ -143,12 +144,4 @@ fn print(output: &mut Output, difference: Difference<'_>, shape: Shape) -> Resul
         object["hash"] = hex::encode(hash).into();
     }
     output.line(object)
-}
-
-/// A word as it would be typed in a shell.
-fn quoted(word: &str) -> String {
-    if !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "_-=:.,/".contains(c)) {
-        return word.to_owned();
-    }
-    format!("'{}'", word.replace(char::is_control, "?").replace('\'', r"'\''"))
 }

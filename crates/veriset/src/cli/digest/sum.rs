@@ -1,6 +1,6 @@
 //! `digest`.
 
-use std::io::IsTerminal;
+use std::io::{IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -9,7 +9,7 @@ use serde_json::json;
 use super::{Gauge, check_standard_input};
 use crate::cli::output::{self, Exit, Output};
 use crate::cli::read_options::ReadOptions;
-use crate::multiset::{Algorithm, Digest, Digester, Sketch, Source};
+use crate::multiset::{Algorithm, Digest, Digester, Sketch, Sniffed, Source};
 use crate::{Error, Result, files};
 
 pub(super) const EXAMPLE: &str = "\
@@ -161,16 +161,11 @@ impl Arguments {
             return Err(Error::input("-o needs a file, since standard output carries the digest"));
         }
         let Ok(target) = path.canonicalize() else { return Ok(()) };
-        let tokens = self.from.iter().chain(&self.expect).filter(|given| !Sketch::is_at(given));
-        let mut inputs = self.files.iter().chain(&self.remove).chain(&self.secret).chain(tokens);
-        if inputs.any(|input| input.canonicalize().is_ok_and(|input| input == target)) {
+        if self.files.iter().chain(&self.remove).any(|input| input.canonicalize().is_ok_and(|input| input == target)) {
             return Err(Error::input(format!("{}: the sketch would replace one of its own inputs", path.display())));
         }
-        if path.metadata().is_ok_and(|found| found.is_file() && found.len() > 0) && !Sketch::is_at(path) {
-            let error = Error::input("exists, and is not a sketch").about(path.display());
-            return Err(error.with_hint("choose another name"));
-        }
-        Ok(())
+        // The letters of a sketch's magic, and of the token after it.
+        files::check_replaceable(path, "sketch", &["verisetsketchveriset"])
     }
 }
 
@@ -181,10 +176,17 @@ impl Term {
             let missing = |error: Error| if Digest::resembles(&text) { error } else { error.about("no such file") };
             return text.parse().map(Self::Digest).map_err(missing);
         }
-        if Sketch::is_at(given) {
-            return Sketch::read(given).map(Self::Sketch);
-        }
-        let token = files::read_text(given, MAX_TOKEN_FILE)?;
+        let token = match Sniffed::open(given)? {
+            Sniffed::Sketch(sketch) => return Ok(Self::Sketch(*sketch)),
+            Sniffed::OtherFile => files::read_text(given, MAX_TOKEN_FILE)?,
+            Sniffed::OtherStream(name, stream) => {
+                let mut bytes = Vec::new();
+                let read = stream.take(MAX_TOKEN_FILE as u64 + 1).read_to_end(&mut bytes);
+                read.map_err(|error| Error::file(given, error))?;
+                let text = files::decode_text(&bytes).filter(|_| bytes.len() <= MAX_TOKEN_FILE);
+                text.ok_or_else(|| Error::input("neither a digest nor a sketch").about(name))?
+            }
+        };
         token.parse().map(Self::Digest).map_err(|error| error.about(given.display()))
     }
 

@@ -1,0 +1,24 @@
+//! Memory that may not be there. A few bytes of Parquet can ask for a great deal, and a failed allocation aborts.
+
+use std::hint::black_box;
+
+use crate::{Error, Result};
+
+/// Room for the small allocations around a large one.
+const MARGIN: u64 = 4 << 20;
+
+pub(super) fn zeroed(length: usize) -> Result<Vec<u8>> {
+    let mut bytes = reserved(length)?;
+    bytes.resize(length, 0);
+    Ok(bytes)
+}
+
+/// Fails unless `bytes` more can be had now. It comes before code that cannot report a failed allocation.
+pub(super) fn require(bytes: u64) -> Result<()> {
+    reserved(bytes.saturating_add(MARGIN).try_into().unwrap_or(usize::MAX)).map(|room| drop(black_box(room)))
+}
+
+fn reserved(length: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(length).map(|()| bytes).map_err(|_| Error::out_of_memory(length))
+}

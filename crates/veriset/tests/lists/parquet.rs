@@ -1,0 +1,88 @@
+//! Parquet under a cap of 256 MiB. `parquet/make.py` wrote the files.
+
+use crate::common::{Ran, Sandbox};
+use crate::published;
+
+const DIGEST: &str = "digest f.parquet.gz";
+const PUBLISH: &str = "publish store f.parquet.gz --key id --secret key";
+const DIFF: &str = "diff f.parquet.gz f.parquet.gz";
+
+/// glibc sets aside 64 MiB of addresses for each thread unless it is told not to, and these count against the cap.
+fn capped(sandbox: &Sandbox, command: &str) -> Ran {
+    sandbox.shell(&format!("ulimit -v 262144; MALLOC_ARENA_MAX=1 veriset {command} --threads 2"))
+}
+
+fn with_file(name: &str) -> Sandbox {
+    let sandbox = published("echo a > list", "");
+    let path = format!("{}/tests/lists/parquet/{name}.parquet.gz", env!("CARGO_MANIFEST_DIR"));
+    sandbox.write("f.parquet.gz", std::fs::read(path).unwrap());
+    sandbox
+}
+
+#[test]
+fn a_long_value_is_refused_however_it_is_stored() {
+    for name in ["plain", "dictionary", "delta-length", "delta", "fixed", "columns", "snappy", "gzip", "brotli", "lz4"]
+    {
+        let sandbox = with_file(name);
+        capped(&sandbox, DIGEST).exits(2).says("the value in column").says("limit of 16 MiB");
+        // Now there may be no room for the page itself.
+        sandbox.shell(&format!("ulimit -v 262144; veriset {DIGEST} --threads 2")).exits(2).says("limit of 16 MiB");
+    }
+}
+
+#[test]
+fn every_command_names_what_is_too_large() {
+    for (name, cause) in [
+        ("dictionary", "limit of 16 MiB"),
+        ("row", "row 101: the row is longer than the limit of 16 MiB"),
+        ("page", "a page of column \"v\" is larger than the limit of 128 MiB"),
+        ("wide", "not enough memory"),
+    ] {
+        let sandbox = with_file(name);
+        for command in [DIGEST, PUBLISH, DIFF] {
+            assert!(!capped(&sandbox, command).exits(2).says(cause).stderr.contains("damaged"));
+        }
+    }
+}
+
+#[test]
+fn a_file_within_the_limits_is_read() {
+    // Each holds 300 copies of a value of 1 MB, side by side among short ones.
+    let digests = ["repeated", "prefixes", "pages"].map(|name| capped(&with_file(name), DIGEST).exits(0).stdout);
+    assert!(digests[0].contains(":20300:") && digests.iter().all(|digest| *digest == digests[0]), "{digests:?}");
+    assert!(capped(&with_file("large-page"), DIGEST).exits(0).stdout.contains(":2000:"));
+
+    let sandbox = with_file("repeated");
+    sandbox.write("empty.csv", "v\n");
+    let ran = capped(&sandbox, "diff f.parquet.gz empty.csv --columns v").exits(1);
+    assert!(ran.stdout.starts_with("-300\t{\"v\":\"xxx"));
+}
+
+#[test]
+fn a_footer_is_measured_before_it_is_decoded() {
+    let number = |n: usize| [n as u8 | 0x80, (n >> 7) as u8 | 0x80, (n >> 14) as u8 | 0x80, (n >> 21) as u8];
+    let list = |count: usize, elements: &[u8]| [&[0xfc][..], &number(count), elements].concat();
+    let node = |name: usize, children: usize| {
+        [&b"\x35\x00\x18"[..], &number(name), &vec![b'n'; name], b"\x15", &number(2 * children), b"\0"].concat()
+    };
+    let leaf = b"\x15\x02\x25\x00\x18\x01v\0";
+    let schema = |count: usize, nodes: &[u8]| [b"\x15\x02\x19", &list(count, nodes)[..]].concat();
+    let small = schema(2, &[&node(1, 1)[..], leaf].concat());
+    let sandbox = Sandbox::new();
+    for (footer, cause) in [
+        (schema(100_000, &node(1, 1).repeat(100_000)), "128 levels"),
+        (
+            schema(1002, &[node(1, 1), node(1 << 20, 1000), leaf.repeat(1000)].concat()),
+            "schema is larger than the limit",
+        ),
+        ([small, b"\x16\x00\x19".to_vec(), list(4 << 20, &vec![0; 4 << 20])].concat(), "not enough memory"),
+    ] {
+        sandbox.write(
+            "f.parquet",
+            [b"PAR1", &footer[..], b"\0", &(footer.len() as u32 + 1).to_le_bytes(), b"PAR1"].concat(),
+        );
+        capped(&sandbox, "digest f.parquet").exits(2).says(cause);
+    }
+    sandbox.shell(r"truncate -s 300M f.parquet; printf '\0\0\0\x10PAR1' >> f.parquet").exits(0);
+    capped(&sandbox, "digest f.parquet").exits(2).says("the footer is larger than the limit of 128 MiB");
+}
