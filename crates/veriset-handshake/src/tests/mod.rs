@@ -6,6 +6,7 @@ mod groups;
 mod handshake;
 mod ihme;
 mod revocation;
+mod transcript;
 
 use std::cell::Cell;
 use std::time::{Duration, SystemTime};
