@@ -10,7 +10,8 @@ use veriset_accumulator::{Bilinear, Bloom, Nyberg, Rsa, Rsa2048};
 use super::targets::{SeparateHashes, rsa_key, word};
 use super::*;
 
-const SIZES: [usize; 3] = [128, 512, 2048];
+const SIZES: [usize; 5] = [128, 256, 512, 1024, 2048];
+const SIZE_NAMES: [&str; 5] = ["128", "256", "512", "1,024", "2,048"];
 
 /// Hashes a prefix and an element.
 type Hash = fn(&[u8], &[u8]) -> Vec<u8>;
@@ -53,11 +54,11 @@ fn curves() -> [(&'static str, Ecc); 4] {
 }
 
 fn verification() {
-    let columns: Vec<&str> = ["Accumulator"].into_iter().chain(HASHES.map(|(name, _)| name)).collect();
-    table("Verification of a value of 128 / 512 / 2,048 bytes", &columns);
+    table("Verification by value size", &[&["Accumulator", "Hash"], &SIZE_NAMES[..]].concat());
     let line = |name: String, time_of: &dyn Fn(Hash, &[Vec<u8>]) -> f64| {
-        let cell = |hash| SIZES.map(|size| time(time_of(hash, &elements(8, size)))).join(" / ");
-        row(&[&name, &HASHES.map(|(_, hash)| cell(hash)).join(" | ")]);
+        for (hash_name, hash) in HASHES {
+            row(&[&name, &hash_name, &SIZES.map(|size| time(time_of(hash, &elements(8, size)))).join(" | ")]);
+        }
     };
     for bits in [1024, 2048, 3072] {
         let rsa = rsa(bits);
@@ -78,7 +79,7 @@ fn verification() {
         });
     }
 
-    table("The same for Veriset's schemes", &["Scheme", "128 / 512 / 2,048 bytes"]);
+    table("Verification by value size, Veriset's schemes", &[&["Scheme"], &SIZE_NAMES[..]].concat());
     let (rsa_secret, bilinear) = (rsa_secret(), Bilinear::default());
     let schemes: [(&str, &dyn Scheme, _); 7] = [
         ("rsa-2048", &Rsa2048, None),
@@ -95,14 +96,14 @@ fn verification() {
             let witnesses = set.prove_all(secret, &()).unwrap();
             time(each(&witnesses, |(element, witness)| set.public().verify(&[element], witness, None).unwrap()))
         };
-        row(&[&name, &SIZES.map(cell).join(" / ")]);
+        row(&[&name, &SIZES.map(cell).join(" | ")]);
     }
 }
 
 fn cost_of_primes() {
     table(
         "Their Table 2: verification with a prime representative, over that without",
-        &["Modulus", "SHA-256", "SHA-3"],
+        &["Modulus", "SHA-1", "SHA-256", "SHA-3"],
     );
     let values = elements(100, 128);
     let modulus = Group::challenge().to_bytes();
@@ -113,7 +114,7 @@ fn cost_of_primes() {
             let with = each(&values, |y| rsa.verify(&base, &prime(y), &base));
             format!("{:.2}x", with / each(&values, |y| rsa.verify(&base, &hash(&[], y), &base)))
         };
-        row(&[&bits, &overhead(HASHES[2]), &overhead(HASHES[3])]);
+        row(&[&bits, &overhead(HASHES[0]), &overhead(HASHES[2]), &overhead(HASHES[3])]);
     }
 }
 

@@ -80,14 +80,14 @@ fn target(what: &dyn Display, ours: f64, baseline: &dyn Display, theirs: f64, go
     harness::row(&[what, &time(ours), baseline, &time(theirs), &ratio, &format!("{goal}x"), &verdict]);
 }
 
-/// Runs `work`, which `one` is the cost of on one thread, on two.
-fn two_threads<T: Send>(one: Cost, runs: usize, count: usize, work: impl Fn() -> T + Sync) {
-    let two = on_threads(2, || harness::best_of(runs, &work));
-    target(
-        &"the same on two threads, wall clock",
-        two.wall / count as f64,
-        &"one thread",
-        one.wall / count as f64,
-        1.7,
-    );
+/// The least cost of `work` on one thread and on two. The machine's speed drifts, so they take turns.
+fn on_one_and_two<T>(runs: usize, work: impl Fn() -> T + Sync) -> [Cost; 2] {
+    let run = |_| [1, 2].map(|threads| on_threads(threads, || harness::measure(&work).1));
+    let least = |a: [Cost; 2], b: [Cost; 2]| [0, 1].map(|i| if a[i].wall < b[i].wall { a[i] } else { b[i] });
+    (0..runs).map(run).reduce(least).unwrap()
+}
+
+fn two_threads([one, two]: [Cost; 2], count: usize) {
+    let what = format!("the same on two threads, wall clock: {:.2} cores busy", two.cpu / two.wall);
+    target(&what, two.wall / count as f64, &"one thread", one.wall / count as f64, 1.7);
 }

@@ -42,7 +42,7 @@ pub fn bilinear() {
     let (elements, secret) = (elements(10_000, 32), Bilinear::default().generate_secret(&()).unwrap().unwrap());
     let set = full(&Bilinear::default(), &elements, Some(&secret));
     let all = || set.prove_all(Some(&secret), &()).unwrap();
-    let (ours_all, ours_one, witnesses) = (best_of(5, all), verification(&set, &secret, 300), all());
+    let (ours_all, ours_one, witnesses) = (on_one_and_two(8, all), verification(&set, &secret, 300), all());
     let pairs: Vec<_> = witnesses[..1000].iter().map(|(element, witness)| (element, witness)).collect();
     let ours_batch = best_of(3, || set.public().verify_batch(&pairs, None, &()).unwrap()).cpu / 1000.0;
 
@@ -55,7 +55,7 @@ pub fn bilinear() {
         PositiveAccumulator::<G1Affine>::initialize(&parameters).compute_new_post_add_batch(&scalars, &keys.secret_key);
     let peer = PositiveAccumulator::from_accumulated(value);
     let their_all = || peer.compute_membership_witnesses_for_batch(&scalars, &keys.secret_key);
-    let (theirs_all, witnesses) = (best_of(5, their_all), their_all());
+    let (theirs_all, witnesses) = (best_of(8, their_all), their_all());
     let encode = |witness: &MembershipWitness<G1Affine>| {
         let mut bytes = Vec::new();
         witness.serialize_compressed(&mut bytes).unwrap();
@@ -71,7 +71,7 @@ pub fn bilinear() {
     targets_table("Bilinear against vb_accumulator 0.29, 10,000 elements");
     target(&"verification", ours_one, &"verify_membership", theirs_one, 2.5);
     target(&"verification in a batch of 1,000", ours_batch, &"verify_membership", theirs_one, 10.0);
-    let (ours, theirs) = (ours_all.cpu / count as f64, theirs_all.cpu / count as f64);
+    let (ours, theirs) = (ours_all[0].cpu / count as f64, theirs_all.cpu / count as f64);
     target(&"witness of all, with the secret, in constant time", ours, &"its batch, in variable time", theirs, 1.0);
-    two_threads(ours_all, 5, count, all);
+    two_threads(ours_all, count);
 }

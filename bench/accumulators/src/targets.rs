@@ -1,6 +1,8 @@
 //! The targets whose baselines are the papers' own methods.
 
-use harness::{best_of, measure};
+use std::sync::Mutex;
+
+use harness::best_of;
 use sha2::{Digest, Sha256};
 use veriset_accumulator::rsa::{Prime, SecretKey};
 use veriset_accumulator::{BilinearKzg, Bloom, Rsa, Scheme};
@@ -18,33 +20,39 @@ pub fn rsa_with_secret() {
     let (secret, key, count) = (rsa_secret(), rsa_key(), 10_000);
     let set = full(&Rsa::default(), &elements(count, 32), Some(&secret));
     let all = || set.prove_all(Some(&secret), &()).unwrap();
-    let (ours, base) = (best_of(2, all), key.group().base());
+    let (ours, base) = (on_one_and_two(5, all), key.group().base());
     let crt = each(&[(); 200], |()| key.bare_exponentiation(&base));
     targets_table("RSA, all 10,000 witnesses, with the secret");
-    target(&"witness", ours.cpu / count as f64, &"one constant-time CRT exponentiation", crt, 2.0);
-    two_threads(ours, 2, count, all);
+    target(&"witness", ours[0].cpu / count as f64, &"one constant-time CRT exponentiation", crt, 2.0);
+    two_threads(ours, count);
 }
 
 pub fn rsa_without_secret() {
     let (elements, key) = (elements(10_000, 32), rsa_key());
     let set = full(&Rsa::default(), &elements, Some(&rsa_secret()));
-    let (witnesses, ours) = measure(|| set.prove_all(None, &()).unwrap());
-    assert_eq!(witnesses, set.prove_all(Some(&rsa_secret()), &()).unwrap());
+    let expected = set.prove_all(Some(&rsa_secret()), &()).unwrap();
+    let ours = on_one_and_two(1, || assert!(set.prove_all(None, &()).unwrap() == expected));
     let primes: Vec<Prime> = elements[..200].iter().map(|element| Prime::of(element)).collect();
     let base = key.group().base();
     let bare = each(&primes, |prime| key.group().verify(&base, prime, &base));
     let (count, levels) = (elements.len(), (elements.len() as f64).log2());
     targets_table("RSA, all 10,000 witnesses, without the secret");
-    let what = format!("witness: {:.2} log2(n) exponentiations", ours.cpu / count as f64 / bare / levels);
-    target(&what, ours.cpu / count as f64, &"1.2 log2(n) bare exponentiations", 1.2 * levels * bare, 1.0);
+    let what = format!("witness: {:.2} log2(n) exponentiations", ours[0].cpu / count as f64 / bare / levels);
+    target(&what, ours[0].cpu / count as f64, &"1.2 log2(n) bare exponentiations", 1.2 * levels * bare, 1.0);
+    two_threads(ours, count);
 }
 
 pub fn bilinear_without_secret() {
     let elements = elements(4095, 32);
     let set = full(&BilinearKzg::default(), &elements, None);
-    let (witnesses, ours) = measure(|| set.prove_all(None, &()).unwrap());
+    let made = Mutex::new(Vec::new());
+    let ours = on_one_and_two(1, || {
+        let witnesses = set.prove_all(None, &()).unwrap();
+        made.lock().unwrap().extend(witnesses);
+    });
+    let witnesses = made.into_inner().unwrap();
     let pairs: Vec<_> = witnesses.iter().map(|(element, witness)| (element, witness)).collect();
-    set.public().verify_batch(&pairs, None, &()).unwrap();
+    pairs.chunks(4095).for_each(|pairs| _ = set.public().verify_batch(pairs, None, &()).unwrap());
     let points: Vec<_> = elements
         .iter()
         .map(|seed| blst::blst_p1_affine::from(blst::min_pk::SecretKey::key_gen(seed, &[]).unwrap().sk_to_pk()))
@@ -52,7 +60,8 @@ pub fn bilinear_without_secret() {
     let scalars = elements.concat();
     let one_sum = || blst::MultiPoint::mult(&points[..], &scalars, 255);
     targets_table("Bilinear, all 4,095 witnesses, without the secret");
-    target(&"witness", ours.cpu / 4095.0, &"one multi-scalar multiplication by blst", best_of(10, one_sum).cpu, 4.0);
+    target(&"witness", ours[0].cpu / 4095.0, &"one multi-scalar multiplication by blst", best_of(10, one_sum).cpu, 4.0);
+    two_threads(ours, 4095);
 }
 
 pub fn bloom() {

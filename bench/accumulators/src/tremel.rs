@@ -9,6 +9,8 @@ use veriset_accumulator::{Bilinear, Progress, Rsa};
 
 use super::*;
 
+const SIZES: [usize; 4] = [100, 300, 1000, 10_000];
+
 /// Above this, all witnesses without the secret are left to their own sections.
 const LARGEST_WITHOUT_SECRET: usize = 1000;
 
@@ -27,33 +29,28 @@ pub fn run() {
     ];
     table("Tremel's operations, wall clock", &columns);
     let secrets = [rsa_secret(), Bilinear::default().generate_secret(&()).unwrap().unwrap()];
-    let mut scaling = Vec::new();
     for (scheme, secret) in [&Rsa::default() as &dyn Scheme, &Bilinear::default()].into_iter().zip(&secrets) {
-        let runs = [(100, 1), (1000, 1), (1000, 2), (10_000, 2)];
-        let times = runs.map(|(count, threads)| on_threads(threads, || operations(scheme, secret, count, threads)));
-        scaling.push((scheme.kind(), times[1].unwrap() / 1000.0, times[2].unwrap() / 1000.0));
+        for (count, threads) in SIZES.into_iter().flat_map(|count| [(count, 1), (count, 2)]) {
+            on_threads(threads, || operations(scheme, secret, count, threads));
+        }
     }
 
-    targets_table("All 1,000 witnesses without the secret on two threads, wall clock");
-    for (kind, one, two) in scaling {
-        target(&format!("{kind} witness"), two, &"one thread", one, 1.7);
-    }
-
-    table("RSA keys and prime representatives", &["Operation", "CPU time"]);
+    table("RSA keys and prime representatives, wall clock", &["Operation", "Threads", "Time"]);
     let seeded = |seed| veriset_accumulator::rsa::SecretKey::from_seed(3072, &[seed; 32], &()).unwrap();
-    let keys = on_threads(2, || measure(|| [0, 1].map(seeded)).1.cpu / 2.0);
-    row(&[&"two safe primes of 1,536 bits, the mean of two keys", &time(keys)]);
+    for (threads, cost) in (1..).zip(on_one_and_two(1, || [0, 1].map(seeded))) {
+        row(&[&"two safe primes of 1,536 bits, the mean of two keys", &threads, &time(cost.wall / 2.0)]);
+    }
     for (name, scheme) in
         [("256-bit prime hash", Rsa::default()), ("768-bit two-universal prime", Rsa::two_universal())]
     {
         let stages = Stages::default();
         Accumulator::new(&scheme, &elements(200, 32), Some(&secrets[0]), &stages).unwrap();
-        row(&[&name, &time(stages.hashing() / 200.0)]);
+        row(&[&name, &1, &time(stages.hashing() / 200.0)]);
     }
 }
 
-/// Prints a row, and gives the time of all witnesses without the secret.
-fn operations(scheme: &dyn Scheme, secret: &Secret, count: usize, threads: usize) -> Option<f64> {
+/// Prints a row.
+fn operations(scheme: &dyn Scheme, secret: &Secret, count: usize, threads: usize) {
     let (elements, stages) = (elements(count, 32), Stages::default());
     let empty = || Accumulator::with_capacity(scheme, count as u64, &[""; 0], Some(secret), &()).unwrap();
     let set_up = measure(empty).1.wall;
@@ -69,7 +66,6 @@ fn operations(scheme: &dyn Scheme, secret: &Secret, count: usize, threads: usize
         [set_up, primes, with_secret, without, all.wall, verify].map(time);
     let shown = all_without.map(time).unwrap_or_default();
     row(&[&scheme.kind(), &count, &threads, &set_up, &primes, &with_secret, &without, &all, &shown, &verify]);
-    all_without
 }
 
 /// Notes when hashing the elements began and ended.

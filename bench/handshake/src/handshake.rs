@@ -70,30 +70,35 @@ pub fn figure_4(factory: &Factory) {
             harness::row(&[&name, m, &format!("{ratio:.2}x"), &"at most 1.2x", &verdict(ratio <= 1.2)]);
         }
     }
-    println!("\nOne bare exponentiation takes {:.0} µs.", 1e6 * costs[4].bare / GROUPS[4] as f64);
+    table("One bare exponentiation (µs)", "m", &GROUPS);
+    row("time", GROUPS.iter().zip(&costs).map(|(m, costs)| format!("{:.0}", 1e6 * costs.bare / *m as f64)));
 }
 
 pub fn threads(factory: &Factory) {
     let credentials = factory.credentials(GROUPS[5]);
-    let columns = ["m", "One thread (ms)", "Two (ms)", "Speed-up", "Target", "", "Speed-up of bare exponentiations"];
+    let columns = ["m", "One thread (ms)", "Two (ms)", "Speed-up", "Speed-up of bare exponentiations", "Target", ""];
     harness::table("One side on two threads, wall clock, no precomputation", &columns);
-    for m in GROUPS {
-        let [one, two] = [1, 2].map(|threads| {
-            let once = || handshake(&credentials, m, |cost| cost.wall).0;
-            let sides = on_threads(threads, || {
-                std::iter::repeat_with(once)
-                    .take((600 / m).max(5))
-                    .reduce(|a, b| [0, 1].map(|i| min(a[i], b[i])))
-                    .unwrap()
-            });
-            sides.map(|stages| stages.iter().sum::<f64>()).into_iter().fold(0.0, f64::max)
-        });
-        let half = || bare::exponentiations(&factory.modulus(), 256, m);
-        let [alone, together] =
-            [1, 2].map(|threads| on_threads(threads, || harness::best_of(5, || rayon::join(half, half)).wall));
+    let mut least = GROUPS.map(|_| ([[[f64::INFINITY; 3]; 2]; 2], [f64::INFINITY; 2]));
+    // The machine's speed drifts, so all the measurements take turns.
+    for _ in 0..5 {
+        for (m, (sides, bare)) in GROUPS.into_iter().zip(&mut least) {
+            let half = || bare::exponentiations(&factory.modulus(), 256, m.min(25));
+            for (threads, (sides, bare)) in (1..).zip(sides.iter_mut().zip(bare)) {
+                on_threads(threads, || {
+                    for _ in 0..(60 / m).max(1) {
+                        let new = handshake(&credentials, m, |cost| cost.wall).0;
+                        *sides = [0, 1].map(|side| min(sides[side], new[side]));
+                    }
+                    *bare = bare.min(harness::best_of(2, || rayon::join(half, half)).wall);
+                });
+            }
+        }
+    }
+    for (m, (sides, bare)) in GROUPS.into_iter().zip(least) {
+        let [one, two] = sides.map(|sides| sides.iter().map(|stages| stages.iter().sum()).fold(0.0, f64::max));
         let [ms_one, ms_two] = [one, two].map(|seconds| format!("{:.2}", 1e3 * seconds));
-        let [ratio, ceiling] = [one / two, alone / together].map(|ratio| format!("{ratio:.2}x"));
-        harness::row(&[&m, &ms_one, &ms_two, &ratio, &"1.7x", &verdict(one / two >= 1.7), &ceiling]);
+        let [ratio, ceiling] = [one / two, bare[0] / bare[1]].map(|ratio| format!("{ratio:.2}x"));
+        harness::row(&[&m, &ms_one, &ms_two, &ratio, &ceiling, &"1.7x", &verdict(one / two >= 1.7)]);
     }
 }
 

@@ -1,10 +1,9 @@
-//! The handshake's benchmark. Sections: `handshake`, `threads`, `interpolation`, `primes`, `channel` and `timing`.
+//! The handshake's benchmark. Sections: `handshake`, `threads`, `interpolation`, `primes` and `channel`.
 
 mod bare;
 mod handshake;
 mod interpolation;
 mod primes;
-mod timing;
 
 use veriset_bignum::{Int, safe_prime_pair};
 use veriset_handshake::{Authority, Credential, Suite};
@@ -29,9 +28,6 @@ fn main() {
     }
     if harness::selected("channel") {
         on_threads(1, || handshake::channel(&factory));
-    }
-    if harness::selected("timing") {
-        on_threads(1, || timing::run(&factory));
     }
 }
 
