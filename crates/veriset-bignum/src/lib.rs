@@ -25,9 +25,11 @@ mod ffi;
 mod int;
 mod limbs;
 mod modulus;
+mod power;
 mod prime;
 
 pub use crt::Crt;
 pub use int::Int;
 pub use modulus::{Modulus, Residue};
+pub use power::Power;
 pub use prime::{Cancelled, SafePrimeForm, is_prime, is_safe_prime, next_safe_prime, safe_prime, safe_prime_pair};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use subtle::{Choice, ConstantTimeEq};
 
 use crate::ffi::Montgomery;
-use crate::{Int, coprime, limbs};
+use crate::{Int, Power, coprime, limbs};
 
 /// An odd modulus above 1. It may be secret, though its length in bits is not. Clones share one context.
 #[derive(Clone)]
@@ -173,16 +173,17 @@ impl Modulus {
 
     /// `2^exponent`. Each bit costs a squaring and a masked doubling, which is less than [`Self::pow`] takes.
     pub fn pow_of_two(&self, exponent: &Int) -> Residue {
-        let mut power = self.one();
-        for index in (0..64 * exponent.0.len()).rev() {
-            self.square_assign(&mut power);
-            let (mask, mut carry) = (limbs::mask(exponent.bit(index)), 0);
-            for limb in &mut power.0.0 {
-                (*limb, carry) = (*limb ^ (mask & (*limb ^ (*limb << 1 | carry))), *limb >> 63);
-            }
-            limbs::reduce_once(&mut power.0.0, carry & mask != 0, &self.0.n.0);
+        Power::of_two(self, exponent).finish()
+    }
+
+    /// `2·a`, into `a`, where `mask` is set.
+    #[inline]
+    pub(crate) fn double_assign(&self, a: &mut Residue, mask: u64) {
+        let mut carry = 0;
+        for limb in &mut a.0.0 {
+            (*limb, carry) = (*limb ^ (mask & (*limb ^ (*limb << 1 | carry))), *limb >> 63);
         }
-        power
+        limbs::reduce_once(&mut a.0.0, carry & mask != 0, &self.0.n.0);
     }
 
     /// Whether `a` has no factor in common with the modulus.

@@ -7,7 +7,7 @@ use crypto_bigint::{BoxedUint, ConcatenatingMul, Gcd, NonZero, Odd, Resize};
 use crypto_primes::Flavor;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
-use veriset_bignum::{Cancelled, Crt, Int, Modulus, Residue, SafePrimeForm};
+use veriset_bignum::{Cancelled, Crt, Int, Modulus, Power, Residue, SafePrimeForm};
 use veriset_bignum::{is_prime, is_safe_prime, next_safe_prime, safe_prime, safe_prime_pair};
 
 /// Limbs of all zeros and all ones are common, since carries go wrong there.
@@ -117,6 +117,46 @@ fn residues_agree() {
             }
             running.conditional_assign(&n.one(), 1.into());
             assert_eq!(running, n.one());
+        }
+    }
+}
+
+#[test]
+fn powers_in_pieces_agree() {
+    let mut rng = StdRng::seed_from_u64(6);
+    for (width, length) in [(1, 0), (1, 1), (4, 3), (48, 4)] {
+        let n = Modulus::new(&draw_odd(&mut rng, width, true)).unwrap();
+        let (base, exponent) = (n.reduce(&draw(&mut rng, width + 1)), draw(&mut rng, length));
+        let expected = [&base, &n.reduce(&Int::from(2))].map(|base| n.pow_vartime(base, &exponent));
+        for pieces in [&[][..], &[0], &[1], &[32], &[63], &[64], &[20, 0, 41], &[64, 64]] {
+            let begun = || {
+                [Power::new(&n, base.clone(), &exponent), Power::of_two(&n, &exponent)].map(|mut power| {
+                    pieces.iter().for_each(|&parts| power.advance(parts, 64));
+                    power
+                })
+            };
+            assert_eq!(begun().map(Power::finish), expected);
+            assert_eq!(begun().map(Power::finish_retrieved), expected.each_ref().map(|power| n.retrieve(power)));
+        }
+    }
+}
+
+#[test]
+fn spread_powers_are_begun_once_and_come_in_order() {
+    let mut rng = StdRng::seed_from_u64(7);
+    let n = Modulus::new(&draw_odd(&mut rng, 16, true)).unwrap();
+    let inputs: Vec<_> = (0..11).map(|_| (n.reduce(&draw(&mut rng, 16)), draw_odd(&mut rng, 4, true))).collect();
+    let expected: Vec<_> = inputs.iter().map(|(base, exponent)| n.pow_vartime(base, exponent)).enumerate().collect();
+    for threads in [1, 2, 3, 8] {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        for count in 0..=inputs.len() {
+            let begun = AtomicU64::new(0);
+            let start = |i: usize| {
+                begun.fetch_add(1, Ordering::Relaxed);
+                (Power::new(&n, inputs[i].0.clone(), &inputs[i].1), i)
+            };
+            let powers = pool.install(|| Power::spread(count, start, |_, power, i| (i, power.finish())));
+            assert_eq!((&powers[..], begun.into_inner()), (&expected[..count], count as u64));
         }
     }
 }
