@@ -2,8 +2,10 @@
 
 use std::fmt;
 
+use rayon::prelude::*;
 use veriset_bignum::{Int, Modulus, Residue};
 
+use super::powers::powers;
 use super::prime::{self, Prime};
 use crate::hash::{Label, label};
 use crate::{Error, Progress, Result};
@@ -93,16 +95,16 @@ impl Group {
     /// A value, or a witness, with more primes accumulated. Advances `progress` by one for each.
     pub fn add(&self, value: &Value, primes: &[Prime], progress: &dyn Progress) -> Result<Value> {
         primes.chunks(4096).try_fold(value.clone(), |value, primes| {
-            let [power] = self.powers(&value.0, [&product(primes)], primes.len(), progress)?;
-            Ok(Value(power))
+            self.power(&value.0, &product(primes), primes.len(), progress).map(Value)
         })
     }
 
-    /// The witness of each prime of a set, in order, for about 0.6·log₂(n) short exponentiations each.
+    /// The witness of each prime of a set, in order, for about 0.5·log₂(n) short exponentiations each.
     pub fn witnesses(&self, primes: &[Prime], progress: &dyn Progress) -> Result<Vec<Value>> {
-        progress.begin("proving", Some(steps_of_split(primes.len())));
+        let threads = rayon::current_num_threads();
+        progress.begin("proving", Some(steps_of_split(primes.len(), threads)));
         let mut witnesses = vec![self.base(); primes.len()];
-        self.split(self.base.clone(), primes, &mut witnesses, rayon::current_num_threads(), progress)?;
+        self.split(self.base.clone(), primes, &mut witnesses, threads, progress)?;
         Ok(witnesses)
     }
 
@@ -123,7 +125,20 @@ impl Group {
         !bool::from(self.n.is_unit(&power))
     }
 
-    /// `outside` has every prime of the set accumulated except `primes`. Each half takes in the other's, and so on down.
+    /// A power with a long public exponent, advancing `progress` by `steps`.
+    pub(super) fn power(
+        &self,
+        base: &Residue,
+        exponent: &Int,
+        steps: usize,
+        progress: &dyn Progress,
+    ) -> Result<Residue> {
+        let helped = rayon::current_num_threads() > 1;
+        Ok(powers(&self.n, base, std::slice::from_ref(exponent), helped, steps, progress)?.remove(0))
+    }
+
+    /// `outside` has every prime of the set accumulated except `primes`. Each part of those takes in the others', and so
+    /// on down. `threads` is how many this branch has to itself.
     fn split(
         &self,
         outside: Residue,
@@ -136,68 +151,13 @@ impl Group {
             out.fill(Value(outside));
             return Ok(());
         }
-        let (left, right) = primes.split_at(primes.len() / 2);
-        let (left_out, right_out) = out.split_at_mut(left.len());
-        let [for_left, for_right] = if threads > 1 {
-            // Near the root there are idle threads, and using them beats sharing the squarings.
-            let power = |half: &[Prime]| self.add(&Value(outside.clone()), half, progress);
-            let (for_left, for_right) = rayon::join(|| power(right), || power(left));
-            [for_left?.0, for_right?.0]
-        } else {
-            self.powers(&outside, [&product(right), &product(left)], primes.len(), progress)?
-        };
-        let (left, right) = rayon::join(
-            || self.split(for_left, left, left_out, threads.div_ceil(2), progress),
-            || self.split(for_right, right, right_out, threads.div_ceil(2), progress),
-        );
-        left.and(right)
-    }
-
-    /// Several public powers of one base for the squarings of one (Yao's method), advancing `progress` by `steps`.
-    ///
-    /// Each exponent is cut into odd windows from the low end. The running square is multiplied into the bucket of the
-    /// window that starts at its bit, and at the end bucket d is raised to the power d.
-    pub(super) fn powers<const K: usize>(
-        &self,
-        base: &Residue,
-        exponents: [&Int; K],
-        steps: usize,
-        progress: &dyn Progress,
-    ) -> Result<[Residue; K]> {
-        let n = &self.n;
-        let bits = exponents.iter().map(|exponent| exponent.bits()).max().unwrap_or(0);
-        let window = (1..=12).min_by_key(|window| bits / (window + 1) + (1 << window)).expect("there are twelve");
-        let times = |target: &mut Option<Residue>, factor: &Residue| match target {
-            Some(target) => n.mul_assign(target, factor),
-            None => *target = Some(factor.clone()),
-        };
-        let mut buckets = [(); K].map(|()| vec![None; 1 << (window - 1)]);
-        let (mut square, mut next_window, mut reported) = (base.clone(), [0; K], 0);
-        for bit in 0..bits {
-            for (k, exponent) in exponents.iter().enumerate() {
-                if bit >= next_window[k] && exponent.bit(bit) {
-                    let half = (1..window).map(|i| usize::from(exponent.bit(bit + i)) << (i - 1)).sum::<usize>();
-                    times(&mut buckets[k][half], &square);
-                    next_window[k] = bit + window;
-                }
-            }
-            n.square_assign(&mut square);
-            if bit % 8192 == 8191 {
-                let done = steps * bit / bits;
-                progress.tick(done - std::mem::replace(&mut reported, done))?;
-            }
-        }
-        progress.tick(steps - reported)?;
-        Ok(buckets.map(|buckets| {
-            // With running products from the top, bucket i ends up i times in `weighted` and once in `all`.
-            let (mut all, mut weighted) = (None, None);
-            for bucket in buckets.iter().rev() {
-                all.iter().for_each(|all| times(&mut weighted, all));
-                bucket.iter().for_each(|bucket| times(&mut all, bucket));
-            }
-            weighted.iter().for_each(|weighted| times(&mut all, &n.mul(weighted, weighted)));
-            all.unwrap_or_else(|| n.one())
-        }))
+        let size = part_size(primes.len(), threads);
+        let exponents = all_but_one(&Int::from(1), &primes.par_chunks(size).map(product).collect::<Vec<_>>());
+        let outsides = powers(&self.n, &outside, &exponents, threads > 1, primes.len(), progress)?;
+        drop(exponents);
+        let threads = threads.div_ceil(outsides.len());
+        let parts = (outsides, primes.par_chunks(size), out.par_chunks_mut(size)).into_par_iter().with_max_len(1);
+        parts.try_for_each(|(outside, primes, out)| self.split(outside, primes, out, threads, progress))
     }
 }
 
@@ -219,6 +179,36 @@ pub(super) fn product(primes: &[Prime]) -> Int {
     Int::product_vartime(&primes.iter().map(|prime| prime.value.clone()).collect::<Vec<_>>())
 }
 
-fn steps_of_split(len: usize) -> u64 {
-    if len < 2 { 0 } else { len as u64 + steps_of_split(len / 2) + steps_of_split(len - len / 2) }
+/// For each factor, `start` times all the others.
+fn all_but_one(start: &Int, factors: &[Int]) -> Vec<Int> {
+    if factors.len() == 1 {
+        return vec![start.clone()];
+    }
+    let (left, right) = factors.split_at(factors.len() / 2);
+    let half = |own, other| all_but_one(&start.mul_vartime(&Int::product_vartime(other)), own);
+    let (mut left, right) = rayon::join(|| half(left, right), || half(right, left));
+    left.extend(right);
+    left
+}
+
+/// The most primes in each part of a split.
+///
+/// A split into k parts takes squarings for (k − 1)/k of the primes and stands for log₂(k) halvings, but its
+/// multiplications grow with k. Four parts cost least. With eight, the multiplications just fill a second thread. In
+/// very long sets, multiplying out more exponents would cost more than it saves.
+fn part_size(len: usize, threads: usize) -> usize {
+    len.div_ceil(match len {
+        65_537.. => 2,
+        64.. if threads > 1 => 8,
+        _ => 4,
+    })
+}
+
+fn steps_of_split(len: usize, threads: usize) -> u64 {
+    if len < 2 {
+        return 0;
+    }
+    let size = part_size(len, threads);
+    let part = |part| steps_of_split(part, threads.div_ceil(len.div_ceil(size)));
+    len as u64 + (len / size) as u64 * part(size) + part(len % size)
 }

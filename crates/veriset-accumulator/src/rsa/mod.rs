@@ -9,6 +9,7 @@ mod group;
 #[cfg(target_arch = "x86_64")]
 #[allow(unsafe_code)]
 mod ifma;
+mod powers;
 mod prime;
 mod secret;
 #[cfg(test)]
@@ -184,8 +185,7 @@ impl Engine for State {
             None => {
                 work.progress.begin("proving", Some(members.len() as u64));
                 let exponent = product(&members).add(&r).div_rem_vartime(&x).0;
-                let [root] = self.group.powers(&self.group.base, [&exponent], members.len(), work.progress)?;
-                root
+                self.group.power(&self.group.base, &exponent, members.len(), work.progress)?
             }
         };
         Ok(self.encode_proof(claim, root, &r, subset.len()))
@@ -207,7 +207,7 @@ impl Engine for State {
     fn update(&self, statement: Statement<'_>, step: &Step, progress: &dyn Progress) -> Result<Vec<u8>> {
         let (n, (root, r, x)) = (&self.group.n, self.decode_proof(statement)?);
         let y = product(&self.first_primes(&step.ids, progress)?);
-        let long_power = |base: &Residue, exponent: &Int| self.group.powers(base, [exponent], 0, progress).map(|[p]| p);
+        let long_power = |base: &Residue, exponent: &Int| self.group.power(base, exponent, 0, progress);
         let over = |a: &Residue, b: &Residue| n.invert(b).map(|inverse| n.mul(a, &inverse)).ok_or(FALSE);
         let (root, r) = match step.direction {
             // With r·Y = q·X + r′, (W^Y / g^q)^X = A^Y·g^r′.

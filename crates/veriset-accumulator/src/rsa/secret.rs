@@ -114,11 +114,11 @@ impl SecretKey {
         let (for_p, for_q) = rayon::join(|| table(0), || table(1));
 
         // Each block starts from the product of the other blocks, and goes on in the same way inside.
-        let size = primes.len().div_ceil(rayon::current_num_threads()).next_multiple_of(16).clamp(16, 256);
+        let size = primes.len().div_ceil(rayon::current_num_threads()).next_multiple_of(16).clamp(16, 128);
         let products: Vec<Exponent> = primes.par_chunks(size).map(|block| self.product(block)).collect();
         let one = self.product(&[]);
         let (outside, total) = (self.all_but_one(&one, &products), self.product(primes));
-        let blocks = primes.par_chunks(size).zip(outside).map(|(block, outside)| {
+        let blocks = primes.par_chunks(size).zip(outside).with_max_len(1).map(|(block, outside)| {
             let factors: Vec<Exponent> = block.iter().map(|prime| self.reduce(prime)).collect();
             let exponents = self.all_but_one(&outside, &factors);
             if exponents.iter().zip(&factors).any(|(exponent, factor)| self.mul(exponent, factor) != total) {
@@ -127,17 +127,17 @@ impl SecretKey {
             let plain = |i: usize| exponents.iter().map(|e| self.orders[i].retrieve(&e[i])).collect::<Vec<_>>();
             let halves = for_p.powers(&plain(0)).into_iter().zip(for_q.powers(&plain(1)));
             let witnesses: Vec<Value> = halves.map(|(p, q)| Value(self.crt.combine([&p, &q]))).collect();
+            let product = self.product_of_values(&witnesses);
             progress.tick(block.len())?;
-            Ok((witnesses, self.sum(exponents)))
+            Ok((witnesses, (product, self.sum(exponents))))
         });
-        let (witnesses, sums): (Vec<_>, Vec<_>) = blocks.collect::<Result<Vec<_>>>()?.into_iter().unzip();
-        let witnesses: Vec<Value> = witnesses.into_iter().flatten().collect();
+        let (witnesses, (products, sums)): (Vec<_>, (Vec<_>, Vec<_>)) =
+            blocks.collect::<Result<Vec<_>>>()?.into_iter().unzip();
 
         // One faulty witness would reveal the factors, and would also spoil this product.
-        let mut all = self.group.n.one();
-        witnesses.iter().for_each(|witness| self.group.n.mul_assign(&mut all, &witness.0));
-        let sound = primes.is_empty() || all == self.pow(&self.group.base(), &self.sum(sums)).0;
-        if sound { Ok(witnesses) } else { Err(Error::Fault) }
+        let sound =
+            primes.is_empty() || self.product_of_values(&products) == self.pow(&self.group.base(), &self.sum(sums));
+        if sound { Ok(witnesses.into_iter().flatten().collect()) } else { Err(Error::Fault) }
     }
 
     /// One full-size exponentiation by the Chinese remainder theorem: the benchmark's unit.
@@ -174,6 +174,12 @@ impl SecretKey {
     fn product(&self, primes: &[Prime]) -> Exponent {
         let factors = primes.par_iter().with_min_len(256).map(|prime| self.reduce(prime));
         factors.reduce(|| self.orders.each_ref().map(Modulus::one), |a, b| self.mul(&a, &b))
+    }
+
+    fn product_of_values(&self, values: &[Value]) -> Value {
+        let mut all = self.group.n.one();
+        values.iter().for_each(|value| self.group.n.mul_assign(&mut all, &value.0));
+        Value(all)
     }
 
     /// For each factor, `start` times all the others: the product on its left times the product on its right.
