@@ -11,11 +11,10 @@ use std::fmt;
 use std::time::SystemTime;
 
 use hkdf::Hkdf;
-use rayon::prelude::*;
 use sha2::Sha256;
 use snow::HandshakeState;
 use subtle::{Choice, ConditionallySelectable};
-use veriset_bignum::Int;
+use veriset_bignum::{Int, Power};
 use zeroize::Zeroizing;
 
 use crate::exchange::Exchange;
@@ -145,15 +144,12 @@ impl FirstMessage {
 
     pub(crate) fn new(member: &Member) -> Self {
         let holdings = &*member.0;
-        let blind = |slot: &crate::slot::Slot| {
-            let t = Int::random(holdings.suite.exponent_bits());
-            (slot.blind(&t), (t, random()))
-        };
+        let slots = &holdings.slots;
+        let secrets: Vec<_> = slots.iter().map(|_| (Int::random(holdings.suite.exponent_bits()), random())).collect();
+        let start = |i: usize| (slots[i].start_blinding(&secrets[i].0), ());
+        let blind = || Power::spread(slots.len(), start, |i, power, ()| slots[i].finish_blinding(power));
         let exchange = Exchange::new();
-        let ((numbers, secrets), (share, decoy)): ((Vec<_>, _), _) = rayon::join(
-            || holdings.slots.par_iter().with_max_len(1).map(blind).unzip(),
-            || (exchange.share(), channel::decoy()),
-        );
+        let (numbers, (share, decoy)) = rayon::join(blind, || (exchange.share(), channel::decoy()));
         let mut offer = wire::start_offer(member.slots(), member.pseudonym(), &share);
         holdings.codec.encode_numbers(&numbers, &mut offer);
         Self { member: member.clone(), offer, secrets, exchange, decoy }
@@ -168,18 +164,24 @@ impl FirstMessage {
         let (stranger, now) = (Choice::from(u8::from(peer.is_some())), seconds(SystemTime::now()));
 
         let numbers = holdings.codec.decode_numbers(theirs.numbers);
-        let [mut tags, mut expected] = [(); 2].map(|()| Zeroizing::new(vec![[0; 40]; numbers.len()]));
-        let work = (&holdings.slots, &numbers, &self.secrets, &mut tags[..], &mut expected[..]).into_par_iter();
-        let shares = work.with_max_len(1).map(|(slot, theta, (t, decoy), ours, theirs_expected)| {
-            let (r, is_unit) = slot.agree(theta, theirs.pseudonym, t);
+        let slots = &holdings.slots;
+        let start = |i: usize| slots[i].start_agreeing(&numbers[i], theirs.pseudonym, &self.secrets[i].0);
+        let finish = |i: usize, power, theta| {
+            let (slot, decoy) = (&slots[i], &self.secrets[i].1);
+            let (r, is_unit) = slot.finish_agreeing(power, &theta);
             let open =
                 stranger & is_unit & slot.usable(now) & !holdings.revoked.contains(slot.ring.id, theirs.pseudonym);
             // Breaking off instead would show that we hold this group.
-            *ours = select(decoy, &tag(&session, slot.ring.id, role, &r), open);
-            *theirs_expected = tag(&session, slot.ring.id, role.other(), &r);
-            (r, open)
-        });
-        let (shares, exchanged) = rayon::join(|| shares.collect(), || self.exchange.agree(theirs.share));
+            let ours = select(decoy, &tag(&session, slot.ring.id, role, &r), open);
+            // Boxed, so that moving them leaves no copy on the heap.
+            let tags = Box::new(Zeroizing::new([ours, tag(&session, slot.ring.id, role.other(), &r)]));
+            ((r, open), tags)
+        };
+        let (results, exchanged) =
+            rayon::join(|| Power::spread(slots.len(), start, finish), || self.exchange.agree(theirs.share));
+        let (shares, tags): (_, Vec<_>) = results.into_iter().unzip();
+        let [tags, expected] =
+            [0, 1].map(|side| Zeroizing::new(tags.iter().map(|both| both[side]).collect::<Vec<_>>()));
         let mut encoded = Vec::new();
         holdings.codec.encode_tags(&tags, &mut encoded);
         let (member, peer_slots) = (self.member.clone(), theirs.slots);

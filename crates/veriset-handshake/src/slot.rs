@@ -1,7 +1,7 @@
 //! One slot's part in a handshake. Real and dummy slots run the same code, and nothing here branches on a secret.
 
 use subtle::{Choice, ConstantTimeEq};
-use veriset_bignum::{Int, Residue};
+use veriset_bignum::{Int, Power, Residue};
 use zeroize::Zeroizing;
 
 use crate::group::{Padded, Ring};
@@ -47,12 +47,17 @@ impl Slot {
         hash(Label::Index, &[&self.ring.id.0])
     }
 
-    /// θ = (±2^t·σ mod n) + k·n, with k uniform so that θ is as good as uniform below Π^ν.
-    pub(crate) fn blind(&self, t: &Int) -> Int {
-        let Ring { n, multiples, .. } = &self.ring;
+    /// The power 2^t, for [`Self::finish_blinding`].
+    pub(crate) fn start_blinding<'a>(&'a self, t: &'a Int) -> Power<'a> {
         #[cfg(test)]
         self.exponentiations.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
-        let mut theta = n.mul(&n.pow_of_two(t), &self.sigma);
+        Power::of_two(&self.ring.n, t)
+    }
+
+    /// θ = (±2^t·σ mod n) + k·n, with k uniform so that θ is as good as uniform below Π^ν.
+    pub(crate) fn finish_blinding(&self, power: Power<'_>) -> Int {
+        let Ring { n, multiples, .. } = &self.ring;
+        let mut theta = n.mul(&power.finish(), &self.sigma);
         theta.conditional_assign(&n.neg(&theta), Choice::from(random::<1>()[0] & 1));
         theta.conditional_assign(&n.reduce(&Int::random(n.bits() + 128)), !self.real);
         // Scaling a fraction with 128 surplus bits draws k without the rejections whose number would depend on n.
@@ -60,15 +65,26 @@ impl Slot {
         Int::random(precision).mul(multiples).shr(precision).mul(n.value()).add(&n.retrieve(&theta))
     }
 
-    /// r = (θ³·Hₙ(peer))^2t at the modulus's length, and whether θ is a unit. If it is not, r can be known without any
-    /// credential: θ = 0 gives r = 0.
-    pub(crate) fn agree(&self, theta: &Int, peer: &Padded, t: &Int) -> (Zeroizing<Vec<u8>>, Choice) {
+    #[cfg(test)]
+    pub(crate) fn blind(&self, t: &Int) -> Int {
+        self.finish_blinding(self.start_blinding(t))
+    }
+
+    /// The power r = (θ³·Hₙ(peer))^2t, and θ modulo n, for [`Self::finish_agreeing`].
+    pub(crate) fn start_agreeing<'a>(&'a self, theta: &Int, peer: &Padded, t: &'a Int) -> (Power<'a>, Residue) {
         let (n, theta) = (&self.ring.n, self.ring.n.reduce(theta));
         let mut base = self.ring.unblind(&theta, peer);
         n.square_assign(&mut base);
         #[cfg(test)]
         self.exponentiations.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
-        (n.pow_retrieved(&base, t).to_be_bytes(n.byte_length()).expect("r is below n"), n.is_unit(&theta))
+        (Power::new(n, base, t), theta)
+    }
+
+    /// r at the modulus's length, and whether θ is a unit. If it is not, r can be known without any credential: θ = 0
+    /// gives r = 0.
+    pub(crate) fn finish_agreeing(&self, power: Power<'_>, theta: &Residue) -> (Zeroizing<Vec<u8>>, Choice) {
+        let n = &self.ring.n;
+        (power.finish_retrieved().to_be_bytes(n.byte_length()).expect("r is below n"), n.is_unit(theta))
     }
 
     /// Whether this is a real group whose list, if it has one, is still valid.
