@@ -71,6 +71,8 @@ fn bloom(table: &Table) {
         set.public().contains(element, Some(&secret)).unwrap()
     });
     table.compare(["filter: reading the secret", "random, fixed"], 0.5, file, |text| Secret::from_text(text).unwrap());
+    let secret = |class| Secret::from_text(&file(class)).unwrap();
+    table.compare(["filter: writing the secret", "random, fixed"], 0.5, secret, |secret| secret.to_text());
 }
 
 /// A filter is read at positions that depend on the key, so the caches remember an element that was checked before.

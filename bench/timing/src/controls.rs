@@ -16,7 +16,7 @@ pub fn run() {
     let (n, base) = handshake::ring();
     let exponent = |class: bool| Int::random(if class { 255 } else { 200 }).add(&Int::from(1).shl(255));
     let long = table
-        .compare(["variable-time x^t", "random t, 55 bits of it zero"], 1.0, exponent, |t| n.pow_vartime(&base, t));
+        .compare(["variable-time x^t", "random t, 55 bits of it zero"], 3.0, exponent, |t| n.pow_vartime(&base, t));
     let right = random();
     let forged = |class| dictionary::forgery(&right, class);
     let short = table.compare(["comparing with an early exit", "last byte wrong, first"], 0.5, forged, |forged| {

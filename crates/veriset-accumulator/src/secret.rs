@@ -30,10 +30,11 @@ impl Secret {
             Key::Bilinear(trapdoor) => ("bilinear", trapdoor.to_bytes()),
             Key::Filter(key) => ("filter", Zeroizing::new(key.to_vec())),
         };
+        let mut digits = Zeroizing::new(vec![0; 2 * bytes.len()]);
+        let digits = base16ct::lower::encode_str(&bytes, &mut digits).expect("a byte takes two digits");
         // Room for all of it and a line ending, so that growing leaves no copy behind.
-        let mut text = Zeroizing::new(String::with_capacity(64 + 2 * bytes.len()));
-        text.extend([PREFIX, ":1:", family, ":"]);
-        text.extend(bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]).map(digit));
+        let mut text = Zeroizing::new(String::with_capacity(64 + digits.len()));
+        text.extend([PREFIX, ":1:", family, ":", digits]);
         text
     }
 
@@ -48,7 +49,8 @@ impl Secret {
             Ok(newer @ 2..) => return Err(Error::NewerFormat(NAME, newer)),
             _ => return Err(damaged),
         }
-        let bytes = from_hex(digits.as_bytes()).ok_or(damaged.clone())?;
+        let mut bytes = Zeroizing::new(vec![0; digits.len() / 2]);
+        base16ct::lower::decode(digits, &mut bytes).map_err(|_| damaged.clone())?;
         Ok(Self(match family {
             "rsa" if bytes.len() == rsa::MODULUS_BYTES => Key::Rsa(Box::new(rsa::SecretKey::from_bytes(&bytes)?)),
             #[cfg(feature = "bilinear")]
@@ -70,22 +72,4 @@ impl fmt::Debug for Secret {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Secret(..)")
     }
-}
-
-/// A hexadecimal digit, with no branch or table that depends on its value.
-fn digit(nibble: u8) -> char {
-    let is_letter = 9u8.wrapping_sub(nibble) >> 7;
-    char::from((b'0' + nibble + is_letter * (b'a' - b'0' - 10)) & 0x7f)
-}
-
-fn from_hex(digits: &[u8]) -> Option<Zeroizing<Vec<u8>>> {
-    let mut wrong = 0;
-    let mut nibble = |letter: u8| {
-        let value = ((letter & 15) + 9 * (letter >> 6)) & 15;
-        wrong |= digit(value) as u8 ^ letter;
-        value
-    };
-    let (pairs, []) = digits.as_chunks() else { return None };
-    let bytes = Zeroizing::new(pairs.iter().map(|&[high, low]| nibble(high) << 4 | nibble(low)).collect());
-    (wrong == 0).then_some(bytes)
 }
