@@ -57,7 +57,10 @@ fn verification() {
     table("Verification by value size", &[&["Accumulator", "Hash"], &SIZE_NAMES[..]].concat());
     let line = |name: String, time_of: &dyn Fn(Hash, &[Vec<u8>]) -> f64| {
         for (hash_name, hash) in HASHES {
-            row(&[&name, &hash_name, &SIZES.map(|size| time(time_of(hash, &elements(8, size)))).join(" | ")]);
+            // The machine's speed drifts, so the sizes take turns.
+            let passes = [(); 3].map(|()| SIZES.map(|size| time_of(hash, &elements(8, size))));
+            let least = |i: usize| time(passes.iter().map(|pass| pass[i]).fold(f64::INFINITY, f64::min));
+            row(&[&name, &hash_name, &(0..SIZES.len()).map(least).collect::<Vec<_>>().join(" | ")]);
         }
     };
     for bits in [1024, 2048, 3072] {
