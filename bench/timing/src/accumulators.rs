@@ -3,14 +3,14 @@
 use veriset_accumulator::rsa::{Prime, SecretKey};
 use veriset_accumulator::{Accumulator, Bilinear, Bloom, Scheme, Secret};
 
-use crate::compare::{Expect, Table};
+use crate::compare::{self, Expect, Table};
 use crate::inputs::{random, random_or_fixed_factors, random_or_zero};
 
 /// Enough for all witnesses to come from tables.
 const MEMBERS: u32 = 16;
 
 pub fn run() {
-    let table = Table::new("Accumulators", Expect::Same);
+    let table = compare::table("Accumulators", Expect::Same);
     rsa(&table);
     bilinear(&table);
     bloom(&table);

@@ -32,14 +32,15 @@ struct Sample {
     excess: f64,
 }
 
-impl Table {
-    pub fn new(title: &str, expect: Expect) -> Self {
-        let columns = ["Operation", "Classes", "Samples", "Median", "Difference", "Resolution", "Largest t", "Found"];
-        let target: &[&str] = if matches!(expect, Expect::Either) { &[] } else { &[""] };
-        harness::table(title, &[&columns, target].concat());
-        Self(expect)
-    }
+/// Starts a table.
+pub fn table(title: &str, expect: Expect) -> Table {
+    let columns = ["Operation", "Classes", "Samples", "Median", "Difference", "Resolution", "Largest t", "Found"];
+    let target: &[&str] = if matches!(expect, Expect::Either) { &[] } else { &[""] };
+    harness::table(title, &[&columns, target].concat());
+    Table(expect)
+}
 
+impl Table {
     /// Prints a row after about `seconds`, and tells whether the classes differ. `classes` names the class `true` first.
     pub fn compare<I, O>(
         &self,

@@ -6,13 +6,13 @@ use veriset_accumulator::{Bloom, Nyberg};
 use veriset_bignum::Int;
 use veriset_multiset::{Gls254, MultisetHash};
 
-use crate::compare::{Expect, Table};
+use crate::compare::{self, Expect};
 use crate::inputs::random;
 use crate::{accumulators, dictionary, handshake, multiset};
 
 /// Leaks that were put here on purpose. A run that cannot see them shows nothing, and fails.
 pub fn run() {
-    let table = Table::new("Leaky controls", Expect::Different);
+    let table = compare::table("Leaky controls", Expect::Different);
     let (n, base) = handshake::ring();
     let exponent = |class: bool| Int::random(if class { 255 } else { 200 }).add(&Int::from(1).shl(255));
     let long = table
@@ -27,7 +27,7 @@ pub fn run() {
 
 /// What the product does not promise to do in constant time.
 pub fn variable_time() {
-    let table = Table::new("Operations that do not promise constant time", Expect::Either);
+    let table = compare::table("Operations that do not promise constant time", Expect::Either);
     handshake::last_step(&table);
     multiset::secret_elements::<_, 1>(&table, "unblinded", Gls254::new());
     accumulators::filter_positions(&table, "bloom", &Bloom::default(), 10_000);

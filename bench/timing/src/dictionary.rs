@@ -7,11 +7,11 @@ use veriset_dictionary::scheme::Scheme;
 use veriset_dictionary::signed::SignedHead;
 use veriset_dictionary::{Fields, Head, SecretKey, Trust};
 
-use crate::compare::{Expect, Table};
+use crate::compare::{self, Expect};
 use crate::inputs::random_or_zero;
 
 pub fn run() {
-    let table = Table::new("Dictionaries", Expect::Same);
+    let table = compare::table("Dictionaries", Expect::Same);
     let (key, now) = (|class| SecretKey::from_seed(&random_or_zero(class)), SystemTime::now());
     let unsigned = |class| {
         let (key, scheme) = (key(class), Scheme { name: "paged".into(), parameters: Vec::new() });

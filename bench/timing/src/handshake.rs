@@ -6,13 +6,13 @@ use veriset_bignum::{Int, Modulus, Power, Residue};
 use veriset_handshake::ihme::{self, F128, Field};
 use veriset_handshake::{Authority, Credential, FirstMessage, Member, MemberBuilder, Pseudonym, Suite};
 
-use crate::compare::{Expect, Table};
+use crate::compare::{self, Expect, Table};
 use crate::inputs::{random_or_fixed_factors, random_or_zero};
 
 const SUITE: Suite = Suite::LEVEL_128;
 
 pub fn run() {
-    let table = Table::new("Handshakes", Expect::Same);
+    let table = compare::table("Handshakes", Expect::Same);
     let (chess, [alice, bob, other]) = cast();
     let either = |class| member(if class { &bob } else { &other });
     let first = member(&alice).prepare().initiate(b"").1;
@@ -61,7 +61,7 @@ pub fn run() {
 }
 
 pub fn arithmetic() {
-    let table = Table::new("Arithmetic beneath the handshake", Expect::Same);
+    let table = compare::table("Arithmetic beneath the handshake", Expect::Same);
     let (n, base) = ring();
     let exponent = |class| Int::from_be_bytes(&random_or_zero::<32>(class));
     table.compare(["2^t", "random t, zero"], 1.0, exponent, |t| n.pow_of_two(t));

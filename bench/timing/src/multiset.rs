@@ -3,11 +3,11 @@
 use veriset_multiset::compat::{LtHash16, MuHash3072, Ristretto255};
 use veriset_multiset::{Gls254, Key, MultisetHash, Sect283k1};
 
-use crate::compare::{Expect, Table};
+use crate::compare::{self, Expect, Table};
 use crate::inputs::random_or_zero;
 
 pub fn run() {
-    let table = Table::new("Multiset hashes", Expect::Same);
+    let table = compare::table("Multiset hashes", Expect::Same);
     keyed::<Gls254, 1>(&table);
     keyed::<Gls254, 256>(&table);
     keyed::<Sect283k1, 16>(&table);
