@@ -3,6 +3,8 @@
 use std::io::{self, Cursor, ErrorKind, Read};
 use std::num::NonZeroUsize;
 
+use memchr::{memchr, memchr_iter, memrchr};
+
 use crate::input::Stream;
 use crate::scan::{count_lines, split_line, whole_lines};
 use crate::{Error, MAX_ROW, Result};
@@ -32,11 +34,13 @@ pub(crate) struct Chunks {
     finished: bool,
     /// Stands in for [`CHUNK`].
     pub(crate) piece: Option<NonZeroUsize>,
+    /// Whether a CR is data and ends no line.
+    pub(crate) exact: bool,
 }
 
 impl Chunks {
     pub(crate) fn new(stream: Stream) -> Self {
-        Self { stream, ahead: Vec::new(), line: 1, taken: 0, at_end: false, finished: false, piece: None }
+        Self { stream, ahead: Vec::new(), line: 1, taken: 0, at_end: false, finished: false, piece: None, exact: false }
     }
 
     /// The line on which the next bytes start.
@@ -54,20 +58,23 @@ impl Chunks {
 
     /// Drops bytes that `peek` has shown.
     pub(crate) fn consume(&mut self, length: usize) {
-        self.line += count_lines(&self.ahead[..length]);
+        self.line += self.count_lines(&self.ahead[..length]);
         self.ahead.drain(..length);
     }
 
     pub(crate) fn skip_lines(&mut self, mut count: u64) -> Result<()> {
+        let exact = self.exact;
         while count > 0 {
             let (ahead, at_end) = self.peek(CHUNK)?;
             if ahead.is_empty() {
                 return Err(Error::new("--skip-rows goes past the end of the file"));
             }
-            let whole = if at_end { ahead.len() } else { whole_lines(ahead).unwrap_or(0) };
+            let ended = if exact { memrchr(b'\n', ahead).map(|end| end + 1) } else { whole_lines(ahead) };
+            let whole = if at_end { ahead.len() } else { ended.unwrap_or(0) };
             let mut rest = &ahead[..whole];
             while count > 0 && !rest.is_empty() {
-                rest = split_line(rest).1.unwrap_or_default();
+                let after = if exact { memchr(b'\n', rest).map(|end| &rest[end + 1..]) } else { split_line(rest).1 };
+                rest = after.unwrap_or_default();
                 count -= 1;
             }
             // Of a line longer than the buffer, all goes but the last byte, which may be a CR.
@@ -114,9 +121,13 @@ impl Chunks {
         self.ahead.extend_from_slice(&bytes[length..]);
         bytes.truncate(length);
         (chunk.line, chunk.index, chunk.is_last) = (self.line, self.taken, self.at_end);
-        self.line += count_lines(bytes);
+        self.line += self.count_lines(bytes);
         (self.taken, self.finished) = (self.taken + 1, self.at_end);
         Ok(true)
+    }
+
+    fn count_lines(&self, bytes: &[u8]) -> u64 {
+        if self.exact { memchr_iter(b'\n', bytes).count() as u64 } else { count_lines(bytes) }
     }
 
     fn fill(&mut self, bytes: &mut Vec<u8>, wanted: usize) -> Result<()> {
@@ -130,7 +141,7 @@ impl Chunks {
             match self.stream.read(&mut bytes[filled..]) {
                 Ok(length) => (filled, self.at_end) = (filled + length, length == 0),
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                Err(error) => return Err(Error::io(error).at(self.line + count_lines(&bytes[..filled]))),
+                Err(error) => return Err(Error::io(error).at(self.line + self.count_lines(&bytes[..filled]))),
             }
         }
         bytes.truncate(filled);

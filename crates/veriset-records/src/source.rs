@@ -112,11 +112,12 @@ pub(crate) fn open(
     let skips = matches!(format, Format::Lines | Format::Hex | Format::Csv | Format::Tsv | Format::Checksums);
     let mut text = |origin| {
         let mut stream = input::open(origin, progress)?;
-        if !(format == Format::Lines && options.exact && options.encoding.is_none()) {
+        let exact = format == Format::Lines && options.exact;
+        if !exact || options.encoding.is_some() {
             stream = input::decode(stream, options.encoding.as_deref())?;
         }
         let mut chunks = Chunks::new(stream);
-        chunks.piece = options.piece;
+        (chunks.piece, chunks.exact) = (options.piece, exact);
         chunks.skip_lines(if skips { options.skip_rows } else { 0 }).map(|()| chunks)
     };
     let mut opened = match format {
