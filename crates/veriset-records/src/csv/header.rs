@@ -10,7 +10,7 @@ use crate::{Error, Format, Options, Result};
 /// The header must end within this many bytes.
 const SAMPLE: usize = 1 << 20;
 const SAMPLE_ROWS: usize = 200;
-/// The most lines that a title may have.
+/// A header under a title must be among this many rows.
 const TITLE_ROWS: usize = 20;
 const SEPARATORS: [u8; 4] = *b",;\t|";
 

@@ -91,15 +91,34 @@ fn other_encodings_must_be_named() {
 }
 
 #[test]
+fn nuls_mean_utf16_only_where_they_keep_to_one_side() {
+    // U+0100 has its NUL on the other side.
+    refused("f", utf16("abcdefgh\u{100}", u16::to_le_bytes), "", &["--encoding utf-16le"]);
+    let mixed = utf16("abcdefg\u{100}", u16::to_le_bytes);
+    assert_eq!(elements("f", &mixed, ""), [mixed]);
+}
+
+#[test]
 fn damaged_and_foreign_files_are_refused() {
     let whole = gzip("a\nb\n".repeat(1000));
     refused("f", &whole[..whole.len() - 3], "", &["gzip"]);
     let mut flipped = whole.clone();
     flipped[whole.len() - 6] ^= 1;
     refused("f", flipped, "", &["gzip"]);
-    refused("f.csv", b"PK\x03\x04rest", "", &["spreadsheet"]);
-    refused("f", b"\x28\xb5\x2f\xfdrest", "", &["zstd"]);
-    refused("f", b"\xff\xfe\0\0a\0\0\0", "", &["UTF-32"]);
+    refused("f", gzip(&whole), "", &["compressed twice"]);
+    for (start, what) in [
+        (&b"PK\x03\x04"[..], "spreadsheet"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "Office"),
+        (b"\x28\xb5\x2f\xfd", "zstd"),
+        (b"\xfd7zXZ\0", "xz"),
+        (b"\x04\x22\x4d\x18", "lz4"),
+        (b"BZh91AY&SY", "bzip2"),
+        (b"PAR1\x15", "--format parquet"),
+        (b"\xff\xfe\0\0", "UTF-32"),
+        (b"\0\0\xfe\xff", "UTF-32"),
+    ] {
+        refused("f.csv", [start, b"rest"].concat(), "", &[what, "cannot be read as text"]);
+    }
     assert_says(&Elements::open("no/such/file", &options("")).err().unwrap(), &["no/such/file"]);
 }
 

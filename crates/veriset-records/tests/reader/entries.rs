@@ -58,3 +58,8 @@ fn the_head_records_what_a_query_needs_and_no_dress() {
     assert_eq!(loose_key(decomposed), loose_key(" ZO Ë".as_bytes()));
     assert_ne!(loose_key(decomposed), loose_key(b"Zoe"));
 }
+
+#[test]
+fn a_key_that_is_not_utf8_loses_its_ascii_case_and_spaces() {
+    assert_eq!(loose_key(b" A \xffb\t"), b"a\xffb");
+}

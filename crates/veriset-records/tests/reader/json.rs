@@ -40,6 +40,12 @@ fn layout_order_and_escapes_are_dress() {
 }
 
 #[test]
+fn nested_json_has_the_shortest_escapes_and_the_order_of_escaped_names() {
+    let text = r#"{"v":{"\u000A":"\u001F\u0010\u000F\u0008\u000C\u000D\u0009\u0022\u005C\u007E","a b":1,"a":2,"A":3}}"#;
+    assert_eq!(rows("f.json", text, ""), r#"{"v":{"A":3,"\n":"\u001f\u0010\u000f\b\f\r\t\"\\~","a":2,"a b":1}}"#);
+}
+
+#[test]
 fn a_missing_field_is_null_only_if_it_is_chosen() {
     let text = "{\"a\":1,\"c\":0}\n{\"b\":2}\n";
     assert_eq!(rows("f.jsonl", text, "type=a=integer"), r#"{"a":1,"c":0} {"b":2}"#);

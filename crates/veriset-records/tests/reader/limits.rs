@@ -1,10 +1,23 @@
 //! Input past a limit is refused, and is not read to its end.
 
-use std::io::{Read, repeat};
-
-use veriset_records::{MAX_COLUMNS, MAX_KEY, MAX_NESTING, MAX_ROW};
+use std::io::{self, Read, repeat};
 
 use crate::*;
+
+// The limits as the manual states them.
+const MAX_KEY: usize = 4 << 10;
+const MAX_ROW: usize = 16 << 20;
+const MAX_HEADER: usize = 1 << 20;
+const MAX_COLUMNS: usize = 65_536;
+const MAX_NESTING: usize = 128;
+
+struct TooFar;
+
+impl Read for TooFar {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        panic!("it was read far past the limit")
+    }
+}
 
 #[test]
 fn an_endless_record_is_refused() {
@@ -19,19 +32,32 @@ fn an_endless_record_is_refused() {
         ("deb822", "A: ", b'x', "16 MiB"),
         ("checksums", "", b'0', "16 MiB"),
     ] {
-        let endless = Input::stream("f", start.as_bytes().chain(repeat(filler)));
+        let endless = Input::stream("f", start.as_bytes().chain(repeat(filler).take(17 << 20)).chain(TooFar));
         assert_says(&drain(endless, &format!("format={format}")).unwrap_err(), &[limit]);
     }
 }
 
 #[test]
-fn each_limit_is_exact() {
+fn a_line_or_row_may_have_16_mib() {
     let long = "x".repeat(MAX_ROW);
     assert_eq!(elements("f", format!("{long}\r\nb\n"), "").len(), 2);
     refused("f", format!("{long}x\n"), "", &["16 MiB"]);
-    assert_eq!(elements("f.csv", format!("a\n{long}\n"), "").len(), 1);
+    assert_eq!(elements("f.csv", format!("a\n{long}\r\nb\n"), "").len(), 2);
     refused("f.csv", format!("a,b\n,{long}\n"), "", &["line 2", "16 MiB"]);
+    assert_eq!(elements("f.jsonl", format!("{{\"a\":\"{}\"}}\r\n{{}}", &long[8..]), "").len(), 2);
     refused("f.jsonl", format!("{{\"a\":\"{}\"}}", &long[7..]), "", &["16 MiB"]);
+}
+
+#[test]
+fn a_title_and_header_may_have_1_mib() {
+    let table = |length: usize| format!("\n{}\n1\n", "n".repeat(length - 2));
+    assert_eq!(elements("f.csv", table(MAX_HEADER), "").len(), 1);
+    refused("f.csv", table(MAX_HEADER + 1), "", &["limit of 1 MiB"]);
+}
+
+#[test]
+fn each_other_limit_is_exact() {
+    let long = "x".repeat(MAX_ROW);
     assert_says(
         &entries("f.csv", format!("a,b\n1,{}\n", &long[2..]), "", &["a"], None).unwrap_err(),
         &["value", "16 MiB"],

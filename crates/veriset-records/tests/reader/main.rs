@@ -6,11 +6,14 @@ mod arrow;
 mod crl;
 mod dress;
 mod entries;
+mod headers;
 mod json;
 mod limits;
 mod lists;
 mod model;
+mod pieces;
 mod recipe;
+mod streams;
 mod tables;
 mod types;
 

@@ -1,6 +1,6 @@
 //! Recipes.
 
-use veriset_records::Recipe;
+use veriset_records::{Normalization, Recipe};
 
 use crate::*;
 
@@ -53,4 +53,29 @@ fn the_encoding_is_frozen_and_strict() {
         assert_says(&Recipe::from_bytes(damaged).unwrap_err(), &["damaged"]);
     }
     assert_says(&Recipe::from_bytes(b"\x02\x00").unwrap_err(), &["recipe", "version 2", "newer Veriset"]);
+}
+
+#[test]
+fn a_recipe_is_spelled_as_a_label_and_as_options() {
+    for (name, words, label, shown) in [
+        ("f", "", "lines", "lines"),
+        ("f", "nfc", "lines+nfc", "lines --normalize nfc"),
+        ("f.json", "type=a=timestamp:3:dmy", "rows,a=timestamp.3", "rows --type a=timestamp:3"),
+        (
+            "f.json",
+            "exact nfc columns=é%,Zz09._- type=é%=date",
+            "rows+nfc,Zz09._-,%C3%A9%25,%C3%A9%25=date",
+            "rows --columns 'Zz09._-,é%' --type 'é%=date' --normalize nfc",
+        ),
+    ] {
+        let recipe = recipe(name, words);
+        assert_eq!([recipe.label(), recipe.to_string()], [label, shown]);
+        assert_eq!(recipe.normalization(), words.contains("nfc").then_some(Normalization::Nfc));
+    }
+}
+
+#[test]
+fn a_difference_names_the_chosen_columns() {
+    let said = recipe("f.csv", "").difference(&recipe("f.csv", "columns=b,a")).unwrap();
+    assert_eq!(said, r#"the first has all columns and the second columns "a", "b" (see --columns)"#);
 }

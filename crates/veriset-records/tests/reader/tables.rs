@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::*;
 
-const CLEAN: &str = r#"{"id":"1","name":"a b"} {"id":"2","name":"c"}"#;
+pub(crate) const CLEAN: &str = r#"{"id":"1","name":"a b"} {"id":"2","name":"c"}"#;
 
 #[test]
 fn the_element_of_a_row_is_frozen() {
@@ -14,6 +14,17 @@ fn the_element_of_a_row_is_frozen() {
     assert_eq!(long, [[&b"\x01a\x01\xac\x02"[..], &[b'x'; 300]].concat()]);
     for damaged in [&expected[..4], b"\x01b\0\0\x01a\0\0", b"\x01a\x09\0", b"\x01a\0\x01x", b"\x81\0a\0\0"] {
         assert_eq!(Row::decode(damaged), None);
+    }
+}
+
+#[test]
+fn names_and_cells_of_every_short_length_are_framed_alike() {
+    for (name, length) in (0..=130).map(|length| ("n".repeat(1 + length % 40), length)) {
+        let (cell, last) = ("x".repeat(length), "y".repeat(40));
+        let leb128 = if length < 128 { vec![length as u8] } else { vec![length as u8, 1] };
+        let first = [&[name.len() as u8], name.as_bytes(), &[1], &leb128, cell.as_bytes()].concat();
+        let expected = [&first, &b"\x01z\x01\x28"[..], last.as_bytes()].concat();
+        assert_eq!(elements("f.csv", format!("{name},z\n{cell},{last}\n"), ""), [expected]);
     }
 }
 
@@ -59,37 +70,6 @@ fn a_tables_data_always_counts() {
 }
 
 #[test]
-fn the_separator_is_the_one_that_makes_a_table() {
-    assert_eq!(rows("f.csv", "a;b\n1,5;x,y\n", ""), r#"{"a":"1,5","b":"x,y"}"#);
-    assert_eq!(rows("f.csv", "a;b, c\n1;x\n", ""), r#"{"a":"1","b, c":"x"}"#);
-    assert_eq!(rows("f.csv", "a\nx;y\nz\n", ""), r#"{"a":"x;y"} {"a":"z"}"#);
-    assert_eq!(rows("f.tsv", "a\nx, y\n", ""), r#"{"a":"x, y"}"#);
-    refused("f.csv", "a;b,c\n1;2,3\n", "", &["separator could be", "--delimiter"]);
-    assert_eq!(rows("f.csv", "a;b,c\n1;2,3\n", "delimiter=;"), r#"{"a":"1","b,c":"2,3"}"#);
-    refused("f.csv", "a\n", "delimiter=\"", &["cannot be a separator"]);
-}
-
-#[test]
-fn a_title_is_skipped_only_where_that_is_certain() {
-    for title in ["Export\n\n", "Export,\n,\n", "Export\nMarch 2024\n\n", "# made by a tool\n"] {
-        let text = format!("{title}id,name\n1,a b\n2,c\n");
-        assert_eq!(rows("f.csv", &text, ""), CLEAN, "{title:?}");
-        assert_eq!(rows("f.csv", text.replace(',', ";"), ""), CLEAN, "{title:?}");
-        assert!(notes("f.csv", &text, "").contains("skipped the title"));
-    }
-    assert_eq!(rows("f.csv", "Export,,\na,b,c\n1,2,3\n", ""), r#"{"a":"1","b":"2","c":"3"}"#);
-    for title in ["Export\n", "Export,\n", "Export, by hand, in March\n"] {
-        let text = format!("{title}id,name\n1,a b\n2,c\n");
-        refused("f.csv", &text, "", &["--skip-rows 1"]);
-        assert_eq!(rows("f.csv", &text, "skip-rows=1"), CLEAN);
-    }
-    refused("f.csv", "Export\nid;name\n1;a b\n2;c\n", "", &["--skip-rows 1"]);
-    refused("f.csv", "name\nSmith, John\nDoe, Jane\n", "", &["--skip-rows"]);
-    assert_eq!(rows("f.csv", "Export\nid,name\n1,a b\n2,c\n", "type=id=text"), CLEAN);
-    refused("f.csv", "a\n1\n", "skip-rows=3", &["past the end"]);
-}
-
-#[test]
 fn nulls_match_unquoted_cells_only() {
     assert_eq!(rows("f.csv", "a,b,c\n,\"\",NA\n", ""), r#"{"a":"","b":"","c":"NA"}"#);
     assert_eq!(rows("f.csv", "a,b,c\n,\"\",NA\n", "null="), r#"{"a":null,"b":"","c":"NA"}"#);
@@ -105,6 +85,8 @@ fn empty_rows_are_skipped_with_a_note_unless_they_are_data() {
     assert!(rows("f.csv", text, "exact").ends_with(r#"{"a":"","b":""}"#));
     assert_eq!(rows("f.csv", "a\n\n1\n", "null="), r#"{"a":null} {"a":"1"}"#);
     assert_eq!(rows("f.csv", "a,b\n1,2\n\n", "null="), r#"{"a":"1","b":"2"}"#);
+    refused("f.csv", "a,b\n1,2\n,,\n", "null=", &["line 3", "3 cells"]);
+    assert_eq!(notes("f.csv", ",\n,\n", "null="), "f.csv: skipped 2 empty rows, the first on line 1");
     assert_eq!(rows("f.csv", "", "type=a=integer") + &rows("f.csv", "a,b\n", "") + &rows("f.csv", "\n\n", ""), "");
 }
 

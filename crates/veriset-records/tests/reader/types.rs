@@ -29,6 +29,7 @@ fn each_value_has_one_canonical_form() {
         ("float", "-Infinity", "-inf|-Infinity"),
         ("float", "NaN", "nan|NaN"),
         ("float:6", "0.3", "0.30000000000000004|0.2999996"),
+        ("float:2", "1300", "1250|1349.9|1.3e3"),
         ("float:single", "0.1", "0.1|0.10000000149011612"),
         ("boolean", "true", "true|TRUE|t|1|Yes"),
         ("boolean", "false", "False|f|0|no"),
@@ -47,6 +48,10 @@ fn each_value_has_one_canonical_form() {
         ("timestamp:mdy", "2024-03-01T00:05:00Z", "3/1/2024 12:05 AM|03/01/2024 1:05:00 pm +13"),
         ("timestamp:unix", "1969-12-31T23:59:58.5Z", "-1.5"),
         ("timestamp:unix-ms", "2024-03-01T06:00:00.25Z", "1709272800250"),
+        ("timestamp:unix", "1970-01-01T00:00:01.000000001Z", "1.000000001"),
+        ("timestamp:unix-ms", "1970-01-01T00:00:00.001000001Z", "1.000001"),
+        ("timestamp:unix", "0000-01-01T00:00:00Z", "-62167219200|0000-01-01"),
+        ("timestamp:unix", "9999-12-31T23:59:59Z", "253402300799|9999-12-31 23:59:59"),
     ] {
         for text in spellings.split('|') {
             assert_eq!(canonical(declared, text).as_deref(), Some(expected), "{text:?} as {declared}");
@@ -68,6 +73,8 @@ fn what_is_not_of_the_type_is_refused() {
             "03/04/2024|2023-02-29|1900-02-29|2024-13-01|2024-04-31|2024-01-00|2024-01/01|2024-01-01 10:00|2024-01-01T00:00+01|24-01-01",
         ),
         ("date:dmy", "01/13/2024|01/02/24"),
+        ("timestamp:unix", "|-|.5|1x|1e3|1.0000000001|-62167219201|253402300800"),
+        ("timestamp:unix-ms", "1.0000001"),
         (
             "timestamp",
             "2024-01-01 24:00|2024-01-01 10:60|2024-01-01 10:00:60|2024-01-01 10:00 CET|2024-01-01 10:00+1|1709272800",
@@ -88,6 +95,44 @@ fn what_is_not_of_the_type_is_refused() {
     }
     refused("f.csv", "d\n03/04/2024\n", "type=d=date", &["line 2", "--type d=date:dmy or --type d=date:mdy"]);
     refused("f.csv", "x;y\n1,5;a\n", "type=x=decimal", &["--type x=decimal:comma"]);
+}
+
+#[test]
+fn a_number_is_padded_with_at_most_40_zeros() {
+    let zeros = "0".repeat(40);
+    for (text, expected) in [
+        ("15e40", &*format!("15{zeros}")),
+        ("15e41", "15e41"),
+        ("15e-42", &format!("0.{zeros}15")),
+        ("15e-43", "15e-43"),
+    ] {
+        assert_eq!(canonical("decimal", text).unwrap(), expected);
+    }
+    assert_eq!(canonical("decimal", "-1.5e-99").unwrap(), "-15e-100");
+}
+
+#[test]
+fn a_refused_type_says_what_it_takes() {
+    for (good, bad, takes) in [
+        ("decimal:99", "decimal:100", ":0 to :99"),
+        ("float:1", "float:0", ":1 to :17"),
+        ("float:17", "float:18", ":1 to :17"),
+        ("timestamp:0", "timestamp:comma", ":unix"),
+        ("timestamp:9", "timestamp:10", ":0 to :9,"),
+        ("date:mdy", "date:unix", ":dmy or :mdy"),
+        ("integer", "integer:1", "nothing after it"),
+    ] {
+        assert_eq!(good.parse::<ColumnType>().unwrap().to_string(), good);
+        assert_says(&bad.parse::<ColumnType>().unwrap_err(), &[takes]);
+    }
+}
+
+#[test]
+fn only_a_short_word_is_suggested_as_null() {
+    for (cell, suggested) in [("NA", true), ("1x", false), ("not a number at all", false)] {
+        let error = drain(input("f.csv", format!("a\n{cell}\n")), "type=a=integer").unwrap_err();
+        assert_eq!(error.hint().is_some_and(|hint| hint.contains("--null")), suggested, "{cell}");
+    }
 }
 
 #[test]
