@@ -2,6 +2,7 @@
 #![cfg(feature = "schemes")]
 
 mod accumulators;
+mod formats;
 mod lookups;
 mod support;
 mod trees;

@@ -127,6 +127,11 @@ fn a_proof_deeper_than_its_dictionary_is_refused_early() {
     list.edit("a=1");
     refused(tree.verify(1, &[b"a"], &[&[2, 0][..], &[7; 32]].concat().repeat(100_000)), "more nodes");
     refused(list.verify(1, &[b"a"], &vec![5; 1_000_000]), "more nodes");
+    // One entry allows one node, or in a skip list 33 for it and 33 for the sentinel.
+    for (run, node, most) in [(tree, [&[2, 0][..], &[7; 32]].concat(), 1), (list, vec![5], 66)] {
+        refused(run.verify(1, &[b"a"], &node.repeat(most)), "ends too soon");
+        refused(run.verify(1, &[b"a"], &node.repeat(most + 1)), "more nodes");
+    }
 }
 
 /// The bytes of a red-black tree with "b" above "a" and "c", piece by piece.

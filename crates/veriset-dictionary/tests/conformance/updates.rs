@@ -153,3 +153,17 @@ fn a_repository_that_cuts_corners_proves_the_same_and_reports_the_changes() {
         }
     });
 }
+
+#[test]
+fn a_draft_takes_keys_and_values_up_to_their_limits() {
+    let (scheme, long) = (schemes::parse("tuple").unwrap(), vec![1; (1 << 24) + 1]);
+    let drafts = |key: usize, value: usize| {
+        let mut edits: &[Edit<'_>] = &[(&long[..key], Some(&long[..value]))];
+        let mut author = schemes::author(&scheme, "test", &secret(0)).unwrap();
+        author.apply(0, &mut edits, Mode::Merge, &mut |_, _, _| ())
+    };
+    drafts(4096, 1 << 24).unwrap();
+    for outcome in [drafts(4097, 1), drafts(1, (1 << 24) + 1)] {
+        assert!(matches!(outcome, Err(Error::Input(_))), "{outcome:?}");
+    }
+}

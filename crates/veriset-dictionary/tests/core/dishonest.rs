@@ -1,19 +1,15 @@
 //! Trees that no honest author makes, hashed by a plain reference written from docs/formats/dictionary.md.
 
-use std::collections::BTreeMap;
-
-use bytes::Bytes;
+use veriset_dictionary::VerifiedHead;
 use veriset_dictionary::codec::{put_bytes, put_number};
 use veriset_dictionary::memory::Dictionary;
-use veriset_dictionary::paged::{self, Locator, Pages, Sink};
-use veriset_dictionary::scheme::{Edit, Mode, Query};
-use veriset_dictionary::{Result, VerifiedHead};
+use veriset_dictionary::scheme::Query;
 
 use crate::heads::Line;
 use crate::{mutations, refused};
 
 #[derive(Clone)]
-enum Tree {
+pub enum Tree {
     Leaf(&'static [u8], u64, Option<&'static [u8]>),
     Node(Box<Tree>, Vec<u8>, Box<Tree>),
 }
@@ -23,7 +19,7 @@ fn leaf(key: &'static [u8]) -> Tree {
     Leaf(key, 1, Some(b"v"))
 }
 
-fn node(left: Tree, separator: &[u8], right: Tree) -> Tree {
+pub fn node(left: Tree, separator: &[u8], right: Tree) -> Tree {
     Node(left.into(), separator.to_vec(), right.into())
 }
 
@@ -32,7 +28,7 @@ fn purpose(name: &str) -> [u8; 32] {
 }
 
 impl Tree {
-    fn encoding(&self) -> Vec<u8> {
+    pub fn encoding(&self) -> Vec<u8> {
         let (Leaf(key, since, value), mut out) = (self, Vec::new()) else { panic!() };
         put_bytes(&mut out, key);
         put_number(&mut out, *since);
@@ -44,7 +40,7 @@ impl Tree {
         out
     }
 
-    fn hash(&self) -> [u8; 32] {
+    pub fn hash(&self) -> [u8; 32] {
         let Node(left, separator, right) = self else {
             return blake3::keyed_hash(&purpose("leaf"), &self.encoding()).into();
         };
@@ -170,73 +166,27 @@ fn a_history_has_every_step() {
     }
 }
 
-#[derive(Clone, Default)]
-struct Disk(Vec<u8>);
-
-impl Pages for Disk {
-    fn read(&self, at: Locator) -> Result<Bytes> {
-        let bytes = self.0.get(at.offset as usize..).and_then(|rest| rest.get(..at.length as usize));
-        let missing = || veriset_dictionary::Error::Unavailable("missing".into());
-        bytes.filter(|_| at.segment == 0).map(Bytes::copy_from_slice).ok_or_else(missing)
-    }
-}
-
-impl Sink for Disk {
-    fn append(&mut self, bytes: &[u8]) -> Result<Locator> {
-        self.0.extend(bytes);
-        Ok(Locator { segment: 0, offset: (self.0.len() - bytes.len()) as u32, length: bytes.len() as u32 })
-    }
-}
-
-impl Disk {
-    fn apply(&mut self, old: paged::Tree, version: u64, mut edits: &[Edit], mode: Mode) -> Result<paged::Tree> {
-        paged::apply(&self.clone(), self, old, version, &mut edits, mode, &mut |_, _, _| ())
-    }
-
-    fn audit(&self, old: paged::Tree, new: paged::Tree, version: u64) -> Result<()> {
-        paged::audit(self, old, new, version, &mut |_, _, _| ())
-    }
+#[test]
+fn a_leaf_may_be_255_steps_from_the_root() {
+    let tree = (1..=255).fold(leaf(b""), |left, depth| node(left, &vec![1; depth], leaf(b"z")));
+    assert_eq!(signed(&[&tree]).verified(1).lookup(&[b""], &tree.prove(b"")).unwrap()[0].value(), Some(&b"v"[..]));
 }
 
 #[test]
-fn an_audit_finds_a_false_past() {
-    let (mut disk, empty) = (Disk::default(), paged::Tree::EMPTY);
-    let mut build = |version, edits: &[Edit]| disk.apply(empty, version, edits, Mode::Merge).unwrap();
-    let first = build(1, &[(b"a", Some(b"1"))]);
-    let backdated = build(1, &[(b"a", Some(b"2"))]);
-    let redated = build(2, &[(b"a", Some(b"1"))]);
-    let without_a = build(2, &[(b"b", Some(b"1"))]);
-    disk.audit(empty, first, 1).unwrap();
-    refused(disk.audit(first, backdated, 2), "dated to an earlier version");
-    refused(disk.audit(first, redated, 2), "without a change");
-    refused(disk.audit(first, without_a, 2), "without a tombstone");
+fn a_lookup_of_no_keys_has_an_empty_body() {
+    let tree = leaf(b"a");
+    let head = signed(&[&tree]).verified(1);
+    assert!(head.lookup(&[], &[]).unwrap().is_empty());
+    refused(head.lookup(&[], &tree.hash()), "left over");
 }
 
 #[test]
-fn damage_to_any_stored_byte_fails_the_audit_and_never_reaches_a_signature() {
-    let entries: BTreeMap<_, _> =
-        (0..70_u8).map(|i| ([i], vec![i; [40, 520].get(i as usize).map_or(1, |n| *n)])).collect();
-    let edits: Vec<Edit> = entries.iter().map(|(key, value)| (&key[..], Some(&value[..]))).collect();
-    let mut disk = Disk::default();
-    let first = disk.apply(paged::Tree::EMPTY, 1, &edits, Mode::Merge).unwrap();
-    let boundary = disk.0.len();
-    let second = disk.apply(first, 2, &[(&[69], None)], Mode::Merge).unwrap();
-    let next = |disk: &mut Disk| disk.apply(second, 3, &edits[2..], Mode::Replace).map(|tree| tree.hash);
-    let rightful = next(&mut disk.clone()).unwrap();
-    for at in 0..disk.0.len() {
-        let mut damaged = disk.clone();
-        damaged.0[at] ^= 1 << (at % 8);
-        let audited =
-            if at < boundary { damaged.audit(paged::Tree::EMPTY, first, 1) } else { damaged.audit(first, second, 2) };
-        assert!(audited.is_err(), "byte {at} is not audited");
-        assert!(next(&mut damaged.clone()).map_or(true, |hash| hash == rightful), "byte {at} was signed");
-        // A merge copies what it does not read. Once the damage is mended, its version must be whole.
-        if let Ok(third) = damaged.apply(second, 3, &[(&[0], None)], Mode::Merge) {
-            damaged.0[at] = disk.0[at];
-            assert!(damaged.audit(second, third, 3).is_ok(), "byte {at} was copied");
-            damaged.0[at] ^= 1 << (at % 8);
-        }
-        // The prover may fail or give a proof that will not verify, but must not panic.
-        let _ = paged::prove_range(&damaged, &second, b"", None, 100);
-    }
+fn changes_from_a_separator_on_open_nothing_to_its_left() {
+    let tree = node(leaf(b"a"), b"m", leaf(b"x"));
+    let line = signed(&[&tree]);
+    let changes = |from: &[u8], proof: &[u8]| line.verified(1).changes(&line.verified(0), from, proof);
+    let only_right = [&tree.open_all()[..66], &leaf(b"x").open_all()].concat();
+    assert_eq!(changes(b"m", &only_right).unwrap().items[0].key(), b"x");
+    refused(changes(b"m", &tree.open_all()), "does not match its hash");
+    assert_eq!(changes(b"l", &tree.open_all()).unwrap().items[0].key(), b"x");
 }

@@ -14,7 +14,7 @@ pub fn key(number: u8) -> SecretKey {
     SecretKey::from_seed(&[number; 32])
 }
 
-fn at(seconds: u64) -> SystemTime {
+pub fn at(seconds: u64) -> SystemTime {
     UNIX_EPOCH + Duration::from_secs(seconds)
 }
 
@@ -45,12 +45,12 @@ impl Line {
         self
     }
 
-    fn next(&self) -> Fields {
+    pub fn next(&self) -> Fields {
         let count = self.heads.len();
         self.heads[count - 1].head().successor(&self.logs[count], at(count as u64))
     }
 
-    fn rotate(&mut self, to: u8) -> &mut Self {
+    pub fn rotate(&mut self, to: u8) -> &mut Self {
         self.add(|fields| fields.retired_key = Some(std::mem::replace(&mut fields.key, key(to).public())))
     }
 

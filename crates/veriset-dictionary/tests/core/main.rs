@@ -2,7 +2,9 @@
 
 mod dishonest;
 mod heads;
+mod limits;
 mod model;
+mod pages;
 mod vectors;
 
 use veriset_dictionary::{Error, Result};

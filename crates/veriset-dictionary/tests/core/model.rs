@@ -6,7 +6,7 @@ use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use veriset_dictionary::memory::Dictionary;
 use veriset_dictionary::scheme::{Edit, Mode, Query};
-use veriset_dictionary::{Error, MAX_KEY, MAX_VALUE, Proof};
+use veriset_dictionary::{Error, MAX_KEY, Proof};
 use veriset_multiset::{Gls254, MultisetHash};
 
 use crate::{mutations, refused};
@@ -218,7 +218,9 @@ fn a_proof_file_is_for_its_own_keys_version_and_dictionary() {
     refused(Proof::new(&file).verify(trust, &["a", "c"]), "other keys");
     refused(Proof::new(&file).at(2).verify(trust, &["a", "b"]), "another version");
     refused(Proof::new(&file).verify(numbered(1).trust(), &["a", "b"]), "another dictionary");
-    assert!(matches!(dictionary.heads()[1].lookup(&[b"b", b"a"], &[]), Err(Error::Input(_))));
+    for first in [b"b", b"a"] {
+        assert!(matches!(dictionary.heads()[1].lookup(&[first, b"a"], &[]), Err(Error::Input(_))));
+    }
 }
 
 #[test]
@@ -235,7 +237,7 @@ fn ascending_one_key_versions_keep_the_tree_shallow() {
 
 #[test]
 fn the_author_enforces_order_and_limits() {
-    let (longest_key, longest_value) = (vec![0xff; MAX_KEY + 1], vec![1; MAX_VALUE + 1]);
+    let (longest_key, longest_value) = (vec![0xff; 4096 + 1], vec![1; (1 << 24) + 1]);
     let cases: [&[Edit]; 4] = [
         &[(b"b", Some(b"")), (b"a", Some(b""))],
         &[(b"a", Some(b"")), (b"a", Some(b""))],
