@@ -173,7 +173,7 @@ pub(crate) fn join(items: &[impl AsRef<[u8]>]) -> Vec<u8> {
     out
 }
 
-/// Undoes [`join`], for at most `count` items of at most `length` bytes.
+/// Undoes `join`, for at most `count` items of at most `length` bytes.
 pub fn split(bytes: &[u8], count: usize, length: usize) -> Result<Vec<&[u8]>> {
     let (mut reader, mut items) = (Reader::new(bytes), Vec::new());
     while items.len() < count && !reader.rest().is_empty() {
@@ -233,41 +233,4 @@ pub fn parse_content_range(text: &str) -> Option<(u64, Option<u64>)> {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_query_survives_the_query_string() {
-        let every_byte: Vec<u8> = (0..=255).collect();
-        let keys: [&[u8]; 4] = [b"", &every_byte, b"%41", b"a b+c&key=d"];
-        for query in [
-            Query::Keys(&keys),
-            Query::Keys(&keys[..1]),
-            Query::Range { from: b"", to: None, limit: 7 },
-            Query::Range { from: keys[3], to: Some(b""), limit: usize::MAX },
-            Query::Changes { base: 9, from: &every_byte },
-        ] {
-            let line = write_plan(&Plan { known: Some(0), query: Some(query), ..Plan::default() });
-            let parsed = Parameters::parse(&line).unwrap();
-            assert_eq!((parsed.number("known"), parsed.number("at")), (Ok(Some(0)), Ok(None)));
-            assert_eq!(parsed.query(parsed.bytes("ask").unwrap(), &parsed.keys()), Ok(Some(query)));
-        }
-    }
-
-    #[test]
-    fn keys_that_do_not_fit_a_line_go_in_a_body() {
-        let keys: [&[u8]; 2] = [b"a", &[0xff; MAX_KEY]];
-        let query = Query::Keys(&keys);
-        assert_eq!(write_plan(&Plan { query: Some(query), ..Plan::default() }), "v=1");
-        let (target, body) = Question::Prove { version: 3, query }.request();
-        let body = body.unwrap();
-        assert_eq!((&*target, split(&body, 2, MAX_KEY)), ("v1/versions/3/batch", Ok(keys.to_vec())));
-        assert!(split(&body, 1, MAX_KEY).is_err() && split(&body, 2, MAX_KEY - 1).is_err());
-    }
-
-    #[test]
-    fn numbers_have_one_form() {
-        assert_eq!(["0", "10"].map(decimal), [Some(0), Some(10)]);
-        assert_eq!(["", "00", "01", "+1", "-1", "1 ", "18446744073709551616"].map(decimal), [None; 7]);
-    }
-}
+mod tests;

@@ -46,3 +46,26 @@ impl Claim {
         Ok(claim)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::world::{World, assert_invalid};
+
+    #[test]
+    fn a_claim_is_read_only_whole_and_with_the_key_that_made_it() {
+        let world = World::new();
+        let head = world.store("main").record(0).unwrap().head().clone();
+        let claim = Claim { head, location: vec![7], segments: Segments::default() };
+        let bytes = claim.encode(&world.key);
+        let (body, mac) = bytes.split_at(bytes.len() - 32);
+        assert_eq!(mac, blake3::derive_key("veriset 2026-12 version claim v1", &[&[1; 32][..], body].concat()));
+        assert_eq!(Claim::decode(&bytes, &world.key), Ok(claim));
+        assert_invalid(Claim::decode(&bytes, &SecretKey::from_seed(&[2; 32])), "not made with this key");
+        for at in 0..bytes.len() {
+            let mut changed = bytes.clone();
+            changed[at] ^= 1;
+            assert!(Claim::decode(&changed, &world.key).is_err() && Claim::decode(&bytes[..at], &world.key).is_err());
+        }
+    }
+}

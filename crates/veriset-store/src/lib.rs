@@ -51,6 +51,8 @@ mod source;
 mod state;
 mod storage;
 mod store;
+#[cfg(test)]
+mod world;
 
 pub use check::{Audited, Mirrored, Progress, audit, mirror};
 pub use client::Client;

@@ -2,15 +2,15 @@
 
 use std::fmt;
 use std::fs;
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use veriset_dictionary::paged::{Locator, Pages};
-use veriset_dictionary::scheme::{Edit, Mode};
-use veriset_dictionary::{Error, Result, SecretKey, Trust};
+use veriset_dictionary::{Error, Result, SecretKey};
 
-use crate::{Client, Folder, Publisher, State, Storage, Store, Update};
+use crate::world::{World, assert_invalid};
+use crate::{Folder, Publisher, Storage, Store};
 
 /// A folder in which something happens just before one file is touched for the `nth` time.
 struct Interrupted {
@@ -67,51 +67,11 @@ impl fmt::Display for Interrupted {
     }
 }
 
-/// The stores `main` and `fork`, which start with the same version 0.
-struct World {
-    scratch: tempfile::TempDir,
-    key: SecretKey,
-    trust: Trust,
-}
-
 impl World {
-    fn new() -> Arc<Self> {
-        let (scratch, key) = (tempfile::tempdir().unwrap(), SecretKey::from_seed(&[1; 32]));
-        let store = Store::new(Box::new(Folder::new(scratch.path().join("main"))));
-        let trust = Publisher::init(&store, &key, &State::at(scratch.path().join("first")), "t", "paged").unwrap();
-        let world = Self { scratch, key, trust };
-        world.copy("main/heads/0", "fork/heads/0");
-        Arc::new(world)
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.scratch.path().join(name)
-    }
-
-    fn copy(&self, from: &str, to: &str) {
-        fs::create_dir_all(self.path(to).parent().unwrap()).unwrap();
-        fs::copy(self.path(from), self.path(to)).unwrap();
-    }
-
-    fn store(&self, name: &str) -> Store {
-        Store::new(Box::new(Folder::new(self.path(name))))
-    }
-
     /// The store `main`, with `event` just before the `nth` use of the file `name`.
     fn interrupted(self: &Arc<Self>, name: &'static str, nth: i32, event: fn(&Self)) -> Store {
         let (world, folder) = (self.clone(), Folder::new(self.path("main")));
         Store::new(Box::new(Interrupted { folder, name, nth: nth.into(), event: Box::new(move || event(&world)) }))
-    }
-
-    /// Each author remembers nothing, so that only the check under test can stop it.
-    fn forgetful(&self) -> State {
-        State::at(tempfile::tempdir_in(self.scratch.path()).unwrap().keep())
-    }
-
-    fn publish(&self, store: &Store, value: &str) -> Result<()> {
-        let mut edits: &[Edit<'_>] = &[(b"key", Some(value.as_bytes()))];
-        let publisher = Publisher::begin(store, &self.key, &self.forgetful(), None)?;
-        publisher.publish(&mut edits, Mode::Merge, Update::default()).map(drop)
     }
 
     /// Puts another dictionary of the same key in the place of `main`.
@@ -119,17 +79,6 @@ impl World {
         fs::remove_dir_all(self.path("main")).unwrap();
         Publisher::init(&self.store("main"), &self.key, &self.forgetful(), "other", "paged").unwrap();
     }
-
-    /// The newest version of `store`, for one of several processes that share a client's state folder.
-    fn look(&self, store: Store) -> Result<u64> {
-        let client = Client::new(Arc::new(store), self.trust.clone(), Some(&State::at(self.path("client"))));
-        Ok(client.newest(None, None)?.head().version())
-    }
-}
-
-#[track_caller]
-fn assert_invalid<T: fmt::Debug>(outcome: Result<T>, reason: &str) {
-    assert!(matches!(&outcome, Err(Error::Invalid(why)) if why.contains(reason)), "{outcome:?} is not {reason:?}");
 }
 
 #[test]
@@ -193,4 +142,25 @@ fn a_client_that_is_overtaken_on_its_own_line_answers_and_forgets_nothing() {
         assert_eq!(world.look(store), Ok(1));
         assert!(matches!(world.look(world.store("main")), Err(Error::Stale(_))));
     }
+}
+
+#[test]
+fn a_client_goes_on_from_an_older_head_that_another_process_has_just_seen() {
+    let world = World::new();
+    world.publish(&world.store("main"), "ours").unwrap();
+    let store = world.interrupted("latest", 1, |world| _ = world.look(world.store("fork")).unwrap());
+    assert_eq!(world.look(store), Ok(1));
+    assert!(matches!(world.look(world.store("fork")), Err(Error::Stale(_))));
+}
+
+#[test]
+fn the_evidence_of_a_fork_says_which_head_was_seen_first() {
+    let world = World::new();
+    ["main", "fork"].iter().for_each(|name| world.publish(&world.store(name), name).unwrap());
+    let store = world.interrupted("latest", 1, |world| _ = world.look(world.store("fork")).unwrap());
+    let message = world.look(store).unwrap_err().to_string();
+    let evidence = fs::read_to_string(message.split_once("saved in ").unwrap().1).unwrap();
+    let [seen, offered] =
+        ["fork", "main"].map(|name| BASE64_STANDARD.encode(world.store(name).record(1).unwrap().signed.encode()));
+    assert_eq!(evidence, format!("veriset fork evidence 1\nseen {seen}\noffered {offered}\nproof \n"));
 }

@@ -12,7 +12,7 @@ use crate::segments::MAX_SEGMENT;
 
 /// A folder of files that nobody trusts. It displays as its location, without any credentials.
 ///
-/// [`Pages::read`] reads a part of the file [`segment_name`]. A segment that is missing or too short is
+/// [`Pages::read`] reads a part of a segment's file. A segment that is missing or too short is
 /// `Error::Unavailable`, as a half-copied mirror is not a forged one.
 pub trait Storage: Pages + Display {
     /// A whole file of at most `limit` bytes, or `None` if there is none.

@@ -50,3 +50,53 @@ pub fn audit(source: &Arc<Store>, trust: &Trust, state: Option<&State>, progress
     let notes = [(CHECKPOINT, checkpoint_version), (LATEST, latest_version)].into_iter().filter_map(note).collect();
     Ok(Audited { head, notes })
 }
+
+#[cfg(test)]
+mod tests {
+    use veriset_dictionary::Error;
+    use veriset_dictionary::scheme::{Edit, Mode};
+
+    use super::*;
+    use crate::world::{World, assert_invalid};
+    use crate::{Publisher, Update};
+
+    #[test]
+    fn a_hint_may_lag_but_not_lie() {
+        for hint in [CHECKPOINT, LATEST] {
+            let (world, own) = (World::new(), format!("main/{hint}"));
+            let notes = || {
+                let audited = audit(&Arc::new(world.store("main")), &world.trust, None, &mut |_, _, _| Ok(()));
+                audited.map(|audited| audited.notes)
+            };
+            ["main", "fork"].iter().for_each(|name| world.publish(&world.store(name), name).unwrap());
+            world.copy(&own, "old");
+            world.publish(&world.store("main"), "newer").unwrap();
+            assert_eq!(notes(), Ok(vec![]));
+            world.copy("old", &own);
+            assert_eq!(notes(), Ok(vec![format!("the hint `{hint}` is still at version 1")]));
+            world.copy(&format!("fork/{hint}"), &own);
+            assert_invalid(notes(), &format!("the file `{hint}` is not"));
+        }
+    }
+
+    #[test]
+    fn progress_is_told_every_4096_changes_and_can_stop_a_version_halfway() {
+        let (world, keys) = (World::new(), Vec::from_iter((0..8200_u16).map(u16::to_be_bytes)));
+        let edits: Vec<Edit<'_>> = keys.iter().map(|key| (&key[..], Some(&[][..]))).collect();
+        let (store, state) = (Arc::new(world.store("main")), world.forgetful());
+        let publisher = Publisher::begin(&store, &world.key, &state, None).unwrap();
+        publisher.publish(&mut &edits[..], Mode::Merge, Update::default()).unwrap();
+
+        let mut told = Vec::new();
+        let progress: Progress<'_> = &mut |version, newest, bytes| {
+            told.push((version, newest, bytes > 4096));
+            Ok(())
+        };
+        audit(&store, &world.trust, None, progress).unwrap();
+        assert_eq!(told, [(0, 1, false), (1, 1, false), (1, 1, true), (1, 1, true)]);
+        let stop = || Error::Input("stop".into());
+        let outcome =
+            audit(&store, &world.trust, None, &mut |_, _, bytes| if bytes > 0 { Err(stop()) } else { Ok(()) });
+        assert_eq!(outcome.unwrap_err(), stop());
+    }
+}

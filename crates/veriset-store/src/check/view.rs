@@ -193,3 +193,6 @@ impl Display for View {
         self.0.staging.as_ref().map_or(&self.0.base, |staging| &staging.source).storage().fmt(f)
     }
 }
+
+#[cfg(test)]
+mod tests;

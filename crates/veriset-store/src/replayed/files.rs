@@ -100,8 +100,12 @@ impl Location {
 
 #[cfg(test)]
 mod tests {
+    use std::fs::{self, File};
+    use std::time::UNIX_EPOCH;
+
     use super::*;
     use crate::record::MAX_LOCATION;
+    use crate::{Folder, segments};
 
     fn location(pieces: usize, length: usize, signatures_length: usize) -> Vec<u8> {
         let piece = Locator { segment: u64::MAX, offset: 4, length: length as u32 };
@@ -116,5 +120,35 @@ mod tests {
         for bad in [location(257, 1, 0), location(1, PIECE + 1, 0), location(1, 1, MAX_PART + 1), vec![0, 1]] {
             assert!(Location::decode(&bad).is_err());
         }
+    }
+
+    #[test]
+    fn a_draft_fills_segments_of_4_mib_and_256_such_pieces_are_the_limit() {
+        let scratch = tempfile::tempdir().unwrap();
+        let folder = Folder::new(scratch.path().into());
+        let write =
+            |draft: &[u8], signatures| segments::write(&folder, |sink| Location::write(draft, signatures, sink));
+        let (_, segments) = write(&vec![7; 4_194_301], 256 * 4_194_300).unwrap();
+        let lengths = segments.names().map(|name| scratch.path().join(name).metadata().unwrap().len());
+        assert_eq!(lengths.collect::<Vec<_>>(), [4 << 20, 5]);
+        assert!(matches!(write(&[], 256 * 4_194_300 + 1), Err(Error::Input(_))));
+    }
+
+    #[test]
+    fn signatures_have_a_file_only_if_there_are_any_and_replace_only_other_bytes() {
+        let scratch = tempfile::tempdir().unwrap();
+        let (folder, path) = (Folder::new(scratch.path().into()), scratch.path().join("segments/7.signatures"));
+        let write = |signatures: &[u8]| {
+            let location = Location { pieces: Vec::new(), signatures_length: signatures.len() };
+            location.write_signatures(&folder, 7, signatures).unwrap();
+            fs::read(&path).ok()
+        };
+        assert_eq!(write(b""), None);
+        for signatures in [&b"longer"[..], b"ab", b"cd"] {
+            assert_eq!(write(signatures).unwrap(), [b"VSS\x01", signatures].concat());
+        }
+        File::options().write(true).open(&path).unwrap().set_modified(UNIX_EPOCH).unwrap();
+        write(b"cd");
+        assert_eq!(path.metadata().unwrap().modified().unwrap(), UNIX_EPOCH);
     }
 }
