@@ -190,7 +190,7 @@ fn other_files_and_bad_requests_are_refused() {
     let missing = "/ /author.key /../author.key /heads/author.key /segments/author.key /heads/..%2fauthor.key /claims/1 \
         /heads/01 /segments/0000000000000000 /v2/head /v1/versions/2/key?key=a /v1/versions/x/key?key=a \
         /v1/versions/1/other /v1/versions/18446744073709551615/range /v1/proof?key=a&at=2 /v1/heads?from=1&to=3 \
-        /v1/versions/1/changes?base=7";
+        /v1/versions/1/changes?base=7 /v1/heads?from=0&to=256";
     let bad = "/v1/proof /v1/versions/1/key /v1/versions/1/history /v1/versions/1/changes /v1/heads?from=0&to=257 \
         /v1/heads?from=1&to=0 /v1/versions/1/consistency?from=1 /v1/versions/1/range?limit=-1";
     for (targets, status) in [(missing, 404), (bad, 400), (&long, 400), (&format!("/{}", "a".repeat(40_000)), 431)] {
@@ -198,6 +198,8 @@ fn other_files_and_bad_requests_are_refused() {
     }
     let post = |headers: &[_], body: &[u8]| server.request("POST", "/v1/versions/1/batch", headers, body).status();
     assert_eq!([post(&[], b"\x01b\x01a"), post(&[], b"\x05a"), post(&[], &[0; 10_001])], [200, 400, 400]);
+    // Each byte 0 is an empty key, and each 128 bytes of 127 are a longer one.
+    assert_eq!([post(&[], &[0; 10_000]), post(&[], &vec![127; 1 << 20])], [200, 200]);
     assert_eq!(post(&[("content-length", "1048577")], b""), 413);
     assert_eq!(server.request("PUT", "/latest", &[], b"x").status(), 405);
     world.run("serve nothing --listen 127.0.0.1:0").exits(5).says("no dictionary");
