@@ -150,18 +150,21 @@ impl Source for Table {
                 for (column, writer, declared) in &writers {
                     let cell = |out: &mut Vec<u8>| writer(row, out).map_err(|fault| fault.error(&column.name));
                     push_framed(out, column.name.as_bytes());
-                    let start = out.len();
-                    match declared {
-                        None => push_value(out, cell)?,
-                        Some(declared) => push_value(out, |out| {
-                            scratch.clear();
-                            match cell(scratch)? {
-                                Kind::Null => Ok(Kind::Null),
-                                _ => declared.write(out, scratch, false, &column.name),
+                    push_value(out, |out| {
+                        let start = out.len();
+                        let kind = match declared {
+                            None => cell(out)?,
+                            Some(declared) => {
+                                scratch.clear();
+                                match cell(scratch)? {
+                                    Kind::Null => Kind::Null,
+                                    _ => declared.write(out, scratch, false, &column.name)?,
+                                }
                             }
-                        })?,
-                    }
-                    values += out.len() - start - 2;
+                        };
+                        values += out.len() - start;
+                        Ok::<_, Error>(kind)
+                    })?;
                     if values > MAX_ROW {
                         return Err(Error::too_long("row"));
                     }

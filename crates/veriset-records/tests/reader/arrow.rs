@@ -1,5 +1,7 @@
 //! Arrow record batches and Parquet files.
 
+mod values;
+
 use std::sync::Arc;
 
 use veriset_records::arrow_array::types::{Int8Type, Int32Type};

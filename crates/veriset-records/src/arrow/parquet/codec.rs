@@ -54,3 +54,56 @@ fn lz4_hadoop(mut input: &[u8], mut out: &mut [u8]) -> Option<()> {
     }
     out.is_empty().then_some(())
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::super::craft::refuses;
+    use super::*;
+
+    const TEXT: &[u8] = b"the same words, the same words, and the same words again";
+
+    fn brotli(large_window: bool) -> Vec<u8> {
+        let settings = brotli::enc::BrotliEncoderParams { quality: 2, large_window, ..Default::default() };
+        let mut stored = Vec::new();
+        brotli::BrotliCompress(&mut { TEXT }, &mut stored, &settings).unwrap();
+        stored
+    }
+
+    #[test]
+    fn a_page_must_have_exactly_its_stated_size() {
+        let mut gzip = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+        gzip.write_all(TEXT).unwrap();
+        let mut framed = lz4_flex::frame::FrameEncoder::new(Vec::new());
+        framed.write_all(TEXT).unwrap();
+        let hadoop = TEXT.chunks(40).flat_map(|part| {
+            let block = lz4_flex::block::compress(part);
+            [&(part.len() as u32).to_be_bytes()[..], &(block.len() as u32).to_be_bytes(), &block].concat()
+        });
+        for (codec, stored) in [
+            (Compression::SNAPPY, snap::raw::Encoder::new().compress_vec(TEXT).unwrap()),
+            (Compression::ZSTD(Default::default()), zstd::bulk::compress(TEXT, 1).unwrap()),
+            (Compression::GZIP(Default::default()), gzip.finish().unwrap()),
+            (Compression::BROTLI(Default::default()), brotli(false)),
+            (Compression::LZ4_RAW, lz4_flex::block::compress(TEXT)),
+            (Compression::LZ4, lz4_flex::block::compress(TEXT)),
+            (Compression::LZ4, hadoop.collect()),
+            (Compression::LZ4, framed.finish().unwrap()),
+        ] {
+            let mut out = vec![0; TEXT.len()];
+            decompress(codec, &stored, &mut out).unwrap();
+            assert_eq!(out, TEXT, "{codec}");
+            for wrong in [TEXT.len() - 1, TEXT.len() + 1] {
+                refuses(decompress(codec, &stored, &mut vec![0; wrong]), "its stated size");
+            }
+        }
+    }
+
+    #[test]
+    fn lzo_and_large_windows_are_refused() {
+        let mut out = vec![0; TEXT.len()];
+        refuses(decompress(Compression::LZO, TEXT, &mut out), "LZO is not supported");
+        refuses(decompress(Compression::BROTLI(Default::default()), &brotli(true), &mut out), "does not decompress");
+    }
+}

@@ -7,7 +7,7 @@ use parquet::file::metadata::{
     ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader, ParquetStatisticsPolicy,
 };
 
-use super::thrift::{BINARY, I32, I64, LIST, STRUCT, Thrift};
+use super::thrift::{BINARY, BYTE, FALSE, I32, I64, LIST, STRUCT, TRUE, Thrift};
 use super::{MAX_PART, damaged, guarded, memory, read_at, too_large};
 use crate::{Error, MAX_NESTING, Result};
 
@@ -43,6 +43,8 @@ fn decoded_size(footer: &[u8]) -> Result<u64> {
     let (mut size, mut schema) = (0, Schema::default());
     Thrift::new(footer).structure(|thrift, number, of| match (number, of) {
         (2, LIST) => thrift.list(|thrift, _| schema.node(thrift)),
+        // Only up to the end of the schema is the type of every field checked.
+        (4 | 5 | 7.., _) if schema.size == 0 => Err(damaged("a part of its footer comes before the schema")),
         (4 | 5 | 7, LIST) => thrift.list(|thrift, _| {
             size += ELEMENT_BYTES;
             thrift.structure(|thrift, _, of| match of {
@@ -70,7 +72,8 @@ impl Schema {
         thrift.structure(|thrift, number, of| match (number, of) {
             (4, BINARY) => thrift.skip_binary().map(|length| name = length),
             (5, I32) => thrift.count().map(|count| children = count),
-            (1..=3 | 6..=9, I32) | (10, STRUCT) | (11..=0x7fff, _) => thrift.skip(of),
+            (10, STRUCT) => thrift.structure(logical_type),
+            (1..=3 | 6..=9, I32) | (11..=0x7fff, _) => thrift.skip(of),
             _ => Err(mistyped()),
         })?;
         while self.open.pop_if(|(left, _)| *left == 0).is_some() {}
@@ -87,7 +90,150 @@ impl Schema {
     }
 }
 
+/// Skips a member of the union `LogicalType`, given that its parameters have the types that the decoder assumes.
+fn logical_type(thrift: &mut Thrift<&[u8]>, kind: i64, of: u8) -> Result<()> {
+    if !matches!((kind, of), (1..=0x7fff, STRUCT)) {
+        return Err(mistyped());
+    }
+    thrift.structure(|thrift, number, of| match (kind, number, of) {
+        // A decimal, a time or timestamp, an integer, a variant, and a geometry or geography.
+        (5, 1 | 2, I32) | (7 | 8, 1, TRUE | FALSE) | (10, 2, TRUE | FALSE) | (10 | 16, 1, BYTE) => thrift.skip(of),
+        (17 | 18, 1, BINARY) | (18, 2, I32) => thrift.skip(of),
+        (7 | 8, 2, STRUCT) => {
+            thrift.structure(|unit, _, of| if of == STRUCT { unit.skip(of) } else { Err(mistyped()) })
+        }
+        (5 | 7 | 8 | 10 | 18, 1 | 2, _) | (16 | 17, 1, _) | (_, ..=0 | 0x8000.., _) => Err(mistyped()),
+        _ => thrift.skip(of),
+    })
+}
+
 /// The decoder goes by a field's number alone, so it would read other structures than those measured.
 fn mistyped() -> Error {
     damaged("a field of its footer has the wrong type")
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::super::craft::*;
+    use super::*;
+
+    const MIB: u64 = 1 << 20;
+    /// What a name adds to a path, besides its bytes.
+    const PART: u64 = 2 * size_of::<String>() as u64;
+
+    fn named(name: &str) -> Vec<u8> {
+        closed(&[binary(4, name.as_bytes())])
+    }
+
+    fn schema_size(nodes: &[Vec<u8>]) -> Result<u64> {
+        decoded_size(&closed(&[list(2, nodes)]))
+    }
+
+    #[test]
+    fn the_end_of_a_file_must_frame_a_footer() {
+        for (bytes, cause) in [
+            (&b"PAR1"[..], "cut short"),
+            (b"PAR1\0\0\0\0PAR2", "does not end with PAR1"),
+            (b"PARE\0\0\0\0PARE", "encrypted"),
+            (b"\0\x01\0\0\0PAR1", "version"),
+            (b"\0\x02\0\0\0PAR1", "longer than the file"),
+        ] {
+            refuses(read(&on_disk(bytes)), cause);
+        }
+    }
+
+    #[test]
+    fn a_footer_may_have_128_mib() {
+        let padded = |length: u64| {
+            let mut file = on_disk(&closed(&[int(1, 1), list(2, &[named("m")]), long(3, 7), list(4, &[])]));
+            file.seek(SeekFrom::Start(length)).unwrap();
+            file.write_all(&[(length as u32).to_le_bytes(), *b"PAR1"].concat()).unwrap();
+            read(&file)
+        };
+        assert_eq!(padded(128 * MIB).unwrap().file_metadata().num_rows(), 7);
+        refuses(padded(128 * MIB + 1), "the footer is larger than the limit of 128 MiB");
+    }
+
+    #[test]
+    fn every_node_path_and_element_is_counted() {
+        let nodes = [parent("root", 2), parent("a", 1), parent("bb", 1), named("ccc"), named("ddddd")];
+        let paths = ["root", "root a", "root a bb", "root a bb ccc", "root ddddd"];
+        let names: u64 = paths.iter().flat_map(|path| path.split(' ')).map(|name| PART + name.len() as u64).sum();
+        let with_three = closed(&[list(1, &[vec![0], vec![0], vec![0]]), long(2, 1)]);
+        let footer = closed(&[
+            int(1, 1),
+            list(2, &nodes),
+            long(3, 0),
+            list(4, &[with_three.clone(), with_three]),
+            list(5, &[vec![0]]),
+            binary(6, b"a writer"),
+            list(7, &[vec![0]]),
+            list(0x7fff, &[vec![0]]),
+        ]);
+        assert_eq!(decoded_size(&footer).unwrap(), 5 * NODE_BYTES + names + 10 * ELEMENT_BYTES);
+    }
+
+    #[test]
+    fn a_schema_may_have_128_levels_and_take_128_mib() {
+        let nested = |levels| schema_size(&[vec![parent("g", 1); levels], vec![named("v")]].concat());
+        nested(128).unwrap();
+        refuses(nested(129), "128 levels");
+
+        let root = "r".repeat(130_000);
+        let used = 1001 * (NODE_BYTES + PART + 130_000) + 1000 * PART;
+        let taking = |size: u64| {
+            let last = named(&"v".repeat((size - used) as usize));
+            schema_size(&[vec![parent(&root, 1000)], vec![named(""); 999], vec![last]].concat())
+        };
+        assert_eq!(taking(128 * MIB).unwrap(), 128 * MIB);
+        refuses(taking(128 * MIB + 1), "the schema is larger than the limit of 128 MiB");
+    }
+
+    #[test]
+    fn the_decoder_can_find_no_other_schema_than_the_one_measured() {
+        let schema = list(2, &[named("m")]);
+        for wrong in [binary(1, b""), binary(2, b""), binary(4, b""), int(6, 0), binary(0x1_0002, b""), int(-1, 0)] {
+            refuses(decoded_size(&closed(&[schema.clone(), wrong])), "wrong type");
+        }
+        for number in [4, 5, 7, 8] {
+            refuses(decoded_size(&closed(&[list(number, &[]), schema.clone()])), "before the schema");
+        }
+
+        let logical = |kind, fields: &[Vec<u8>]| structure(10, &[structure(kind, fields)]);
+        let unit = |of| structure(2, &[field(1, of, &[0])]);
+        for right in [
+            [int(1, 0), int(9, 0), binary(11, b"")].concat(),
+            logical(1, &[]),
+            logical(5, &[int(1, 2), int(2, 9), binary(3, b"")]),
+            logical(7, &[field(1, TRUE, b""), unit(STRUCT)]),
+            logical(8, &[field(1, FALSE, b""), unit(STRUCT)]),
+            logical(10, &[field(1, BYTE, &[8]), field(2, TRUE, b"")]),
+            logical(16, &[field(1, BYTE, &[1])]),
+            logical(17, &[binary(1, b"crs")]),
+            logical(18, &[binary(1, b"crs"), int(2, 0)]),
+            logical(99, &[binary(1, b"")]),
+        ] {
+            schema_size(&[closed(&[right])]).unwrap();
+        }
+        for wrong in [
+            binary(1, b""),
+            int(4, 0),
+            binary(5, b""),
+            binary(10, b""),
+            binary(0x1_0005, b""),
+            structure(10, &[binary(5, b"")]),
+            logical(0x1_0005, &[]),
+            logical(5, &[binary(1, b"")]),
+            logical(5, &[binary(0x1_0001, b"")]),
+            logical(8, &[unit(BINARY)]),
+            logical(10, &[binary(1, b"")]),
+            logical(16, &[binary(1, b"")]),
+            logical(17, &[int(1, 0)]),
+            logical(18, &[binary(2, b"")]),
+        ] {
+            refuses(schema_size(&[closed(&[wrong])]), "wrong type");
+        }
+    }
 }

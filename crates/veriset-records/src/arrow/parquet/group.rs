@@ -170,3 +170,47 @@ impl Iterator for Feed {
 fn unexpected() -> ParquetError {
     ParquetError::General("a column is not a flat one".into())
 }
+
+#[cfg(test)]
+mod tests {
+    use arrow_array::{ArrayRef, BinaryViewArray, FixedSizeBinaryArray, Int32Array, StringViewArray};
+    use parquet::arrow::{ProjectionMask, parquet_to_arrow_field_levels};
+
+    use super::super::craft::*;
+    use super::super::footer;
+    use super::*;
+
+    /// The memory that a batch is allowed, and the rows in each piece, for nulls that take `width` bytes each.
+    fn cut(width: i64, rows: i64) -> (u64, Vec<usize>) {
+        let column = [leaf(FIXED, true), int(2, width)].concat();
+        let file = Arc::new(on_disk(&file(&column, rows, &[(rows, &nulls(rows), &[])])));
+        let metadata = footer::read(&file).unwrap();
+        let levels =
+            parquet_to_arrow_field_levels(metadata.file_metadata().schema_descr(), ProjectionMask::all(), None);
+        let projection = Projection { file, levels: levels.unwrap(), metadata, leaves: vec![0] };
+        let mut group = Group::open(&projection, 0, 10..10 + rows as u64).unwrap();
+        let pieces = std::iter::from_fn(|| group.next().unwrap()).take(100).map(|piece| piece.num_rows()).collect();
+        (group.shared.batch_bytes, pieces)
+    }
+
+    #[test]
+    fn wide_rows_come_in_small_batches_and_smaller_pieces() {
+        assert_eq!(cut(1, 5000), (2048 * 32, vec![2048, 2048, 904]));
+        assert_eq!(cut(64 << 10, 260), (8 << 20, [vec![16; 16], vec![4]].concat()));
+        assert_eq!(cut(8 << 20, 3), (16 << 20, vec![1, 1, 1]));
+    }
+
+    #[test]
+    fn a_row_is_bounded_by_the_longest_text_of_each_column() {
+        let bound = |width| {
+            let columns: [ArrayRef; 4] = [
+                Arc::new(StringViewArray::from(vec!["seven..", ""])),
+                Arc::new(BinaryViewArray::from(vec![&b""[..], b"five."])),
+                Arc::new(FixedSizeBinaryArray::new_null(width, 2)),
+                Arc::new(Int32Array::from(vec![1, 2])),
+            ];
+            longest_row(&RecordBatch::try_from_iter(columns.map(|column| ("v", column))).unwrap())
+        };
+        assert_eq!([bound(3), bound(8 << 20)], [7 + 10 + 6, 16 << 20]);
+    }
+}

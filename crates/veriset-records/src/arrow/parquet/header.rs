@@ -70,3 +70,65 @@ fn encoding(number: u32) -> Result<Encoding> {
     let known = Encoding::VARIANTS.iter().find(|encoding| **encoding as u32 == number);
     known.copied().ok_or_else(|| Error::new(format_args!("the Parquet encoding number {number} is not supported")))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::craft::*;
+    use super::super::thrift::TRUE;
+    use super::*;
+
+    fn read(bytes: &[u8]) -> Result<Header> {
+        Header::read(&mut Thrift::new(bytes))
+    }
+
+    #[test]
+    fn each_kind_of_page_has_its_own_fields() {
+        let first = read(&header(DATA, &[9, DELTA, RLE, PLAIN], 20, 10, &int(4, -2))).unwrap();
+        assert_eq!((first.decoded, first.stored, first.crc), (20, 10, Some(0xffff_fffe)));
+        assert!(matches!(
+            first.page.unwrap(),
+            Page::DataPage {
+                num_values: 9,
+                encoding: Encoding::DELTA_BYTE_ARRAY,
+                def_level_encoding: Encoding::RLE,
+                rep_level_encoding: Encoding::PLAIN,
+                ..
+            }
+        ));
+        assert!(read(&page(INDEX, &[], b"")).unwrap().page.is_none());
+        let dictionary = read(&page(DICTIONARY, &[5, PLAIN], b"")).unwrap().page.unwrap();
+        assert!(matches!(dictionary, Page::DictionaryPage { num_values: 5, encoding: Encoding::PLAIN, .. }));
+
+        for (flag, expected) in [
+            (vec![], true),
+            (field(7, TRUE, b""), true),
+            (field(7, FALSE, b""), false),
+            (field(9, FALSE, b""), true),
+            ([field(7, FALSE, b""), structure(8, &[])].concat(), false),
+        ] {
+            let second = read(&header(DATA_V2, &[9, 2, 8, RLE, 4, 1], 0, 0, &structure(8, &[flag]))).unwrap();
+            assert!(matches!(
+                second.page.unwrap(),
+                Page::DataPageV2 {
+                    num_values: 9,
+                    num_nulls: 2,
+                    num_rows: 8,
+                    encoding: Encoding::RLE,
+                    def_levels_byte_len: 4,
+                    rep_levels_byte_len: 1,
+                    is_compressed,
+                    ..
+                } if is_compressed == expected
+            ));
+        }
+    }
+
+    #[test]
+    fn what_is_missing_or_unknown_is_refused() {
+        refuses(read(&page(DATA, &[1, PLAIN, RLE], b"")), "incomplete");
+        refuses(read(&closed(&[int(1, INDEX), int(2, 0)])), "incomplete");
+        refuses(read(&page(4, &[], b"")), "unknown kind");
+        refuses(read(&data(1, 99, b"")), "encoding number 99");
+        refuses(read(&data(-1, PLAIN, b"")), "out of range");
+    }
+}

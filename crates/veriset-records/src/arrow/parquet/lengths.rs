@@ -130,3 +130,87 @@ impl<'a> Deltas<'a> {
 fn malformed() -> Error {
     damaged("the lengths in a page are malformed")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::craft::*;
+    use super::super::header::Header;
+    use super::*;
+
+    fn measure(kind: i64, own: &[i64], body: &[u8], is_nullable: bool) -> Result<u64> {
+        let mut page = Header::read(&mut Thrift::new(&header(kind, own, 0, 0, &[])[..]))?.page.unwrap();
+        let (Page::DataPage { buf, .. } | Page::DataPageV2 { buf, .. } | Page::DictionaryPage { buf, .. }) = &mut page;
+        *buf = body.to_vec().into();
+        longest(&page, is_nullable)
+    }
+
+    fn all(data: &[u8]) -> Result<Vec<i64>> {
+        let mut lengths = Deltas::new(data, 1000)?;
+        std::iter::from_fn(|| lengths.next().transpose()).map(|length| Ok(length? as i64)).collect()
+    }
+
+    #[test]
+    fn the_longest_value_is_found_in_any_encoding_after_any_levels() {
+        const BIT_PACKED: i64 = 4;
+        const RLE_DICTIONARY: i64 = 8;
+        let values = plain(&[b"ab", b"seven..", b""]);
+        for (encoding, values, expected) in [
+            (PLAIN, values.clone(), 7),
+            (DELTA_LENGTH, deltas(&[2, 7, 0]), 7),
+            (DELTA, [deltas(&[0, 2, 5]), deltas(&[4, 6, 1])].concat(), 8),
+            (RLE_DICTIONARY, values.clone(), 0),
+        ] {
+            for (kind, own, levels, is_nullable) in [
+                (DATA, &[9, encoding, RLE, RLE][..], &b""[..], false),
+                (DATA, &[9, encoding, RLE, RLE], b"\x03\0\0\0\xff\xff\xff", true),
+                (DATA, &[9, encoding, BIT_PACKED, RLE], b"\xff\xff", true),
+                (DATA_V2, &[9, 6, 9, encoding, 3, 2], &[0xff; 5], true),
+            ] {
+                let found = measure(kind, own, &[levels, &values].concat(), is_nullable);
+                assert_eq!(found.unwrap(), expected, "{own:?}");
+            }
+        }
+        // Older writers name the encoding of a dictionary `PLAIN_DICTIONARY`.
+        assert_eq!(measure(DICTIONARY, &[3, 2], &values, true).unwrap(), 7);
+        assert_eq!(measure(DICTIONARY, &[1, 2], &values, true).unwrap(), 2);
+        refuses(measure(DATA, &[1, PLAIN, RLE, RLE], b"\x01\0\0\0", true), "malformed");
+    }
+
+    #[test]
+    fn differences_of_every_width_are_unpacked() {
+        for bits in 0..32 {
+            for count in [1, 2, 33, 34, 129, 130, 300] {
+                let scattered = |i: i64| (i * i * 0x9e37_79b9 + 0x7fff_ffff) % (1 << bits);
+                let values: Vec<_> = (0..count).map(scattered).collect();
+                let data = [&deltas(&values)[..], b"rest"].concat();
+                assert_eq!(all(&data).unwrap(), values);
+                assert_eq!(Deltas::new(&data, count as u32).unwrap().end().unwrap(), b"rest");
+            }
+        }
+        let widest = [0, i32::MAX.into(), 0];
+        assert_eq!(all(&deltas(&widest)).unwrap(), widest);
+    }
+
+    #[test]
+    fn malformed_differences_are_refused() {
+        let start = |block, runs, count| [unsigned(block), unsigned(runs), unsigned(count), signed(5)].concat();
+        for (block, runs) in [(8, 1), (128, 4), ((1 << 24) - 8, 1)] {
+            assert_eq!(all(&start(block, runs, 1)).unwrap(), [5]);
+        }
+        let whole = deltas(&[1, 5, 2]);
+        for data in [
+            start(128, 0, 1),
+            start(0, 1, 1),
+            start(12, 1, 1),
+            start(1 << 24, 1, 1),
+            start(1 << 25, 1, 1),
+            start(128, 4, 1001),
+            [start(8, 1, 2), vec![0, 33], vec![0; 33]].concat(),
+            [start(128, 4, 2), vec![0; 4]].concat(),
+            whole[..whole.len() - 1].to_vec(),
+            deltas(&[0, -1]),
+        ] {
+            refuses(all(&data), "malformed");
+        }
+    }
+}

@@ -22,3 +22,17 @@ fn reserved(length: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(length).map(|()| bytes).map_err(|_| Error::out_of_memory(length))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::craft::refuses;
+    use super::*;
+
+    #[test]
+    fn memory_that_cannot_be_had_is_an_error() {
+        assert_eq!(zeroed(3).unwrap(), [0; 3]);
+        require(1).unwrap();
+        refuses(zeroed(usize::MAX), "not enough memory");
+        refuses(require(u64::MAX), "not enough memory");
+    }
+}

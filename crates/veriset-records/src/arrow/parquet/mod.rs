@@ -4,12 +4,16 @@
 //! measured first, and the pages are read and checked here.
 
 mod codec;
+#[cfg(test)]
+mod craft;
 mod footer;
 mod group;
 mod header;
 mod lengths;
 mod memory;
 mod pages;
+#[cfg(test)]
+mod tests;
 mod thrift;
 
 use std::fs::File;
@@ -61,6 +65,10 @@ pub(super) fn open(origin: Origin, plan: &Plan, progress: &mut Progress) -> Resu
         let end = end.ok_or_else(wrong_row_count)?;
         groups.push((index, total as u64..end as u64));
         total = end;
+    }
+    // Some old writers leave the file's own count at zero, so only a shortfall is a fault.
+    if total < metadata.file_metadata().num_rows() {
+        return Err(wrong_row_count());
     }
     progress.total = Some(total as u64);
 

@@ -58,7 +58,9 @@ impl Weights {
 
 impl Pages {
     pub(super) fn new(file: Arc<File>, chunk: &ColumnChunkMetaData, rows: Range<u64>) -> Result<Self> {
-        let start = u64::try_from(chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset()));
+        // Some writers give the offset 0 where there is no dictionary.
+        let dictionary = chunk.dictionary_page_offset().filter(|&offset| offset != 0);
+        let start = u64::try_from(dictionary.unwrap_or(chunk.data_page_offset()));
         let (Ok(start), Ok(length)) = (start, u64::try_from(chunk.compressed_size())) else {
             return Err(damaged("a column's place is out of range"));
         };
@@ -202,3 +204,6 @@ fn index_bytes(page: &Page) -> u64 {
     };
     each * u64::from(page.num_values())
 }
+
+#[cfg(test)]
+mod tests;

@@ -7,6 +7,7 @@ use crate::Result;
 
 pub(super) const TRUE: u8 = 1;
 pub(super) const FALSE: u8 = 2;
+pub(super) const BYTE: u8 = 3;
 pub(super) const I32: u8 = 5;
 pub(super) const I64: u8 = 6;
 pub(super) const BINARY: u8 = 8;
@@ -52,7 +53,7 @@ impl<R: Read> Thrift<R> {
         self.depth += 1;
         match of {
             TRUE | FALSE => {}
-            3 => self.skip_bytes(1)?,
+            BYTE => self.skip_bytes(1)?,
             4 | I32 | I64 => drop(self.unsigned()?),
             7 => self.skip_bytes(8)?,
             BINARY => drop(self.skip_binary()?),
@@ -114,5 +115,77 @@ impl<R: Read> Thrift<R> {
 
 /// A boolean is part of its field's header, but takes a byte in a collection.
 fn in_collection(of: u8) -> u8 {
-    if matches!(of, TRUE | FALSE) { 3 } else { of }
+    if matches!(of, TRUE | FALSE) { BYTE } else { of }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::craft::{refuses, signed};
+    use super::*;
+
+    fn reading(bytes: &[u8]) -> Thrift<&[u8]> {
+        Thrift::new(bytes)
+    }
+
+    #[test]
+    fn a_value_of_any_type_is_skipped_exactly() {
+        for (of, value) in [
+            (TRUE, &b""[..]),
+            (FALSE, b""),
+            (BYTE, b"\x80"),
+            (4, b"\x80\x01"),
+            (I32, b"\x80\x80\x01"),
+            (I64, b"\x7f"),
+            (7, &[0xff; 8]),
+            (BINARY, b"\x02\x80\x80"),
+            (LIST, b"\x00"),
+            (LIST, b"\x21\x01\x02"),
+            (LIST, b"\x12\x02"),
+            (LIST, b"\xf8\x02\x01a\x00"),
+            (10, b"\x25\x80\x01\x02"),
+            (11, b"\x00"),
+            (11, b"\x02\x81\x01a\x01\x00\x02"),
+            (11, b"\x01\x17\x01eight..."),
+            (STRUCT, b"\x15\x02\x11\x08\x40\x01x\x00"),
+            (13, &[0xff; 16]),
+        ] {
+            let followed = [value, b"rest"].concat();
+            let mut thrift = reading(&followed);
+            thrift.skip(of).unwrap();
+            assert_eq!(thrift.input, b"rest", "{of}: {value:?}");
+            (0..value.len()).for_each(|cut| refuses(reading(&value[..cut]).skip(of), "cut short"));
+        }
+        [0, 14, 15].into_iter().for_each(|of| refuses(reading(&[0; 20]).skip(of), "unknown type"));
+    }
+
+    #[test]
+    fn fields_are_numbered_by_steps_or_in_full() {
+        let mut seen = Vec::new();
+        let note = |_: &mut Thrift<&[u8]>, number, of| {
+            seen.push((number, of));
+            Ok(())
+        };
+        reading(b"\x11\xf2\x01\x06\x21\x02\x01\x00").structure(note).unwrap();
+        assert_eq!(seen, [(1, TRUE), (16, FALSE), (3, TRUE), (5, TRUE), (-1, FALSE)]);
+    }
+
+    #[test]
+    fn nesting_is_limited_and_siblings_do_not_add_to_it() {
+        let nested = |levels: usize| [vec![0x1c; levels - 1], vec![0; levels]].concat();
+        reading(&nested(32)).skip(STRUCT).unwrap();
+        refuses(reading(&nested(33)).skip(STRUCT), "nested too deeply");
+        reading(&[&[0xfc, 40][..], &nested(31).repeat(40)].concat()).skip(LIST).unwrap();
+    }
+
+    #[test]
+    fn numbers_are_read_to_the_ends_of_their_range() {
+        for number in [0, 1, -1, 2, -2, 63, 64, -65, 8192, i64::MAX, i64::MIN] {
+            assert_eq!(reading(&signed(number)).signed().unwrap(), number);
+        }
+        refuses(reading(&[&[0x80; 10][..], &[0]].concat()).unsigned(), "too long");
+        for count in [0, 2, i32::MAX as u32] {
+            assert_eq!(reading(&signed(count.into())).count().unwrap(), count);
+        }
+        [-1, 1 << 31, 1 << 32].into_iter().for_each(|count| refuses(reading(&signed(count)).count(), "out of range"));
+    }
 }
