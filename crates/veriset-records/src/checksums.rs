@@ -12,7 +12,7 @@ use crate::lines::each_line;
 use crate::plan::Plan;
 use crate::scan::{Endings, check_utf8, whole_lines};
 use crate::source::{Opened, Syntax};
-use crate::{Error, Result};
+use crate::{Error, MAX_ROW, Result};
 
 const SIGNED: &[u8] = b"-----BEGIN PGP SIGNED MESSAGE-----";
 /// The SHA-2 hashes, which their number of digits tells apart.
@@ -65,6 +65,9 @@ impl Syntax for Checksums {
         self.endings.check(bytes, chunk.line)?;
         let mut part = Part::Plain;
         if chunk.index == 0 && bytes.starts_with(SIGNED) {
+            if bytes.len() > MAX_ROW {
+                return Err(self.too_long(bytes).at(chunk.line));
+            }
             part = Part::Headers;
             self.is_signed.store(true, Ordering::Relaxed);
         }

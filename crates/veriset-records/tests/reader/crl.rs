@@ -1,6 +1,7 @@
 //! Revocation lists that are put together here byte by byte, so that every check can be made to fail.
 
-use std::io::{Read, repeat};
+mod limits;
+mod signatures;
 
 use aws_lc_rs::signature::{Ed25519KeyPair, KeyPair};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -284,11 +285,21 @@ fn coverage_is_by_key_kind_and_distribution_point() {
 }
 
 #[test]
-fn a_list_past_the_limit_is_refused_by_its_header() {
+fn what_does_not_bear_on_revocation_is_passed_over() {
+    let optional = der(0x30, &[&[6, 3, 0x55, 0x1d, 99], &der(4, &[&[5, 0]])]);
+    let (hold_instruction, invalidity_date) = (extension(23, &[6, 1, 0x2a]), extension(24, &day(1)));
+    let entries = entry(1, 1, &[optional.clone(), hold_instruction, invalidity_date].concat());
+    let list = ca().raw_list(2, &entries, &[optional, extension(35, &[0x30, 0])].concat());
+    assert_eq!(publish(&[&list]).unwrap().revoked, ["01 keyCompromise"]);
+}
+
+#[test]
+fn a_list_names_its_columns_and_notes_what_it_lacks() {
     let mut options = Options::default();
     options.issuer = Some(ca().certificate(&[]));
-    for start in [&b"\x30\x84\x08\0\0\0"[..], b"-----BEGIN X509 CRL-----\nMIQIAAAA\n"] {
-        let endless = Input::stream("f", start.chain(repeat(b'\n')));
-        assert_says(&Entries::open(endless, &options, &[], None).err().unwrap(), &["128 MiB"]);
-    }
+    let lists = [ca().list(1, &[], &number(1)), ca().sign(&[ED25519, &ca().0, &day(2)])].concat();
+    let opened = Elements::open(input("f.crl", lists), &options).unwrap();
+    assert_eq!(opened.columns(), ["serial", "date", "reason"]);
+    let notes = opened.for_each(|_| Ok::<_, Error>(())).unwrap().notes.join("\n");
+    assert!(notes.contains("passed over a list in f.crl") && notes.contains("no next update"), "{notes}");
 }

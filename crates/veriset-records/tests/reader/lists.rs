@@ -40,7 +40,9 @@ fn what_is_not_a_strong_checksum_is_refused() {
     for (line, cause) in [
         (format!("{}  a", &sum[..32]), "MD5"),
         (format!("SHA1 (a) = {}", &sum[..40]), "SHA-1"),
-        (format!("{}  a", &sum[1..]), "63 digits"),
+        (format!("{}  a", &sum[1..]), "no SHA-2 checksum has 63 digits"),
+        (format!("(a) = {sum}"), "not a checksum"),
+        (format!("SHA256 (a) = {}", "z".repeat(64)), "not a checksum"),
         (format!("SHA512 (a) = {sum}"), "not a SHA-2"),
         (format!("SHA3-256 (a) = {sum}"), "not a SHA-2"),
         (format!("{sum}  "), "not a checksum"),
@@ -76,4 +78,66 @@ fn a_lone_carriage_return_adds_no_entry() {
     refused("f", "A: 1\nB: x\r\rA: 2\n", "format=deb822", &["line 2", "carriage return"]);
     let apart = "A: 1\n\n".repeat(100_000) + &"A: 2\r\r".repeat(100_000);
     refused("f", apart, "format=deb822", &["carriage return"]);
+}
+
+/// The batches in which a text is read, when it is cut about every `piece` bytes.
+fn batches(text: &str, format: &str, piece: usize) -> Result<Vec<Vec<Vec<u8>>>, Error> {
+    let (mut options, mut all) = (options(&format!("format={format}")), Vec::new());
+    options.piece = piece.try_into().ok();
+    let keep = |rows| {
+        all.push(rows);
+        Ok::<_, Error>(())
+    };
+    Elements::open(input("f", text), &options)?
+        .map_in_order(|batch| Ok(batch.iter().map(<[u8]>::to_vec).collect()), keep)?;
+    Ok(all)
+}
+
+#[test]
+fn a_list_is_cut_between_its_entries_unless_it_is_signed() {
+    let sums = format!("{}  a\n", "0f".repeat(32)).repeat(6);
+    let signed = format!(
+        "-----BEGIN PGP SIGNED MESSAGE-----\n\n{sums}-----BEGIN PGP SIGNATURE-----\n-----END PGP SIGNATURE-----\n"
+    );
+    let paragraphs = "A: 1\n b\nC: 2\n\n".repeat(6);
+    for (text, format, is_cut) in [
+        (&sums, "checksums", true),
+        (&signed, "checksums", false),
+        (&paragraphs, "deb822", true),
+        (&paragraphs.replace('\n', "\r\n"), "deb822", true),
+    ] {
+        let whole = batches(text, format, 0).unwrap().concat();
+        assert_eq!(whole.len(), 6);
+        for piece in 1..40 {
+            let read = batches(text, format, piece).unwrap();
+            assert_eq!((read.concat(), read.iter().all(|batch| batch.len() < 6)), (whole.clone(), is_cut), "{piece}");
+        }
+    }
+}
+
+#[test]
+fn a_list_has_only_its_own_columns() {
+    let opened = Elements::open(input("f", ""), &options("format=checksums")).unwrap();
+    assert_eq!(opened.columns(), ["file", "checksum"]);
+    refused("f", "A: 1\n", "format=deb822 columns=a,b", &["no column \"b\""]);
+}
+
+#[test]
+fn a_paragraph_may_have_16_mib() {
+    let text = |length: usize| format!("A: 1\n\nB: 1\nC: {}\n", "x".repeat(length - 8));
+    assert_eq!(batches(&text(16 << 20), "deb822", 17 << 20).unwrap().concat().len(), 2);
+    refused("f", text((16 << 20) + 1), "format=deb822", &["line 3: the paragraph is longer than the limit of 16 MiB"]);
+}
+
+#[test]
+fn a_signed_list_may_have_16_mib() {
+    let signed = |length: usize| {
+        let start = "-----BEGIN PGP SIGNED MESSAGE-----\n\n#";
+        let end = format!("\n{}  a\n-----BEGIN PGP SIGNATURE-----\n-----END PGP SIGNATURE-----\n", "0f".repeat(32));
+        checksums([start, &"x".repeat(length - start.len() - end.len()), &end].concat())
+    };
+    assert_eq!(signed(16 << 20).unwrap().len(), 1);
+    for length in [(16 << 20) + 1, 17 << 20] {
+        assert_says(&signed(length).unwrap_err(), &["the signed list is longer than the limit of 16 MiB"]);
+    }
 }
