@@ -1,10 +1,12 @@
-//! `check`, and the read options as the commands take them. `revoked` is tested by `scripts/services/crl`.
+//! `check`, `revocation`, and the read options as the commands take them. `scripts/services/crl` tests `revoked`.
 #![cfg(all(feature = "cli", feature = "dictionary"))]
 
 #[path = "../common/mod.rs"]
 mod common;
 #[cfg(all(target_os = "linux", feature = "parquet", feature = "multiset"))]
 mod parquet;
+#[cfg(feature = "crl")]
+mod revocation;
 
 use common::Sandbox;
 

@@ -1,0 +1,39 @@
+//! The times at which a list's word holds. `revocation/make.sh` wrote the files.
+
+use std::time::{Duration, UNIX_EPOCH};
+
+use veriset::dictionary::{Client, Trust};
+use veriset::records::{Certificate, Revocation, revocation};
+
+use crate::published;
+
+const FILES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/lists/revocation");
+const DAY: Duration = Duration::from_secs(86_400);
+const SECOND: Duration = Duration::from_secs(1);
+
+#[test]
+fn a_list_speaks_from_five_minutes_before_it_is_made_until_the_next_is_due() {
+    let sandbox = published(&format!("cp '{FILES}'/* .; mv list.crl list"), "--issuer ca.pem");
+    let trust: Trust = String::from_utf8(sandbox.read("trust")).unwrap().trim().parse().unwrap();
+    let client = Client::new(sandbox.path("store"), &trust).unwrap().state_folder(sandbox.path("seen"));
+    let version = client.newest().unwrap();
+    let ask = |name: &str, now| revocation(&version, &Certificate::all(&sandbox.read(name)).unwrap()[0], now).unwrap();
+    let made = UNIX_EPOCH + 19_784 * DAY;
+    let (earliest, due) = (made - 300 * SECOND, made + 7 * DAY);
+
+    for now in [earliest, made, due] {
+        assert!(matches!(ask("revoked.pem", now),
+            Revocation::Revoked { date, reason, as_of, .. } if (date, &*reason, as_of) == (made - DAY, "superseded", made)));
+        // One expires as the list is made, and the other a second before.
+        assert!(matches!(ask("expiring.pem", now),
+            Revocation::NotRevoked { as_of, until, .. } if (as_of, until) == (made, Some(due))));
+        assert!(matches!(ask("expired.pem", now), Revocation::NotCovered { cause, .. } if cause.contains("expired")));
+    }
+    for (name, is_listed) in [("revoked.pem", true), ("expiring.pem", false)] {
+        assert!(
+            matches!(ask(name, earliest - SECOND), Revocation::NotCovered { cause, .. } if cause.contains("future"))
+        );
+        assert!(matches!(ask(name, due + SECOND),
+            Revocation::Stale { since, listed, .. } if (since, listed) == (due, is_listed)));
+    }
+}
