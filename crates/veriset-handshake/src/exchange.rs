@@ -11,21 +11,21 @@ use crate::hash::random;
 
 pub(crate) type Share = [u8; 32];
 
-/// One side's secret, for one handshake.
-pub(crate) struct Exchange(pub(crate) Zeroizing<[u8; 32]>);
+/// One side's secret, for one handshake. It is boxed so that taking a first message out of a pool leaves no copy there.
+pub(crate) struct Exchange(pub(crate) Box<Zeroizing<[u8; 32]>>);
 
 impl Exchange {
     pub(crate) fn new() -> Self {
-        Self(Zeroizing::new(random()))
+        Self(Box::new(Zeroizing::new(random())))
     }
 
     pub(crate) fn share(&self) -> Share {
-        MontgomeryPoint::mul_base_clamped(*self.0).0
+        MontgomeryPoint::mul_base_clamped(**self.0).0
     }
 
     /// Any share will do. One of small order gives zero, but only the peer can send it, who could as well tell its own
     /// secret.
     pub(crate) fn agree(&self, theirs: &Share) -> Zeroizing<[u8; 32]> {
-        Zeroizing::new(Zeroizing::new(MontgomeryPoint(*theirs).mul_clamped(*self.0)).0)
+        Zeroizing::new(Zeroizing::new(MontgomeryPoint(*theirs).mul_clamped(**self.0)).0)
     }
 }

@@ -2,6 +2,7 @@
 
 mod attacks;
 mod channel;
+mod exchange;
 mod groups;
 mod handshake;
 mod ihme;

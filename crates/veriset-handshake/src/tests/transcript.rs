@@ -33,7 +33,7 @@ impl Transcript {
         let credentials: Vec<_> = self.0[&format!("{role} credentials")].split(' ').map(read).collect();
         let mut first = Member::new(&credentials, &[], credentials.len()).unwrap().prepare();
         let offer = self.bytes(message)[3..][..first.offer.len()].to_vec();
-        *first.exchange.0 = self.key(&format!("{role} exchange secret"));
+        **first.exchange.0 = self.key(&format!("{role} exchange secret"));
         assert_eq!((&first.offer[..68], &first.exchange.share()[..]), (&offer[..68], &offer[68..100]));
         first.offer = offer;
         for ((t, _), frozen) in first.secrets.iter_mut().zip(self.0[&format!("{role} exponents")].split(' ')) {
