@@ -149,7 +149,7 @@ impl Engine for State {
                     Direction::Remove => trapdoor.remove(self.value.into(), &elements)?.into(),
                 };
                 work.progress.begin("accumulating", Some(count as u64));
-                fixed_base::multiples(&smaller, &trapdoor.powers(count + 1), work.progress)?
+                fixed_base::multiples(&smaller, &trapdoor.powers(count), work.progress)?
             }
             None => {
                 let changed: std::collections::HashSet<Id> = changed.iter().map(|entry| entry.id).collect();

@@ -139,6 +139,14 @@ fn errors_that_cancel_in_a_plain_sum_fail_a_batch() {
 }
 
 #[test]
+fn the_weights_of_a_batch_have_128_random_bits() {
+    let weights: Vec<_> = random_weights(32).unwrap().iter().map(Scalar::to_bytes_le).collect();
+    for byte in 0..32 {
+        assert_eq!(weights.iter().any(|weight| weight[byte] != 0), byte < 16, "byte {byte}");
+    }
+}
+
+#[test]
 fn imported_powers_are_checked() {
     let import = |g1: &[G1Affine], g2: &[[u8; 96]]| {
         BilinearKzg::import(&g1.iter().map(G1Affine::to_compressed).collect::<Vec<_>>(), g2, &())

@@ -84,6 +84,47 @@ fn a_state_cannot_exceed_its_capacity_or_repeat_a_member() {
 }
 
 #[test]
+fn the_ids_of_a_witness_rise_strictly() {
+    let bytes = with_secret(Bloom::default()).set(3, &["a", "b"]).prove(&["a", "b"], None, &()).unwrap().to_bytes();
+    let (head, low, high) = (&bytes[..47], &bytes[47..79], &bytes[79..]);
+    assert!(Witness::from_bytes(&[head, low, high].concat()).is_ok());
+    for ids in [[high, low], [low, low]] {
+        assert!(matches!(Witness::from_bytes(&[head, &ids.concat()].concat()), Err(Error::Damaged(_))));
+    }
+}
+
+#[test]
+fn changes_have_no_empty_step_and_end_in_their_own_scheme() {
+    let case = with_secret(Bilinear::with_subset_limit(1));
+    let bytes = case.set(3, &["a"]).add(&["b"], case.secret(), &()).unwrap().to_bytes();
+    let (no_ids, as_kzg) =
+        (resealed(&bytes, |body| drop(body.splice(54..87, [0]))), resealed(&bytes, |body| body[5] = 4));
+    for bytes in [no_ids, as_kzg] {
+        assert!(matches!(Changes::from_bytes(&bytes), Err(Error::Damaged(_))));
+    }
+}
+
+#[test]
+fn a_filter_takes_exactly_the_most_marks_that_its_error_rate_allows() {
+    // Half of 554 positions, and 8,192 less 128·16·ln 2.
+    for (scheme, most) in [(&Bloom::default() as &dyn Scheme, 277), (&Nyberg::default(), 6772)] {
+        let empty = Accumulator::with_capacity(scheme, 3, &[""; 0], None, &()).unwrap();
+        let marked = |count: usize| {
+            resealed(empty.public().as_bytes(), |body| (0..count).for_each(|at| body[49 + at / 8] |= 1 << (at % 8)))
+        };
+        assert!(Public::from_bytes(&marked(most)).unwrap().error_bits().unwrap() >= 128.0);
+        assert!(matches!(Public::from_bytes(&marked(most + 1)), Err(Error::Parameters(_))));
+    }
+}
+
+#[test]
+fn the_kind_of_rsa_primes_is_stored() {
+    for (scheme, byte) in [(Rsa::default(), 0), (Rsa::two_universal(), 1)] {
+        assert_eq!(rsa(scheme).set(1, &[""; 0]).public().as_bytes()[6], byte);
+    }
+}
+
+#[test]
 fn weak_rsa_parameters_are_refused() {
     let set = rsa(Rsa::default()).set(3, &["a"]);
     let (modulus, base, value) = (7..391, 391..775, 775..1159);

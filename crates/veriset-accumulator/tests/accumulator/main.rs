@@ -2,7 +2,9 @@
 #![cfg(feature = "bilinear")]
 
 mod formats;
+mod limits;
 mod model;
+mod progress;
 mod refusals;
 
 use veriset_accumulator::{Accumulator, Bilinear, BilinearKzg, Bloom, Nyberg, Rsa, Rsa2048, Scheme, Secret};

@@ -126,6 +126,18 @@ fn no_altered_witness_verifies() {
 }
 
 #[test]
+fn each_element_of_a_bilinear_witness_needs_its_proof() {
+    let set = with_secret(Bilinear::with_subset_limit(2)).set(2, &["a", "b"]);
+    let bytes = set.prove(&["a", "b"], None, &()).unwrap().to_bytes();
+    for length in [0, 1, 48, 95, 96, 97, 144] {
+        let mut bytes = bytes.clone();
+        bytes.resize(47 + 2 * 32 + length, 0);
+        let verdict = set.public().verify(&["a", "b"], &Witness::from_bytes(&bytes).unwrap(), None);
+        assert_eq!(verdict.is_ok(), length == 96, "{length}");
+    }
+}
+
+#[test]
 fn a_witness_is_for_its_own_elements_and_state() {
     for case in cases() {
         let (secret, mut set) = (case.secret(), case.set(4, &["a", "b", "c"]));

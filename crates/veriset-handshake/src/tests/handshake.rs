@@ -42,6 +42,26 @@ fn every_suite_works() {
 }
 
 #[test]
+fn the_least_and_the_greatest_number_are_carried_in_every_suite() {
+    for suite in [Suite::INSECURE_80, Suite::LEVEL_112, Suite::LEVEL_128, Suite::LEVEL_192] {
+        let (codec, mut bytes) = (crate::codec(suite, &[[1; 40], [2; 40]]).unwrap(), Vec::new());
+        let greatest = crate::codec::number_bound(suite).checked_sub(&Int::from(1)).unwrap();
+        // Π is just above 2^κ.
+        assert_eq!(greatest.bits(), suite.folds() * usize::from(suite.level()) + 1);
+        let numbers = [Int::from(0), greatest];
+        codec.encode_numbers(&numbers, &mut bytes);
+        assert_eq!(bytes.len(), 2 * suite.folds() * suite.element_len());
+        assert!(codec.decode_numbers(&bytes) == numbers, "{suite}");
+    }
+}
+
+#[test]
+fn the_longest_message_has_1024_slots() {
+    let lengths = [Suite::LEVEL_112, Suite::LEVEL_128, Suite::LEVEL_192].map(Suite::max_message_len);
+    assert_eq!(lengths, [21 * 15, 26 * 17, 42 * 25].map(|slot| 3 + 4 + 64 + 32 + 1024 * slot));
+}
+
+#[test]
 fn the_longest_message_is_as_long_as_the_suite_says() {
     let chess = authority_at(Suite::LEVEL_112, "chess");
     let (alice, bob, mut longest) = (member("alice", &[&chess], 1), member("bob", &[&chess], Member::MAX_SLOTS), 0);

@@ -89,6 +89,18 @@ fn a_list_has_one_text_and_any_change_is_noticed() {
 }
 
 #[test]
+fn a_list_expires_by_the_last_second_of_the_year_9999() {
+    let (chess, last) = (authority("chess"), 253_402_300_799);
+    let at = |seconds| SystemTime::UNIX_EPOCH + Duration::from_secs(seconds);
+    for (asked, given) in [(1, 1), (last, last), (last + 1, last)] {
+        let text = chess.revoke(None, &[], at(asked)).unwrap().to_text();
+        assert_eq!(RevocationList::from_text(&text).unwrap().expires(), at(given));
+        let later = RevocationList::from_text(&with_field(&text, "expires", &(last + 1).to_string()));
+        assert!(matches!(later, Err(Error::Damaged { line: 4, .. })));
+    }
+}
+
+#[test]
 fn a_list_cannot_outgrow_its_limit() {
     let chess = authority("chess");
     let names: Vec<_> = (0..RevocationList::MAX_ENTRIES).map(|i| pseudonym(&i.to_string())).collect();

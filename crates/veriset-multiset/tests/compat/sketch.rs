@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use veriset_multiset::Key;
 use veriset_multiset::sketch::{MAX_CAPACITY, Sketch, SketchError};
+use veriset_multiset::{Gls254, Key, MultisetHash};
 
 fn updates() -> impl Strategy<Value = Vec<(u8, i64)>> {
     vec((0..40u8, prop_oneof![4 => -3..=3i64, 1 => -1i64 << 50..1 << 50]), 0..30)
@@ -38,6 +38,13 @@ fn numbers(capacity: usize, count: u32) -> Sketch {
     let mut sketch = Sketch::new(capacity, 7, None).unwrap();
     sketch.update_all(&(0..count).map(u32::to_le_bytes).collect::<Vec<_>>(), 1);
     sketch
+}
+
+#[test]
+fn a_stored_sketch_keeps_its_capacity_its_seed_and_the_digest_of_its_elements() {
+    let (sketch, mut digest) = (Sketch::from_bytes(&numbers(5, 3).to_bytes(), None).unwrap(), Gls254::new());
+    digest.insert_all((0..3).map(u32::to_le_bytes));
+    assert_eq!((sketch.capacity(), sketch.seed(), sketch.digest().encode()), (5, 7, digest.encode()));
 }
 
 #[test]
@@ -100,9 +107,10 @@ fn unlike_sketches_do_not_combine() {
     for (capacity, seed, key, what) in [(6, 7, None, "capacity"), (5, 8, None, "seed"), (5, 7, Some(&key), "key")] {
         let (mut sketch, mut other) = (numbers(5, 3), Sketch::new(capacity, seed, key).unwrap());
         other.update_all(&["a"], 1);
-        assert_eq!(sketch.union(&other), Err(SketchError::Mismatch(what)));
-        assert_eq!(sketch.difference(&other), Err(SketchError::Mismatch(what)));
-        assert_eq!(sketch.to_bytes(), numbers(5, 3).to_bytes());
+        for combine in [Sketch::union, Sketch::difference] {
+            assert_eq!(combine(&mut sketch, &other), Err(SketchError::Mismatch(what)));
+            assert_eq!(sketch.to_bytes(), numbers(5, 3).to_bytes());
+        }
     }
     for capacity in [0, MAX_CAPACITY + 1] {
         assert_eq!(Sketch::new(capacity, 0, None).unwrap_err(), SketchError::Capacity);

@@ -1,6 +1,7 @@
 //! The elliptic curve multiset hashes, through their public interface.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -168,6 +169,29 @@ fn large_elements_end_a_chunk_early_and_none_is_lost() {
     elements().for_each(|element| single.insert(&element));
     batched.insert_all(elements());
     assert_eq!(single.digest(), batched.digest());
+}
+
+#[test]
+fn an_iterator_is_held_1024_elements_or_4_mib_at_a_time() {
+    struct Element(Rc<[u8]>);
+    impl AsRef<[u8]> for Element {
+        fn as_ref(&self) -> &[u8] {
+            &self.0
+        }
+    }
+    for (length, count, most) in [(1, 1100, 1024), (2 << 20, 3, 2), ((2 << 20) - 1, 4, 3)] {
+        let (bytes, mut held) = (Rc::<[u8]>::from(vec![0; length]), 0);
+        let elements = (0..count).map(|_| Element(bytes.clone()));
+        Gls254::new().insert_all(elements.inspect(|_| held = held.max(Rc::strong_count(&bytes) - 1)));
+        assert_eq!(held, most, "{length}");
+    }
+}
+
+#[test]
+fn debug_output_says_whether_there_is_a_key() {
+    for key in [None, Some(&Key::from_bytes(&[9; 32]))] {
+        assert!(format!("{:?}", Gls254::with_key(key)).contains(&format!("keyed: {}", key.is_some())));
+    }
 }
 
 /// If an element's point were its hash times a generator, these two multisets would collide.

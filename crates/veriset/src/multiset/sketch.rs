@@ -186,3 +186,14 @@ impl From<SketchError> for Error {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_limit_on_reading_is_the_size_of_the_largest_sketch() {
+        // The frame, the table's header and strata, and five rows of 56-byte cells for a capacity of 10,000,000.
+        assert_eq!(MAX_BYTES, 2100 + 4112 + 5 * 56 * (2_900_000 + 2 * 3162 + 14));
+    }
+}

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use veriset::ErrorKind;
-use veriset::multiset::{Digester, Secret, Source};
+use veriset::multiset::{Digest, Digester, Secret, Source};
 use veriset::records::{Elements, Input, Options};
 
 use crate::{numbered, token, with_files};
@@ -15,6 +15,30 @@ fn a_list_has_the_digest_of_its_lines() {
     let digester = Digester::new().secret(Secret::from_bytes(b"0123456789abcdef").unwrap());
     let digest = digester.digest(Source::items(&text.lines().collect::<Vec<_>>())).unwrap();
     assert_eq!(digest.to_string(), token(&sandbox, "a --secret key"));
+}
+
+#[test]
+fn a_token_tells_how_it_was_made() {
+    let sandbox = with_files(&[("a", "a\nb\nb\n"), ("t.csv", "n\n1\n2\n"), ("key", "0123456789abcdef")]);
+    for (arguments, made) in
+        [("a", ("lines", 3, false)), ("t.csv --type n=integer --secret key", ("rows,n=integer", 2, true))]
+    {
+        let text = token(&sandbox, arguments);
+        let digest: Digest = text.parse().unwrap();
+        assert_eq!((digest.recipe(), digest.count(), digest.is_keyed()), made);
+        assert!(Digest::resembles(&text) && !Digest::resembles(&digest.hex()));
+    }
+}
+
+#[test]
+fn a_recipe_is_cut_past_1800_characters() {
+    for length in [1800, 1801] {
+        let name = "x".repeat(length - "rows,".len());
+        let (whole, sandbox) = (format!("rows,{name}"), with_files(&[("t.csv", &format!("{name}\n1\n"))]));
+        let hash = hex::encode(blake3::derive_key("veriset digest recipe v1", whole.as_bytes()));
+        let expected = if length == 1800 { whole } else { format!("{}@{hash}", &whole[..1735]) };
+        assert_eq!(token(&sandbox, &format!("t.csv --columns {name}")).parse::<Digest>().unwrap().recipe(), expected);
+    }
 }
 
 #[test]

@@ -87,7 +87,7 @@ fn a_damaged_sketch_is_refused_as_one() {
         sandbox.write("s", damaged);
         assert_eq!(sandbox.run("diff s a").exits(2).says("damaged").stdout, "");
     }
-    sandbox.run("diff empty.sketch a").exits(2).says("damaged");
+    sandbox.run("diff empty.sketch a").exits(2).says("damaged").says("copy it again");
     sandbox.write("s", [&good[..16], &[2], &good[17..]].concat());
     sandbox.run("diff s a").exits(2).says("version 2");
 }

@@ -7,6 +7,7 @@ mod group;
 mod meet;
 mod peers;
 mod pipe;
+mod seen;
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};
