@@ -1,4 +1,5 @@
 //! The keyed hashes of elements are not left in freed memory. This is a program of its own, for its allocator.
+#![cfg(feature = "full")]
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
