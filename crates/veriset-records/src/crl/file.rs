@@ -21,7 +21,7 @@ pub(super) fn read(origin: Origin, label: &str, progress: &mut Progress) -> Resu
     // A sequence too long for a one-byte length, which no text starts with, or a short one with a sequence in it.
     let objects = match head[..] {
         [0x30, 0x81..=0x88, ..] | [0x30, _, 0x30, _, 0x02 | 0x30, ..] => der(stream, head)?,
-        _ => pem(Box::new(Cursor::new(head).chain(stream)), label)?,
+        _ => pem(Box::new(Cursor::new(head).chain(stream)), label, MAX_DER)?,
     };
     if objects.is_empty() {
         return Err(Error::new(format_args!("this is neither DER nor PEM with a line -----BEGIN {label}-----")));
@@ -61,11 +61,10 @@ fn der(mut stream: Stream, mut head: Vec<u8>) -> Result<Vec<Vec<u8>>> {
     Ok(objects)
 }
 
-fn pem(stream: Stream, label: &str) -> Result<Vec<Vec<u8>>> {
+fn pem(stream: Stream, label: &str, mut room: usize) -> Result<Vec<Vec<u8>>> {
     let [begin, end] = ["BEGIN", "END"].map(|word| format!("-----{word} {label}-----").into_bytes());
     let (mut chunks, mut chunk) = (Chunks::new(input::decode(stream, None)?), Chunk::default());
-    let (mut objects, mut room) = (Vec::new(), MAX_DER);
-    let (mut open, mut digits) = (None::<Vec<u8>>, Vec::new());
+    let (mut objects, mut open, mut digits) = (Vec::new(), None::<Vec<u8>>, Vec::new());
     let (tail, mut indented) = (format!("{label}-----").into_bytes(), None);
     while chunks.next(&mut chunk, |bytes, _| whole_lines(bytes), |_| Error::too_long("line"))? {
         each_line(&chunk.bytes, chunk.line, false, |start, stop, _| {
@@ -113,4 +112,17 @@ fn too_large() -> Error {
 
 pub(super) fn malformed(error: x509_cert::der::Error) -> Error {
     Error::new(format_args!("the DER is damaged, or is of another kind ({})", error.kind()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_block_of_pem_is_limited_whatever_its_header_states() {
+        // Twelve bytes, which state that they are two.
+        let read = |room| pem(Box::new(&b"-----BEGIN A-----\nMAAAAAAA\nAAAAAAAA\n-----END A-----\n"[..]), "A", room);
+        assert_eq!(read(12).unwrap()[0].len(), 12);
+        assert!(read(11).unwrap_err().cause().contains("more than the limit"));
+    }
 }

@@ -134,3 +134,24 @@ fn hash<H: Digest>(mut file: impl Read) -> io::Result<Vec<u8>> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Fails once, and is then empty.
+    struct Failing(Option<io::ErrorKind>);
+
+    impl Read for Failing {
+        fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+            self.0.take().map_or(Ok(0), |kind| Err(kind.into()))
+        }
+    }
+
+    #[test]
+    fn only_an_interrupted_read_is_tried_again() {
+        let read = |kind| hash::<Sha256>(b"a".chain(Failing(Some(kind))).chain(&b"bc"[..]));
+        assert_eq!(read(io::ErrorKind::Interrupted).unwrap(), Sha256::digest(b"abc").to_vec());
+        assert_eq!(read(io::ErrorKind::TimedOut).unwrap_err().kind(), io::ErrorKind::TimedOut);
+    }
+}

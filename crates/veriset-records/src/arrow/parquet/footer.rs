@@ -236,4 +236,11 @@ mod tests {
             refuses(schema_size(&[closed(&[wrong])]), "wrong type");
         }
     }
+
+    #[test]
+    fn there_must_be_room_for_a_footers_text_and_its_structures() {
+        let footer = closed(&[int(1, 1), list(2, &[named("m")]), long(3, 0), list(4, &[])]);
+        let file = on_disk(&with_footer(b"", &footer));
+        memory::tests::needs(3 * footer.len() as u64 + NODE_BYTES + PART + 1, || read(&file));
+    }
 }

@@ -180,15 +180,20 @@ mod tests {
     use super::super::footer;
     use super::*;
 
-    /// The memory that a batch is allowed, and the rows in each piece, for nulls that take `width` bytes each.
-    fn cut(width: i64, rows: i64) -> (u64, Vec<usize>) {
+    /// A group of nulls that take `width` bytes each.
+    fn open(width: i64, rows: i64) -> Result<Group> {
         let column = [leaf(FIXED, true), int(2, width)].concat();
         let file = Arc::new(on_disk(&file(&column, rows, &[(rows, &nulls(rows), &[])])));
         let metadata = footer::read(&file).unwrap();
         let levels =
             parquet_to_arrow_field_levels(metadata.file_metadata().schema_descr(), ProjectionMask::all(), None);
         let projection = Projection { file, levels: levels.unwrap(), metadata, leaves: vec![0] };
-        let mut group = Group::open(&projection, 0, 10..10 + rows as u64).unwrap();
+        Group::open(&projection, 0, 10..10 + rows as u64)
+    }
+
+    /// The memory that a batch is allowed, and the rows in each piece.
+    fn cut(width: i64, rows: i64) -> (u64, Vec<usize>) {
+        let mut group = open(width, rows).unwrap();
         let pieces = std::iter::from_fn(|| group.next().unwrap()).take(100).map(|piece| piece.num_rows()).collect();
         (group.shared.batch_bytes, pieces)
     }
@@ -212,5 +217,11 @@ mod tests {
             longest_row(&RecordBatch::try_from_iter(columns.map(|column| ("v", column))).unwrap())
         };
         assert_eq!([bound(3), bound(8 << 20)], [7 + 10 + 6, 16 << 20]);
+    }
+
+    #[test]
+    fn there_must_be_room_for_a_batch_and_for_copies_of_its_longest_row() {
+        memory::tests::needs(100 * 32 + 1024, || open(1, 100));
+        memory::tests::needs(ROW_COPIES * (2 << 20), || open(1 << 20, 1)?.next());
     }
 }

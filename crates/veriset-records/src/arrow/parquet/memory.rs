@@ -19,14 +19,35 @@ pub(super) fn require(bytes: u64) -> Result<()> {
 }
 
 fn reserved(length: usize) -> Result<Vec<u8>> {
+    #[cfg(test)]
+    if length > tests::ROOM.get() {
+        return Err(Error::out_of_memory(length));
+    }
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(length).map(|()| bytes).map_err(|_| Error::out_of_memory(length))
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
+    use std::cell::Cell;
+
     use super::super::craft::refuses;
     use super::*;
+
+    thread_local! {
+        /// The largest allocation that succeeds on this thread.
+        pub static ROOM: Cell<usize> = const { Cell::new(usize::MAX) };
+    }
+
+    /// Asserts that the most that `run` requires is exactly `bytes`.
+    #[track_caller]
+    pub fn needs<T>(bytes: u64, run: impl Fn() -> Result<T>) {
+        ROOM.set((bytes + MARGIN - 1) as usize);
+        refuses(run(), "not enough memory");
+        ROOM.set((bytes + MARGIN) as usize);
+        run().unwrap();
+        ROOM.set(usize::MAX);
+    }
 
     #[test]
     fn memory_that_cannot_be_had_is_an_error() {

@@ -78,7 +78,6 @@ fn the_pages_must_hold_the_rows_of_their_group() {
     [2, 4].into_iter().for_each(|rows| refuses(pages(NUMBERS, rows, &bytes).weigh(), "number of rows"));
     // A header may not go on into the next column.
     refuses(pages(NUMBERS, 3, &bytes[..bytes.len() - 5]).weigh(), "cut short");
-    refuses(pages(NUMBERS, 3, &bytes).next(1 << 62), "not enough memory");
 }
 
 #[test]
@@ -135,4 +134,22 @@ fn a_decimal_may_have_256_bits() {
         read(32).unwrap();
         refuses(read(33), "a decimal in column \"v\", within rows 101 to 101, is wider than the limit of 256 bits");
     }
+}
+
+#[test]
+fn there_must_be_room_for_a_page_and_for_what_the_decoder_makes_of_it() {
+    let lengths = deltas(&[1, 300, 1]);
+    for (bytes, besides) in [
+        (data(3, PLAIN, b""), 0),
+        (page(DICTIONARY, &[3, PLAIN], b""), 3 * 16),
+        (data(3, DELTA_LENGTH, &lengths), 3 * 8),
+        (data(3, DELTA, &[deltas(&[0; 3]), lengths.clone()].concat()), 3 * 8 + 2 * 300),
+    ] {
+        memory::tests::needs(1000 + besides, || pages(TEXT, 3, &bytes).next(1000));
+    }
+
+    memory::tests::ROOM.set(0);
+    let refusals = [16 << 20, (16 << 20) + 1].map(|length| pages(TEXT, 0, b"").buffer(length).unwrap_err());
+    memory::tests::ROOM.set(usize::MAX);
+    assert_eq!(refusals.map(|error| error.cause().contains("may hold a value past the limit")), [false, true]);
 }
