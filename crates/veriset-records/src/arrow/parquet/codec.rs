@@ -101,6 +101,12 @@ mod tests {
     }
 
     #[test]
+    fn there_must_be_room_for_a_window() {
+        let (codec, stored) = (Compression::BROTLI(Default::default()), brotli(false));
+        memory::tests::needs(24 << 20, || decompress(codec, &stored, &mut [0; TEXT.len()]));
+    }
+
+    #[test]
     fn lzo_and_large_windows_are_refused() {
         let mut out = vec![0; TEXT.len()];
         refuses(decompress(Compression::LZO, TEXT, &mut out), "LZO is not supported");

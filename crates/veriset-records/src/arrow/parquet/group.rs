@@ -183,11 +183,16 @@ mod tests {
     /// A group of nulls that take `width` bytes each.
     fn open(width: i64, rows: i64) -> Result<Group> {
         let column = [leaf(FIXED, true), int(2, width)].concat();
-        let file = Arc::new(on_disk(&file(&column, rows, &[(rows, &nulls(rows), &[])])));
+        first_group(&file(&column, rows, &[(rows, &nulls(rows), &[])]), rows)
+    }
+
+    fn first_group(bytes: &[u8], rows: i64) -> Result<Group> {
+        let file = Arc::new(on_disk(bytes));
         let metadata = footer::read(&file).unwrap();
         let levels =
             parquet_to_arrow_field_levels(metadata.file_metadata().schema_descr(), ProjectionMask::all(), None);
-        let projection = Projection { file, levels: levels.unwrap(), metadata, leaves: vec![0] };
+        let leaves = (0..metadata.row_group(0).num_columns()).collect();
+        let projection = Projection { file, levels: levels.unwrap(), metadata, leaves };
         Group::open(&projection, 0, 10..10 + rows as u64)
     }
 
@@ -221,7 +226,12 @@ mod tests {
 
     #[test]
     fn there_must_be_room_for_a_batch_and_for_copies_of_its_longest_row() {
-        memory::tests::needs(100 * 32 + 1024, || open(1, 100));
+        let numbers: ArrayRef = Arc::new(Int32Array::from(vec![0; 100]));
+        let table = RecordBatch::try_from_iter([("a", numbers.clone()), ("b", numbers)]).unwrap();
+        let mut writer = parquet::arrow::ArrowWriter::try_new(Vec::new(), table.schema(), None).unwrap();
+        writer.write(&table).unwrap();
+        let bytes = writer.into_inner().unwrap();
+        memory::tests::needs(2 * (100 * 32 + 1024), || first_group(&bytes, 100));
         memory::tests::needs(ROW_COPIES * (2 << 20), || open(1 << 20, 1)?.next());
     }
 }

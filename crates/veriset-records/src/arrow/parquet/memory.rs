@@ -39,12 +39,12 @@ pub(super) mod tests {
         pub static ROOM: Cell<usize> = const { Cell::new(usize::MAX) };
     }
 
-    /// Asserts that the most that `run` requires is exactly `bytes`.
+    /// Asserts that the most that `run` requires is exactly `bytes`, with a margin of 4 MiB.
     #[track_caller]
     pub fn needs<T>(bytes: u64, run: impl Fn() -> Result<T>) {
-        ROOM.set((bytes + MARGIN - 1) as usize);
+        ROOM.set(bytes as usize + (4 << 20) - 1);
         refuses(run(), "not enough memory");
-        ROOM.set((bytes + MARGIN) as usize);
+        ROOM.set(bytes as usize + (4 << 20));
         run().unwrap();
         ROOM.set(usize::MAX);
     }
