@@ -7,13 +7,13 @@ use parquet::file::metadata::{
     ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader, ParquetStatisticsPolicy,
 };
 
+use super::shape::{COLUMN_ORDERS, KEY_VALUES, ROW_GROUPS, mistyped};
 use super::thrift::{BINARY, BYTE, FALSE, I32, I64, LIST, STRUCT, TRUE, Thrift};
 use super::{MAX_PART, damaged, guarded, memory, read_at, too_large};
 use crate::{Error, MAX_NESTING, Result};
 
-/// The most that the decoder takes for a node of the schema, and for an element of any other list that it keeps.
+/// The most that the decoder takes for a node of the schema.
 const NODE_BYTES: u64 = 1024;
-const ELEMENT_BYTES: u64 = 512;
 
 pub(super) fn read(mut file: &File) -> Result<ParquetMetaData> {
     let (size, mut tail) = (file.seek(SeekFrom::End(0)).map_err(Error::io)?, [0; 8]);
@@ -43,15 +43,10 @@ fn decoded_size(footer: &[u8]) -> Result<u64> {
     let (mut size, mut schema) = (0, Schema::default());
     Thrift::new(footer).structure(|thrift, number, of| match (number, of) {
         (2, LIST) => thrift.list(|thrift, _| schema.node(thrift)),
-        // Only up to the end of the schema is the type of every field checked.
         (4 | 5 | 7.., _) if schema.size == 0 => Err(damaged("a part of its footer comes before the schema")),
-        (4 | 5 | 7, LIST) => thrift.list(|thrift, _| {
-            size += ELEMENT_BYTES;
-            thrift.structure(|thrift, _, of| match of {
-                LIST => thrift.list(|thrift, of| thrift.skip(of).map(|()| size += ELEMENT_BYTES)),
-                _ => thrift.skip(of),
-            })
-        }),
+        (4, _) => ROW_GROUPS.measure(thrift, of).map(|bytes| size += bytes),
+        (5, _) => KEY_VALUES.measure(thrift, of).map(|bytes| size += bytes),
+        (7, _) => COLUMN_ORDERS.measure(thrift, of).map(|bytes| size += bytes),
         (1, I32) | (3, I64) | (6, BINARY) | (8..=0x7fff, _) => thrift.skip(of),
         _ => Err(mistyped()),
     })?;
@@ -107,16 +102,12 @@ fn logical_type(thrift: &mut Thrift<&[u8]>, kind: i64, of: u8) -> Result<()> {
     })
 }
 
-/// The decoder goes by a field's number alone, so it would read other structures than those measured.
-fn mistyped() -> Error {
-    damaged("a field of its footer has the wrong type")
-}
-
 #[cfg(test)]
 mod tests {
     use std::io::Write;
 
     use super::super::craft::*;
+    use super::super::shape::ELEMENT_BYTES;
     use super::*;
 
     const MIB: u64 = 1 << 20;

@@ -12,6 +12,7 @@ mod header;
 mod lengths;
 mod memory;
 mod pages;
+mod shape;
 #[cfg(test)]
 mod tests;
 mod thrift;

@@ -8,8 +8,10 @@ use crate::Result;
 pub(super) const TRUE: u8 = 1;
 pub(super) const FALSE: u8 = 2;
 pub(super) const BYTE: u8 = 3;
+pub(super) const I16: u8 = 4;
 pub(super) const I32: u8 = 5;
 pub(super) const I64: u8 = 6;
+pub(super) const DOUBLE: u8 = 7;
 pub(super) const BINARY: u8 = 8;
 pub(super) const LIST: u8 = 9;
 pub(super) const STRUCT: u8 = 12;
@@ -54,8 +56,8 @@ impl<R: Read> Thrift<R> {
         match of {
             TRUE | FALSE => {}
             BYTE => self.skip_bytes(1)?,
-            4 | I32 | I64 => drop(self.unsigned()?),
-            7 => self.skip_bytes(8)?,
+            I16 | I32 | I64 => drop(self.unsigned()?),
+            DOUBLE => self.skip_bytes(8)?,
             BINARY => drop(self.skip_binary()?),
             LIST | 10 => self.list(Self::skip)?,
             11 => {
