@@ -86,7 +86,10 @@ pub(crate) fn decode(kind: Kind, reader: &mut Reader<'_>, prover_capacity: Optio
     let mut in_g1 = Vec::new();
     if let Some(capacity) = prover_capacity {
         // The keeper's own powers passed the slow subgroup test when they were made or imported.
-        let points = reader.list()?.par_iter().map(|bytes| G1Affine::from_uncompressed_unchecked(bytes).into());
+        let points = reader.list()?.par_iter().map(|bytes: &[u8; 96]| {
+            // Given the flag of compression, blst would read half of the bytes and ignore the rest.
+            Option::from(G1Affine::from_uncompressed_unchecked(bytes)).filter(|_| bytes[0] & 0x80 == 0)
+        });
         let points: Option<Vec<G1Affine>> = points.collect();
         in_g1 =
             points.filter(|points| (points.len() as u64).checked_sub(1) == Some(capacity)).ok_or(reader.damaged())?;

@@ -193,6 +193,15 @@ fn weak_bilinear_parameters_are_refused() {
 }
 
 #[test]
+fn a_compressed_point_among_a_states_powers_is_refused() {
+    let state = with_secret(Bilinear::with_subset_limit(1)).set(3, &["a"]).to_bytes();
+    let (value, last_power) = (118..166, 174 + 3 * 96);
+    assert!(Accumulator::from_bytes(&resealed(&state, |_| ())).is_ok());
+    let altered = resealed(&state, |body| body.copy_within(value, last_power));
+    assert!(matches!(Accumulator::from_bytes(&altered), Err(Error::Damaged(_))));
+}
+
+#[test]
 fn an_overfull_or_altered_filter_is_refused() {
     for case in cases().into_iter().filter(Case::is_filter) {
         let set = case.set(3, &["a"]);
