@@ -1,0 +1,221 @@
+//! The history as the files of a store, and the four roles that read such files.
+
+use std::fmt::{self, Display};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use bytes::Bytes;
+use veriset_dictionary::log::Log;
+use veriset_dictionary::paged::{Locator, Pages};
+use veriset_dictionary::scheme::Mode;
+use veriset_dictionary::{Error, Head, Result, SecretKey, Trust};
+use veriset_store::{Client, Publisher, State, Storage, Store, Update, audit, mirror};
+
+use crate::history::{self, KEYS, Model, ROTATION, VERSIONS, secret};
+use crate::{Input, scratch};
+
+/// One scheme for each way of filing a version.
+pub const SCHEMES: [&str; 5] = ["paged", "treap-pathcopy", "tuple-ss", "tuple-spec-lw", "acc-spec-ss:bits=2048"];
+
+/// In the order of their making, since the names of segments are random.
+#[derive(Clone, Default)]
+pub struct Files(pub Vec<(String, Bytes)>);
+
+impl Files {
+    pub fn get(&self, name: &str) -> Option<&Bytes> {
+        self.0.iter().find(|(own, _)| own == name).map(|(_, bytes)| bytes)
+    }
+
+    pub fn set(&mut self, name: &str, bytes: Vec<u8>) {
+        match self.0.iter_mut().find(|(own, _)| own == name) {
+            Some((_, old)) => *old = bytes.into(),
+            None => self.0.push((name.to_owned(), bytes.into())),
+        }
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.0.retain(|(own, _)| own != name);
+    }
+
+    pub fn names(&self, prefix: &str) -> Vec<String> {
+        self.0.iter().map(|(name, _)| name.clone()).filter(|name| name.starts_with(prefix)).collect()
+    }
+
+    /// Edits one of the files under `segments/`, with another as the donor.
+    pub fn edit_segment(&mut self, input: &mut Input<'_>) {
+        let names = self.names("segments/");
+        let (name, donor) = (input.pick(&names), input.pick(&names));
+        self.set(name, input.edit(self.get(name).unwrap(), self.get(donor).unwrap()));
+    }
+
+    pub fn open(self) -> Arc<Store> {
+        Shared::new(self).store()
+    }
+}
+
+/// Files that a store writes to, and that can still be looked at.
+#[derive(Clone)]
+pub struct Shared(Arc<Mutex<Files>>);
+
+impl Shared {
+    pub fn new(files: Files) -> Self {
+        Self(Arc::new(Mutex::new(files)))
+    }
+
+    pub fn store(&self) -> Arc<Store> {
+        Arc::new(Store::new(Box::new(self.clone())))
+    }
+
+    pub fn files(&self) -> Files {
+        self.0.lock().unwrap().clone()
+    }
+}
+
+impl Pages for Shared {
+    fn read(&self, at: Locator) -> Result<Bytes> {
+        let range = at.offset as usize..at.offset as usize + at.length as usize;
+        let segment = self.get(&format!("segments/{:016x}", at.segment), usize::MAX)?;
+        let part = segment.filter(|segment| range.end <= segment.len()).map(|segment| segment.slice(range));
+        part.ok_or_else(|| Error::Unavailable("a segment is missing or incomplete".into()))
+    }
+}
+
+impl Storage for Shared {
+    fn get(&self, name: &str, limit: usize) -> Result<Option<Bytes>> {
+        match self.0.lock().unwrap().get(name) {
+            Some(bytes) if bytes.len() > limit => Err(Error::Unavailable("a file is over its limit".into())),
+            found => Ok(found.cloned()),
+        }
+    }
+
+    fn prepare(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn create(&self, name: &str, bytes: &[u8]) -> Result<bool> {
+        if self.get(name, usize::MAX)?.is_some() { Ok(false) } else { self.replace(name, bytes).map(|()| true) }
+    }
+
+    fn replace(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        self.0.lock().unwrap().set(name, bytes.to_vec());
+        Ok(())
+    }
+
+    fn remove(&self, name: &str) -> Result<()> {
+        self.0.lock().unwrap().remove(name);
+        Ok(())
+    }
+}
+
+impl Display for Shared {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("memory")
+    }
+}
+
+pub struct Stored {
+    pub trust: Trust,
+    /// The newest version's.
+    pub key: SecretKey,
+    /// The store as each version left it.
+    pub versions: Vec<Files>,
+    pub models: Vec<Model>,
+    /// The head that [`Stored::publish`] makes on the undamaged store.
+    next: OnceLock<Head>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Role {
+    Client,
+    Auditor,
+    Mirror,
+    Author,
+}
+
+pub const ROLES: [Role; 4] = [Role::Client, Role::Auditor, Role::Mirror, Role::Author];
+
+impl Stored {
+    /// The store in `SCHEMES[index]`, which is made once.
+    pub fn of(index: usize) -> &'static Self {
+        static ALL: [OnceLock<Stored>; SCHEMES.len()] = [const { OnceLock::new() }; SCHEMES.len()];
+        ALL[index].get_or_init(|| Self::new(SCHEMES[index]))
+    }
+
+    pub fn files(&self) -> Files {
+        self.versions[VERSIONS - 1].clone()
+    }
+
+    /// Reads `files`, which anybody but the author may have changed, in one role.
+    pub fn examine(&self, files: Files, role: Role, version: usize) -> Option<()> {
+        let (store, quiet) = (files.open(), &mut |_, _, _| Ok(()));
+        match role {
+            // Each question may fail alone, and none may be answered falsely.
+            Role::Client => self.ask(&store, version).ok()?.into_iter().collect::<Result<()>>().ok()?,
+            Role::Auditor => {
+                let head = audit(&store, &self.trust, None, quiet).ok()?.head;
+                self.require_answers(&store, version.min(head.version() as usize));
+            }
+            Role::Mirror => {
+                let copy = Shared::new(Files::default());
+                let head = mirror(&store, &copy.store(), &self.trust, None, None, false, quiet).ok()?.head;
+                audit(&copy.store(), &self.trust, None, quiet).expect("a copy passes the audit");
+                self.require_answers(&copy.store(), version.min(head.version() as usize));
+            }
+            Role::Author => {
+                let made = self.publish(&store).ok()?;
+                let due = self.next.get_or_init(|| self.publish(&self.files().open()).unwrap());
+                let signed = |head: &Head| (head.fields().root.clone(), head.fields().contents, head.fields().history);
+                assert_eq!(signed(&made), signed(due), "a damaged store changed what the author signs");
+            }
+        }
+        Some(())
+    }
+
+    fn require_answers(&self, store: &Arc<Store>, version: usize) {
+        let answered = self.ask(store, version).and_then(|outcomes| outcomes.into_iter().collect::<Result<()>>());
+        answered.expect("a store that passed the audit answers everything");
+    }
+
+    /// Asks every kind of question, and holds each answer against the model.
+    fn ask(&self, store: &Arc<Store>, version: usize) -> Result<Vec<Result<()>>> {
+        let newest = Client::new(store.clone(), self.trust.clone(), None).newest(None, None)?;
+        let (snapshot, model) = (newest.at(version as u64)?, &self.models[version]);
+        let get = |keys: &[&[u8]]| snapshot.get(keys).map(|answers| history::assert_answers(&answers, keys, model));
+        let log = snapshot.log(&mut Log::default()).map(|heads| assert_eq!(heads.len(), version + 1));
+        let mut outcomes = vec![get(&KEYS), get(&[b"a"]), log];
+        if snapshot.head().scheme() == "paged" {
+            let range = snapshot.range(b"", None, 1000);
+            outcomes.push(range.map(|page| history::assert_range(&page.items, b"", page.next.as_deref(), model)));
+            let changes = newest.at(1).and_then(|base| snapshot.changes(&base, b""));
+            let models = [&self.models[1], model];
+            outcomes.push(changes.map(|page| history::assert_changes(&page.items, b"", page.next.as_deref(), models)));
+            let past = &self.models[..=version];
+            outcomes.push(snapshot.history(b"a").map(|answers| history::assert_history(&answers, b"a", 0, past)));
+        }
+        Ok(outcomes)
+    }
+
+    /// Goes back to the contents of version 1, as an author who remembers nothing.
+    fn publish(&self, store: &Store) -> Result<Head> {
+        let publisher = Publisher::begin(store, &self.key, &State::at(scratch::folder("author")), None)?;
+        Ok(publisher.publish(&mut &history::edits(&self.models[1])[..], Mode::Replace, Update::default())?.head)
+    }
+
+    fn new(scheme: &str) -> Self {
+        let (shared, state) = (Shared::new(Files::default()), State::at(scratch::folder("author")));
+        let (store, mut key, models) = (shared.store(), secret(0), history::models(scheme));
+        let trust = Publisher::init(&store, &key, &state, "fuzz", scheme).unwrap();
+        let mut versions = vec![shared.files()];
+        for (version, model) in models.iter().enumerate().skip(1) {
+            if version == ROTATION && history::rotates(scheme) {
+                Publisher::rotate(&store, &key, &state, None, &secret(1)).unwrap();
+                key = secret(1);
+            } else {
+                let (publisher, update) = (Publisher::begin(&store, &key, &state, None).unwrap(), Update::default());
+                let edits = history::edits(model);
+                publisher.publish(&mut &edits[..], Mode::Replace, Update { always: true, ..update }).unwrap();
+            }
+            versions.push(shared.files());
+        }
+        Self { trust, key, versions, models, next: OnceLock::new() }
+    }
+}
