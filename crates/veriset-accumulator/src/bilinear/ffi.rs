@@ -3,8 +3,8 @@
 use std::ops::{Mul, Sub};
 use std::ptr;
 
-use blst::{blst_fp, blst_p1, blst_p1_affine};
-use blstrs::{G1Affine, G1Projective, Scalar};
+use blst::{blst_fp, blst_fp6, blst_fp12, blst_p1, blst_p1_affine};
+use blstrs::{G1Affine, G1Projective, G2Affine, Scalar};
 use group::Group;
 
 /// The sum of each point times its scalar, on one thread, in variable time. Every scalar is below 2^`bits`.
@@ -94,13 +94,42 @@ impl Sub for Fp {
     }
 }
 
+/// The lines of the Miller loop of a point that is not the identity.
+pub(super) fn lines(point: &G2Affine) -> Vec<blst_fp6> {
+    let mut lines = vec![blst_fp6::default(); 68];
+    // SAFETY: the function writes 68 lines.
+    unsafe { blst::blst_precompute_lines(lines.as_mut_ptr(), point.as_ref()) };
+    lines
+}
+
+pub(super) fn square(element: &blst_fp12) -> blst_fp12 {
+    let mut out = *element;
+    // SAFETY: the function reads one element and writes another.
+    unsafe { blst::blst_fp12_sqr(&mut out, element) };
+    out
+}
+
+/// The product with a + b·w² + c·w³, for the line (a, b, c).
+pub(super) fn times_line(element: &blst_fp12, line: &blst_fp6) -> blst_fp12 {
+    let mut out = *element;
+    // SAFETY: the function reads one element and one line, and writes another element.
+    unsafe { blst::blst_fp12_mul_by_xy00z0(&mut out, element, line) };
+    out
+}
+
+pub(super) fn conjugate(mut element: blst_fp12) -> blst_fp12 {
+    // SAFETY: the function changes one element in place.
+    unsafe { blst::blst_fp12_conjugate(&mut element) };
+    element
+}
+
 #[cfg(target_arch = "x86_64")]
-pub(super) use for_ifma::{conjugate, frobenius, invert, lines};
+pub(super) use for_ifma::{frobenius, invert};
 
 /// What the vector pairing leaves to blst.
 #[cfg(target_arch = "x86_64")]
 mod for_ifma {
-    use blst::{blst_fp, blst_fp6, blst_fp12};
+    use blst::{blst_fp, blst_fp12};
 
     use super::Fp;
 
@@ -111,19 +140,6 @@ mod for_ifma {
             limbs[exponent / 64] = 1 << (exponent % 64);
             call!(blst_fp_from_uint64(limbs.as_ptr()))
         }
-    }
-
-    pub(in crate::bilinear) fn lines(point: &blstrs::G2Affine) -> Vec<blst_fp6> {
-        let mut lines = vec![blst_fp6::default(); 68];
-        // SAFETY: the function writes 68 lines.
-        unsafe { blst::blst_precompute_lines(lines.as_mut_ptr(), point.as_ref()) };
-        lines
-    }
-
-    pub(in crate::bilinear) fn conjugate(mut element: blst_fp12) -> blst_fp12 {
-        // SAFETY: the function changes one element in place.
-        unsafe { blst::blst_fp12_conjugate(&mut element) };
-        element
     }
 
     pub(in crate::bilinear) fn invert(element: blst_fp12) -> blst_fp12 {

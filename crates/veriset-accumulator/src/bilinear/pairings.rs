@@ -2,16 +2,20 @@
 
 use std::sync::LazyLock;
 
-use blstrs::{Bls12, G1Affine, G2Affine, G2Prepared};
-use group::Group;
+use blst::{blst_fp2, blst_fp6, blst_fp12};
+use blstrs::{G1Affine, G2Affine};
 use group::prime::PrimeCurveAffine;
-use pairing::{MillerLoopResult, MultiMillerLoop};
+
+use super::ffi::{self, Fp};
+
+/// The curve's parameter is the negative of this.
+pub(super) const Z: u64 = 0xd201_0000_0001_0000;
 
 pub(super) static GENERATOR: LazyLock<Fixed> = LazyLock::new(|| Fixed::new(G2Affine::generator()));
 
 /// A point s·G2 that many checks use.
 pub(super) struct Fixed {
-    pub(super) portable: G2Prepared,
+    pub(super) portable: Prepared,
     #[cfg(target_arch = "x86_64")]
     ifma: Option<super::ifma::Lines>,
 }
@@ -39,16 +43,67 @@ impl Fixed {
     }
 }
 
-pub(super) fn pairings_cancel(pairs: &[(G1Affine, &G2Prepared)]) -> bool {
-    let pairs: Vec<_> = pairs.iter().map(|(a, b)| (a, *b)).collect();
-    Bls12::multi_miller_loop(&pairs).final_exponentiation().is_identity().into()
+/// The lines of the Miller loop of a point in G2. The identity has none.
+pub(super) struct Prepared(Vec<blst_fp6>);
+
+impl From<G2Affine> for Prepared {
+    fn from(point: G2Affine) -> Self {
+        Self(if point == G2Affine::identity() { Vec::new() } else { ffi::lines(&point) })
+    }
+}
+
+pub(super) fn pairings_cancel(pairs: &[(G1Affine, &Prepared)]) -> bool {
+    product(pairs) == blst_fp12::default()
+}
+
+/// One Miller loop serves all pairs, which `blst` offers only for points that are not prepared.
+fn product(pairs: &[(G1Affine, &Prepared)]) -> blst_fp12 {
+    // At the point (x, y), blst's line (a, b, c) is a − 2x·b·w² + 2y·c·w³.
+    let twice = |real: Fp| real - real.negate_if(true);
+    let scale = |term: blst_fp2, factor: Fp| blst_fp2 { fp: term.fp.map(|part| (Fp(part) * factor).0) };
+    let pairs: Vec<_> = pairs
+        .iter()
+        .filter(|(point, lines)| *point != G1Affine::identity() && !lines.0.is_empty())
+        .map(|(point, lines)| (twice(Fp(point.as_ref().x).negate_if(true)), twice(Fp(point.as_ref().y)), &lines.0))
+        .collect();
+    let (mut f, mut next) = (blst_fp12::default(), 0);
+    for bit in (0..63).rev() {
+        f = ffi::square(&f);
+        for _ in 0..=Z >> bit & 1 {
+            for &(x, y, lines) in &pairs {
+                let [a, b, c] = lines[next].fp2;
+                f = ffi::times_line(&f, &blst_fp6 { fp2: [a, scale(b, x), scale(c, y)] });
+            }
+            next += 1;
+        }
+    }
+    ffi::conjugate(f).final_exp()
 }
 
 #[cfg(test)]
 mod tests {
     use blstrs::Scalar;
+    use ff::Field;
 
     use super::*;
+
+    #[test]
+    fn a_product_is_that_of_the_single_pairings_of_blst() {
+        // Every fifth scalar is zero, so either point of a pair is at times the identity.
+        let scalar = |i: u64| Scalar::from(i % 5) * Scalar::from(7).pow_vartime([999 + i]);
+        let pair =
+            |i: u64| ((G1Affine::generator() * scalar(i)).into(), (G2Affine::generator() * scalar(i + 2)).into());
+        for (first, count) in (0..10).flat_map(|first| (0..4).map(move |count| (first, count))) {
+            let points: Vec<(G1Affine, G2Affine)> = (first..first + count).map(pair).collect();
+            let expected = points
+                .iter()
+                .filter(|(a, b)| *a != G1Affine::identity() && *b != G2Affine::identity())
+                .fold(blst_fp12::default(), |f, (a, b)| f * blst_fp12::miller_loop(b.as_ref(), a.as_ref()).final_exp());
+            let prepared: Vec<Prepared> = points.iter().map(|pair| pair.1.into()).collect();
+            let pairs: Vec<_> = points.iter().map(|pair| pair.0).zip(&prepared).collect();
+            assert!(product(&pairs) == expected, "{count} pairs from {first}");
+        }
+    }
 
     #[test]
     fn both_back_ends_decide_by_the_definition() {

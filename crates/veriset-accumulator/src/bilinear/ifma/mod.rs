@@ -9,10 +9,8 @@ use blst::{blst_fp2, blst_fp6, blst_fp12};
 use blstrs::{G1Affine, G2Affine};
 
 use super::ffi::{self, Fp};
+use super::pairings::Z;
 use field::{Lanes, pick, sum_of_products, times_xi};
-
-/// The curve's parameter is the negative of this.
-const Z: u64 = 0xd201_0000_0001_0000;
 
 /// The 68 lines of a point's Miller loop, eight to a vector. Exists only if the processor has AVX-512 F and IFMA.
 pub(super) struct Lines(Vec<[Lanes; 3]>);
