@@ -1,5 +1,7 @@
 //! The targets whose baselines are other libraries. Both sides start from an element's and a witness's bytes.
 
+use std::hint::black_box;
+
 use ark_bls12_381::{Bls12_381, Fr, G1Affine};
 use ark_serialize::{CanonicalDeserialize, CanonicalSerialize};
 use ark_std::UniformRand;
@@ -14,25 +16,34 @@ use veriset_accumulator::{Bilinear, Membership, Public, Rsa, Witness};
 
 use super::*;
 
-fn verification(set: &Accumulator, secret: &Secret, count: usize) -> f64 {
+/// CPU seconds for one verification by each side. They take turns over the first `count` witnesses, twenty at a time.
+fn verifications(set: &Accumulator, secret: &Secret, count: usize, theirs: impl Fn(usize)) -> [f64; 2] {
+    const TURN: usize = 20;
     let witnesses = set.prove_all(Some(secret), &()).unwrap();
     let encoded: Vec<_> = witnesses[..count].iter().map(|(element, witness)| (element, witness.to_bytes())).collect();
     let public = Public::from_bytes(set.public().as_bytes()).unwrap();
-    each(&encoded, |(element, bytes)| {
+    let ours = |&i: &usize| {
+        let (element, bytes) = &encoded[i];
         assert_eq!(public.verify(&[element], &Witness::from_bytes(bytes).unwrap(), None), Ok(Membership::Members));
-    })
+    };
+    let (indexes, mut means) = (Vec::from_iter(0..count), [0.0; 2]);
+    for turn in indexes.chunks(TURN) {
+        let share = turn.len() as f64 / count as f64;
+        means[0] += share * each(turn, ours);
+        means[1] += share * each(turn, |&i| theirs(i));
+    }
+    means
 }
 
 pub fn rsa_verification() {
     let (secret, elements) = (rsa_secret(), elements(400, 32));
-    let ours = verification(&full(&Rsa::default(), &elements, Some(&secret)), &secret, elements.len());
-
+    let set = full(&Rsa::default(), &elements, Some(&secret));
     let group = targets::rsa_key().group().clone();
     let (n, witness) = (Integer::from_digits(&group.to_bytes(), Order::Msf), group.encode(&group.base()));
-    let theirs = each(&elements, |element| {
-        let mut start = Integer::from_digits(&Sha256::digest(element), Order::Msf);
+    let [ours, theirs] = verifications(&set, &secret, elements.len(), |i| {
+        let mut start = Integer::from_digits(&Sha256::digest(&elements[i]), Order::Msf);
         start.set_bit(255, true);
-        Integer::from_digits(&witness, Order::Msf).pow_mod(&start.next_prime(), &n).unwrap()
+        black_box(Integer::from_digits(&witness, Order::Msf).pow_mod(&start.next_prime(), &n).unwrap());
     });
     targets_table("RSA verification at 3,072 bits");
     target(&"witness, with its hash to a prime", ours, &"GMP: next_prime and powm", theirs, 1.0);
@@ -42,7 +53,7 @@ pub fn bilinear() {
     let (elements, secret) = (elements(10_000, 32), Bilinear::default().generate_secret(&()).unwrap().unwrap());
     let set = full(&Bilinear::default(), &elements, Some(&secret));
     let all = || set.prove_all(Some(&secret), &()).unwrap();
-    let (ours_all, ours_one, witnesses) = (on_one_and_two(8, all), verification(&set, &secret, 300), all());
+    let (ours_all, witnesses) = (on_one_and_two(8, all), all());
     let pairs: Vec<_> = witnesses[..1000].iter().map(|(element, witness)| (element, witness)).collect();
     let ours_batch = best_of(3, || set.public().verify_batch(&pairs, None, &()).unwrap()).cpu / 1000.0;
 
@@ -63,8 +74,9 @@ pub fn bilinear() {
     };
     let encoded: Vec<_> = scalars.iter().zip(witnesses[..300].iter().map(encode)).collect();
     let check = |scalar, witness: &_| assert!(peer.verify_membership(scalar, witness, &keys.public_key, &parameters));
-    let theirs_one = each(&encoded, |(scalar, bytes)| {
-        check(scalar, &MembershipWitness::deserialize_compressed(&bytes[..]).unwrap())
+    let [ours_one, theirs_one] = verifications(&set, &secret, encoded.len(), |i| {
+        let (scalar, bytes) = &encoded[i];
+        check(scalar, &MembershipWitness::deserialize_compressed(&bytes[..]).unwrap());
     });
 
     let count = elements.len();
