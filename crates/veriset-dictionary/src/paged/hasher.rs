@@ -1,5 +1,7 @@
 //! Two ways to hash a tree that is described from the bottom up: node by node, or many nodes at once.
 
+use veriset_multiset::Backend;
+
 use super::lanes::{LANES, Lanes, MAX_MESSAGE};
 use super::node::{Leaf, children, leaf_key, node_hash, short_node_key};
 use crate::log::Hash;
@@ -68,7 +70,7 @@ impl<'a> TreeHasher<'a> for ManyAtOnce<'a> {
     /// A slot in `hashes`, and a height.
     type Node = (usize, usize);
 
-    #[inline]
+    #[inline(always)]
     fn known(&mut self, hash: &Hash) -> Self::Node {
         let slot = self.free.pop().unwrap_or(self.hashes.len());
         match self.hashes.get_mut(slot) {
@@ -91,7 +93,7 @@ impl<'a> TreeHasher<'a> for ManyAtOnce<'a> {
         node
     }
 
-    #[inline]
+    #[inline(always)]
     fn interior(&mut self, separator: &'a [u8], left: Self::Node, right: Self::Node) -> Self::Node {
         let (slot, height) = (self.known(&Hash::default()).0, left.1.max(right.1));
         if self.interiors.len() <= height {
@@ -116,10 +118,10 @@ impl ManyAtOnce<'_> {
     }
 
     fn work(&mut self) {
-        let (mut lanes, hashes) = (Lanes::default(), &mut self.hashes);
+        let (mut lanes, hashes, backend) = (Lanes::default(), &mut self.hashes, Backend::current());
         for group in self.leaves.chunks(LANES) {
             group.iter().enumerate().for_each(|(lane, (_, encoding))| lanes.set(lane, leaf_key(), encoding));
-            group.iter().zip(lanes.hash()).for_each(|((slot, _), hash)| hashes[*slot] = hash);
+            group.iter().zip(lanes.hash(backend)).for_each(|((slot, _), hash)| hashes[*slot] = hash);
         }
         self.leaves.clear();
 
@@ -138,7 +140,8 @@ impl ManyAtOnce<'_> {
                     }
                 }
                 if slots.iter().any(Option::is_some) {
-                    let done = slots.into_iter().zip(lanes.hash()).filter_map(|(slot, hash)| Some((slot?, hash)));
+                    let done =
+                        slots.into_iter().zip(lanes.hash(backend)).filter_map(|(slot, hash)| Some((slot?, hash)));
                     done.for_each(|(slot, hash)| hashes[slot] = hash);
                 }
             }

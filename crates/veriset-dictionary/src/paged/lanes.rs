@@ -4,6 +4,8 @@
 //! only the parts of one long message. The loop here is written so that the compiler gives each message a lane of a
 //! vector. The tests hold it to the crate.
 
+use veriset_multiset::Backend;
+
 use crate::log::Hash;
 
 pub(super) const LANES: usize = 8;
@@ -29,27 +31,38 @@ pub(super) struct Lanes {
 
 impl Lanes {
     /// `message` is at most [`MAX_MESSAGE`] bytes.
-    #[inline]
+    #[inline(always)]
     pub(super) fn set(&mut self, lane: usize, key: &Hash, message: &[u8]) {
         scatter(&mut self.keys, lane, key);
         for (block, part) in
             self.blocks.iter_mut().zip(message.chunks(BLOCK).chain(message.is_empty().then_some(message)))
         {
-            let mut padded = [0; BLOCK];
-            padded[..part.len()].copy_from_slice(part);
-            scatter(block, lane, &padded);
+            if part.len() == BLOCK {
+                scatter(block, lane, part);
+            } else {
+                let mut padded = [0; BLOCK];
+                padded[..part.len()].copy_from_slice(part);
+                scatter(block, lane, &padded);
+            }
         }
         self.lengths[lane] = message.len() as u32;
     }
 
     /// The hash of each lane's message. A lane that was not set gives a hash that means nothing.
-    pub(super) fn hash(&self) -> [Hash; LANES] {
+    pub(super) fn hash(&self, backend: Backend) -> [Hash; LANES] {
         const LAST: u32 = KEYED_HASH | CHUNK_END | ROOT;
         let (block, long) = (BLOCK as u32, self.lengths.map(|length| length as usize > BLOCK));
         let flags = long.map(|long| CHUNK_START | if long { KEYED_HASH } else { LAST });
-        let first = compress(&self.keys, &self.blocks[0], &self.lengths.map(|length| length.min(block)), &flags);
+        let first =
+            compress_on(backend, &self.keys, &self.blocks[0], &self.lengths.map(|length| length.min(block)), &flags);
         let second = match long.contains(&true) {
-            true => compress(&first, &self.blocks[1], &self.lengths.map(|n| n.saturating_sub(block)), &[LAST; LANES]),
+            true => compress_on(
+                backend,
+                &first,
+                &self.blocks[1],
+                &self.lengths.map(|n| n.saturating_sub(block)),
+                &[LAST; LANES],
+            ),
             false => first,
         };
         let mut hashes = [Hash::default(); LANES];
@@ -66,8 +79,22 @@ fn scatter<const N: usize>(words: &mut Words<N>, lane: usize, bytes: &[u8]) {
     words.iter_mut().zip(bytes.as_chunks().0).for_each(|(word, bytes)| word[lane] = u32::from_le_bytes(*bytes));
 }
 
-/// The compression function of the BLAKE3 specification, section 2.2, with a counter of 0.
 #[inline(never)]
+fn compress_on(
+    backend: Backend,
+    chain: &Words<8>,
+    block: &Words<16>,
+    lengths: &[u32; LANES],
+    flags: &[u32; LANES],
+) -> Words<8> {
+    backend.enable(
+        #[inline(always)]
+        || compress(chain, block, lengths, flags),
+    )
+}
+
+/// The compression function of the BLAKE3 specification, section 2.2, with a counter of 0.
+#[inline(always)]
 fn compress(chain: &Words<8>, block: &Words<16>, lengths: &[u32; LANES], flags: &[u32; LANES]) -> Words<8> {
     // Macros, because the compiler vectorizes only a loop that has no loop inside.
     macro_rules! of_lane {
@@ -134,7 +161,7 @@ mod tests {
                 lanes.set(lane, &key, &message);
                 blake3::keyed_hash(&key, &message).into()
             });
-            assert_eq!(lanes.hash(), expected);
+            Backend::available().for_each(|backend| assert_eq!(lanes.hash(backend), expected, "{backend}"));
         }
     }
 }

@@ -42,7 +42,10 @@ pub(super) fn node_hash(separator: &[u8], left: &Hash, right: &Hash) -> Hash {
 #[inline]
 pub(super) fn short_node_key(separator: &[u8]) -> Option<Hash> {
     (separator.len() <= SHORT_SEPARATOR).then(|| {
-        let salt = separator.iter().rev().fold(0, |salt, &byte| (salt | u128::from(byte)) << 8);
+        let salt = match separator.len() {
+            ..=4 => u128::from(first_word(separator).swap_bytes()) << 8,
+            _ => separator.iter().rev().fold(0, |salt, &byte| (salt | u128::from(byte)) << 8),
+        };
         let mut key = KEYS.short_node;
         key[..16].copy_from_slice(&(salt | separator.len() as u128).to_le_bytes());
         key
@@ -178,7 +181,7 @@ impl<'a> Interval<'a> {
     }
 
     /// The two sides of `separator`, neither of which may be empty.
-    #[inline]
+    #[inline(always)]
     pub(super) fn split(self, separator: &'a [u8]) -> Result<(Self, Self), Invalid> {
         ensure(less(self.low, separator) && self.ends_after(separator), "a separator lies outside its interval")?;
         Ok((Self { high: Some(separator), ..self }, Self { low: separator, ..self }))
@@ -186,11 +189,51 @@ impl<'a> Interval<'a> {
 }
 
 /// `a < b`. Separators differ from a key within a few bytes, where a call to `memcmp` costs more than the comparison.
-#[inline]
+#[inline(always)]
 pub(super) fn less(a: &[u8], b: &[u8]) -> bool {
-    match a.iter().zip(b).take(4).find(|(x, y)| x != y) {
-        Some((x, y)) => x < y,
-        None if a.len().min(b.len()) <= 4 => a.len() < b.len(),
-        None => a < b,
+    let (x, y) = (first_word(a), first_word(b));
+    if x == y { a < b } else { x < y }
+}
+
+/// The first four bytes, padded with zeros, as a big-endian number. Lengths from 1 to 3 take the same branch.
+#[inline(always)]
+fn first_word(bytes: &[u8]) -> u32 {
+    let placed = |i: usize| u32::from(bytes[i]) << (24 - 8 * i);
+    match *bytes {
+        [a, b, c, d, ..] => u32::from_be_bytes([a, b, c, d]),
+        [] => 0,
+        _ => placed(0) | placed(bytes.len() / 2) | placed(bytes.len() - 1),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Every string of up to five bytes from 0, 1 and 255.
+    fn strings() -> impl Iterator<Item = Vec<u8>> {
+        let string = |length, n: usize| (0..length).map(|i| [0, 1, 255][n / 3usize.pow(i) % 3]).collect();
+        (0..=5).flat_map(move |length| (0..3usize.pow(length)).map(move |n| string(length, n)))
+    }
+
+    #[test]
+    fn less_is_the_order_of_slices() {
+        for a in strings() {
+            strings().for_each(|b| assert_eq!(less(&a, &b), a < b, "{a:?} and {b:?}"));
+        }
+    }
+
+    #[test]
+    fn a_short_separator_follows_its_length_in_the_key() {
+        for separator in strings().chain((6..=16).map(|length| (1..=length).collect())) {
+            let expected = (separator.len() < 16).then(|| {
+                let mut key = KEYS.short_node;
+                key[..16].fill(0);
+                key[0] = separator.len() as u8;
+                key[1..=separator.len()].copy_from_slice(&separator);
+                key
+            });
+            assert_eq!(short_node_key(&separator), expected);
+        }
     }
 }

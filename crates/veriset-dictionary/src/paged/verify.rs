@@ -79,9 +79,13 @@ struct Keys<'k> {
 impl Wanted<'_> for Keys<'_> {
     type Name = usize;
 
-    #[inline]
+    #[inline(always)]
     fn split(self, separator: &[u8]) -> (Option<Self>, Option<Self>) {
-        let (left, right) = self.keys.split_at(self.keys.partition_point(|key| less(key, separator)));
+        let below = match self.keys {
+            [key] => less(key, separator).into(),
+            keys => keys.partition_point(|key| less(key, separator)),
+        };
+        let (left, right) = self.keys.split_at(below);
         let part = |keys, first| Some(Self { keys, first }).filter(|part| !part.keys.is_empty());
         (part(left, self.first), part(right, self.first + left.len()))
     }

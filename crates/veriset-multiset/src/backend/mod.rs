@@ -68,6 +68,26 @@ impl Backend {
         }
     }
 
+    /// Runs `work` in a function compiled for this back end, so that the loops inlined into it can use its vectors.
+    #[inline]
+    pub fn enable<R>(self, work: impl FnOnce() -> R) -> R {
+        struct Job<F>(F);
+
+        impl<R, F: FnOnce() -> R> Visitor for Job<F> {
+            type Output = R;
+
+            fn portable(self) -> R {
+                self.0()
+            }
+
+            fn vector<V: Vector>(self) -> R {
+                V::Plain::enable(self.0)
+            }
+        }
+
+        self.visit(Job(work))
+    }
+
     pub(crate) fn visit<T: Visitor>(self, visitor: T) -> T::Output {
         match self.0 {
             Kind::Portable => visitor.portable(),
