@@ -33,7 +33,7 @@ impl DefaultIsZeroes for Hidden {}
 pub(super) fn multiples(base: &G1Affine, scalars: &[Hidden], progress: &dyn Progress) -> Result<Vec<G1Affine>> {
     let one_by_one = |scalars: &[Hidden]| scalars.iter().map(|scalar| (base * scalar.0).into()).collect();
     let table = (scalars.len() >= BREAK_EVEN).then(|| table(base));
-    let blocks = scalars.par_chunks(BLOCK).map(|block| {
+    let blocks = scalars.par_chunks(BLOCK).with_max_len(1).map(|block| {
         let points = table.as_ref().and_then(|table| multiply(table, block)).unwrap_or_else(|| one_by_one(block));
         progress.tick(block.len()).map(|()| points)
     });

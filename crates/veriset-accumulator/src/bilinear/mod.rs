@@ -202,7 +202,7 @@ impl Engine for State {
             }
             None => powers::witnesses(&self.parameters.in_g1, &scalars(members), work.progress)?,
         };
-        Ok(points.iter().map(|point| point.to_compressed().to_vec()).collect())
+        Ok(points.par_iter().with_min_len(256).map(|point| point.to_compressed().to_vec()).collect())
     }
 
     fn verify(&self, statement: Statement<'_>, _: Option<&Secret>) -> Result<()> {
