@@ -53,7 +53,7 @@ pub fn bilinear() {
     let (elements, secret) = (elements(10_000, 32), Bilinear::default().generate_secret(&()).unwrap().unwrap());
     let set = full(&Bilinear::default(), &elements, Some(&secret));
     let all = || set.prove_all(Some(&secret), &()).unwrap();
-    let (ours_all, witnesses) = (on_one_and_two(8, all), all());
+    let (ours_all, witnesses) = (on_one_and_two(20, all), all());
     let pairs: Vec<_> = witnesses[..1000].iter().map(|(element, witness)| (element, witness)).collect();
     let ours_batch = best_of(3, || set.public().verify_batch(&pairs, None, &()).unwrap()).cpu / 1000.0;
 
@@ -66,7 +66,7 @@ pub fn bilinear() {
         PositiveAccumulator::<G1Affine>::initialize(&parameters).compute_new_post_add_batch(&scalars, &keys.secret_key);
     let peer = PositiveAccumulator::from_accumulated(value);
     let their_all = || peer.compute_membership_witnesses_for_batch(&scalars, &keys.secret_key);
-    let (theirs_all, witnesses) = (best_of(8, their_all), their_all());
+    let (theirs_all, witnesses) = (best_of(20, their_all), their_all());
     let encode = |witness: &MembershipWitness<G1Affine>| {
         let mut bytes = Vec::new();
         witness.serialize_compressed(&mut bytes).unwrap();

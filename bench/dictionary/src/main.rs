@@ -8,6 +8,7 @@ mod ours;
 
 use std::collections::HashMap;
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 use harness::{row, table, verdict};
 
@@ -88,9 +89,14 @@ fn report(name: &str, figure: f64) {
     println!("{name} {figure}");
 }
 
-/// Reports how many of `count` things `work` does per CPU second.
-fn report_rate<T>(name: &str, count: u64, work: impl FnMut() -> T) {
-    report(name, count as f64 / harness::best_of(3, work).cpu);
+/// Reports how many of `count` things `work` does per CPU second. A virtual machine has slow spells, so the runs go on
+/// for three seconds however short each is.
+fn report_rate<T>(name: &str, count: u64, mut work: impl FnMut() -> T) {
+    let (start, mut least) = (Instant::now(), harness::best_of(3, &mut work).cpu);
+    while start.elapsed() < Duration::from_secs(3) {
+        least = least.min(harness::measure(&mut work).1.cpu);
+    }
+    report(name, count as f64 / least);
 }
 
 fn report_bulk(keys: u64, cost: harness::Cost) {

@@ -8,6 +8,9 @@ use veriset_handshake::{Confirmed, Credential, Member, Suite, codec};
 
 use crate::{Factory, GROUPS, bare, on_threads, random, row, table};
 
+/// The machine's speed drifts, so all the measurements of a table take turns this many times.
+const ROUNDS: usize = 15;
+
 /// The stages whose cost is taken: building the member, its first message, and all that follows.
 type Stages = [f64; 3];
 
@@ -24,21 +27,20 @@ struct Costs {
 
 pub fn figure_4(factory: &Factory) {
     let (suite, credentials) = (factory.suite, factory.credentials(GROUPS[5]));
-    let costs = GROUPS.map(|m| {
-        let once = || Costs {
-            total: handshake(&credentials, m, |cost| cost.cpu).0,
-            ihme: ihme(suite, m),
-            exponentiations: exponentiations(factory, m),
-            bare: bare::exponentiations(&factory.modulus(), 2 * usize::from(suite.level()), m),
-        };
-        let least = |a: Costs, b: Costs| Costs {
-            total: [0, 1].map(|side| min(a.total[side], b.total[side])),
-            ihme: min(a.ihme, b.ihme),
-            exponentiations: min(a.exponentiations, b.exponentiations),
-            bare: a.bare.min(b.bare),
-        };
-        std::iter::repeat_with(once).take((600 / m).max(5)).reduce(least).unwrap()
-    });
+    let once = |m| Costs {
+        total: handshake(&credentials, m, |cost| cost.cpu).0,
+        ihme: ihme(suite, m),
+        exponentiations: exponentiations(factory, m),
+        bare: bare::exponentiations(&factory.modulus(), 2 * usize::from(suite.level()), m),
+    };
+    let least = |a: Costs, b: Costs| Costs {
+        total: [0, 1].map(|side| min(a.total[side], b.total[side])),
+        ihme: min(a.ihme, b.ihme),
+        exponentiations: min(a.exponentiations, b.exponentiations),
+        bare: a.bare.min(b.bare),
+    };
+    let round = |_| GROUPS.map(|m| (0..(60 / m).max(1)).map(|_| once(m)).reduce(least).unwrap());
+    let costs = (0..ROUNDS).map(round).reduce(|a, b| std::array::from_fn(|i| least(a[i], b[i]))).unwrap();
     let from = |stage: usize, stages: Stages| stages[stage..].iter().sum::<f64>();
     let total = |stage: usize, costs: &Costs| from(stage, costs.total[0]).max(from(stage, costs.total[1]));
 
@@ -79,8 +81,7 @@ pub fn threads(factory: &Factory) {
     let columns = ["m", "One thread (ms)", "Two (ms)", "Speed-up", "Speed-up of bare exponentiations", "Target", ""];
     harness::table("One side on two threads, wall clock, no precomputation", &columns);
     let mut least = GROUPS.map(|_| ([[[f64::INFINITY; 3]; 2]; 2], [f64::INFINITY; 2]));
-    // The machine's speed drifts, so all the measurements take turns.
-    for _ in 0..5 {
+    for _ in 0..ROUNDS {
         for (m, (sides, bare)) in GROUPS.into_iter().zip(&mut least) {
             let half = || bare::exponentiations(&factory.modulus(), 256, m.min(25));
             for (threads, (sides, bare)) in (1..).zip(sides.iter_mut().zip(bare)) {
