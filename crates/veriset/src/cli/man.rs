@@ -49,7 +49,7 @@ const VARIABLES: [(&str, &str, &[&str]); 8] = [
         &["source", "store"],
     ),
     ("AWS_*", "A bucket's credentials, region and endpoint", &["source", "store"]),
-    ("VERISET_BACKEND", "Forces a back end of the multiset hash, instead of the fastest that this processor has", &[]),
+    ("VERISET_BACKEND", "Forces a SIMD back end for hashing, instead of the fastest that this processor has", &[]),
     ("TMPDIR", "The folder for temporary files", &[]),
 ];
 
