@@ -17,7 +17,7 @@ mod mirrors;
 // A build with some features off leaves part of the shared helpers unused.
 #[cfg_attr(not(feature = "default"), allow(dead_code))]
 mod output;
-#[cfg(feature = "records")]
+#[cfg(any(feature = "accumulator", feature = "dictionary", feature = "multiset"))]
 mod read_options;
 #[cfg(feature = "schemes")]
 mod schemes;
