@@ -10,7 +10,7 @@ use crate::{Error, Head, Result, SecretKey, VerifiedHead};
 
 /// One segment for each version.
 #[derive(Default)]
-struct Segments(Vec<Bytes>);
+pub(super) struct Segments(pub(super) Vec<Bytes>);
 
 impl Pages for Segments {
     fn read(&self, at: Locator) -> Result<Bytes> {
@@ -20,9 +20,9 @@ impl Pages for Segments {
     }
 }
 
-struct Segment {
-    id: u64,
-    bytes: Vec<u8>,
+pub(super) struct Segment {
+    pub(super) id: u64,
+    pub(super) bytes: Vec<u8>,
 }
 
 impl Sink for Segment {
