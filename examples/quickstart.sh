@@ -5,7 +5,7 @@ set -euo pipefail
 examples=$(cd "$(dirname "$0")" && pwd)
 
 if [ -z "${VERISET:-}" ]; then
-  cargo build --release --locked --package veriset --manifest-path "$examples/../Cargo.toml"
+  cargo build --release --locked --package veriset-cli --manifest-path "$examples/../Cargo.toml"
   VERISET=$(cd "$examples/.." && cd "${CARGO_TARGET_DIR:-target}" && pwd)/release/veriset
 fi
 scratch=$(mktemp -d)

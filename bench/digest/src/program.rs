@@ -20,7 +20,7 @@ pub struct Run {
 /// Becomes `veriset` if [`veriset`] started this process. It is the code of the real program, and saves a build.
 pub fn serve_if_asked() {
     if std::env::args().nth(1).is_some_and(|first| first == AS_VERISET) {
-        let code = veriset::cli::main(std::env::args_os().skip(1));
+        let code = veriset_cli::main(std::env::args_os().skip(1));
         eprintln!("{}", peak_memory());
         std::process::exit(code.into());
     }

@@ -92,3 +92,31 @@ pub enum Error {
     #[error("cancelled")]
     Cancelled,
 }
+
+impl From<Error> for veriset_base::Error {
+    fn from(error: Error) -> Self {
+        use Error as E;
+        let kind = match error {
+            E::InvalidWitness(_) | E::OutOfDate | E::Unrelated | E::Overturned | E::Fault => {
+                veriset_base::ErrorKind::Verification
+            }
+            E::Randomness | E::Cancelled => veriset_base::ErrorKind::Unavailable,
+            _ => veriset_base::ErrorKind::Input,
+        };
+        let hint = match error {
+            E::Mixed => "ask for one witness for the members and another for the rest",
+            E::OverCapacity { .. } => {
+                "the capacity is fixed when an accumulator is made; make one with more, or use rsa"
+            }
+            E::SubsetTooLarge { .. } => "split the elements among several witnesses",
+            E::SecretNeeded => "give --secret",
+            E::NoSecret(_) => "leave out --secret",
+            E::WitnessNeeded(_) => "give --witness",
+            E::UnknownScheme => "if a later release wrote this, a newer Veriset is needed",
+            E::OutOfDate => "bring it up to date with `veriset acc update`, and check that the public file is current",
+            E::Unrelated | E::Compact => "ask the set's keeper for a new witness",
+            _ => return Self::caused(kind, error),
+        };
+        Self::caused(kind, error).with_hint(hint)
+    }
+}

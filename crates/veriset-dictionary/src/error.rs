@@ -29,3 +29,14 @@ impl From<Invalid> for Error {
         Self::Invalid(format!("verification failed: {reason}"))
     }
 }
+
+impl From<Error> for veriset_base::Error {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Input(message) => Self::input(message),
+            Error::Invalid(message) => Self::verification(message),
+            Error::Stale(message) => Self::stale(message),
+            Error::Unavailable(message) => Self::unavailable(message),
+        }
+    }
+}

@@ -138,3 +138,27 @@ pub enum PeerError {
 fn advice(version: u8) -> &'static str {
     if version > 1 { "; a newer Veriset is needed" } else { "" }
 }
+
+impl From<Error> for veriset_base::Error {
+    fn from(error: Error) -> Self {
+        use Error as E;
+        use veriset_base::ErrorKind::{Input, Stale, Unavailable, Verification};
+        let (kind, hint) = match error {
+            E::Peer(PeerError::Truncated) => (Unavailable, None),
+            E::Peer(PeerError::Suite(..)) => (Input, Some("only groups of one suite can meet")),
+            E::Peer(PeerError::Version(_)) => (Unavailable, None),
+            E::Peer(_) | E::ForgedList(_) | E::ConflictingLists(..) | E::Fault => (Verification, None),
+            E::ExpiredList(_) => {
+                (Stale, Some("ask the group's authority for a new list; `veriset group renew` makes one"))
+            }
+            E::Cancelled => (Unavailable, None),
+            E::InvalidCredential => (Input, Some("ask the group's authority for it again")),
+            E::MixedPseudonyms { .. } => {
+                (Input, Some("one handshake shows one pseudonym; join every group under the same"))
+            }
+            E::ForeignList => (Input, Some("give the credential for its group too, or leave the list out")),
+            _ => (Input, None),
+        };
+        hint.into_iter().fold(Self::caused(kind, error), Self::with_hint)
+    }
+}

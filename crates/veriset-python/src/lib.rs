@@ -8,6 +8,7 @@ mod arrow;
 mod data;
 mod dictionary;
 mod handshake;
+mod hints;
 mod job;
 mod multiset;
 
@@ -41,7 +42,7 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
 #[pyfunction]
 fn command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
     py.detach(|| {
-        let code = veriset::cli::main(arguments);
+        let code = veriset_cli::main(arguments);
         // Only a Rust program's own runtime flushes at exit. The command has already reported a closed stream.
         let _ = std::io::stdout().flush();
         code
@@ -62,7 +63,7 @@ fn read_file(py: Python<'_>, path: PathBuf) -> PyResult<Vec<u8>> {
 fn exception(error: impl Into<Error>) -> PyErr {
     let error: Error = error.into();
     Python::attach(|py| {
-        let arguments = (error.kind().exit_code(), error.to_string(), error.hint());
+        let arguments = (error.kind().exit_code(), error.to_string(), error.advice().map(hints::worded));
         let made = py.import("veriset._errors").and_then(|errors| errors.call_method1("from_native", arguments));
         made.map_or_else(|failure| failure, PyErr::from_value)
     })

@@ -133,3 +133,13 @@ pub fn shell_word(word: &str) -> String {
     }
     format!("'{}'", word.replace(char::is_control, "?").replace('\'', r"'\''"))
 }
+
+impl From<Error> for veriset_base::Error {
+    fn from(error: Error) -> Self {
+        let converted = if error.is_io() { Self::unavailable(&error) } else { Self::input(&error) };
+        match error.hint() {
+            Some(hint) => converted.with_hint(hint),
+            None => converted,
+        }
+    }
+}

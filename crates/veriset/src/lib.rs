@@ -51,7 +51,6 @@
 //! | `records` | [`records`], with the text formats | |
 //! | `arrow` | Arrow tables as input | `records` |
 //! | `parquet` | Parquet files as input | `arrow` |
-//! | `cli` | The program `veriset`, with the commands of the other features | |
 
 #![forbid(unsafe_code)]
 
@@ -66,19 +65,10 @@ pub mod multiset;
 #[cfg(feature = "records")]
 pub mod records;
 
-// What is hidden serves the program and the Python package, and may change in any release.
 #[cfg(feature = "dictionary")]
 #[doc(hidden)]
 pub mod arguments;
-#[cfg(feature = "cli")]
-#[doc(hidden)]
-pub mod cli;
-mod error;
-#[doc(hidden)]
-pub mod files;
-#[doc(hidden)]
-pub mod period;
-#[cfg(any(feature = "dictionary", feature = "handshake"))]
-mod state;
 
-pub use error::{Error, ErrorKind, Result};
+pub use veriset_base::{
+    Advice, Error, ErrorKind, Piece, Result, Setting, Value, advice, files, period, secrets, shown, text,
+};

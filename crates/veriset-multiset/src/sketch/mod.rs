@@ -145,3 +145,23 @@ impl Sketch {
         (self.key == other.key).then_some(()).ok_or(SketchError::Mismatch("key"))
     }
 }
+
+impl From<SketchError> for veriset_base::Error {
+    fn from(error: SketchError) -> Self {
+        match error {
+            SketchError::Overfull { estimate, capacity_to_try, .. } => {
+                let error = Self::unavailable(format!("the sketch is overfull: about {estimate} rows differ"));
+                if capacity_to_try <= MAX_CAPACITY as u64 {
+                    error.with_hint(format!("make it again with --sketch {capacity_to_try}"))
+                } else {
+                    error.with_hint(format!("no sketch holds over {MAX_CAPACITY}: compare the files themselves"))
+                }
+            }
+            SketchError::Mismatch(_) => {
+                Self::input(error).with_hint("sketches combine only if made with the same --sketch and --seed")
+            }
+            SketchError::Damaged(_) => Self::input(error).with_hint("copy it again, as a binary file"),
+            _ => Self::input(error),
+        }
+    }
+}

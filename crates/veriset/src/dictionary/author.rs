@@ -99,7 +99,7 @@ impl Author {
     }
 
     fn state(&self) -> Result<State> {
-        self.state.clone().map_or_else(|| crate::state::folder().map(State::at), Ok)
+        self.state.clone().map_or_else(|| veriset_base::state::folder().map(State::at), Ok)
     }
 }
 

@@ -83,12 +83,12 @@ impl Client {
         Version::new(self.inner()?.newest_for(plan)?)?.history(key.as_ref())
     }
 
-    pub(crate) fn open(&self, at: Option<u64>, query: Option<Query<'_>>) -> Result<Version> {
+    pub fn open(&self, at: Option<u64>, query: Option<Query<'_>>) -> Result<Version> {
         let newest = self.inner()?.newest(at, query)?;
         Version::new(at.map_or_else(|| Ok(newest.clone()), |version| newest.at(version))?)
     }
 
-    pub(crate) fn inner(&self) -> Result<veriset_store::Client> {
+    pub fn inner(&self) -> Result<veriset_store::Client> {
         let mut client = veriset_store::Client::new(self.source.clone(), self.trust.clone(), self.state()?.as_ref());
         client.max_age = self.max_age;
         Ok(client)
@@ -96,7 +96,7 @@ impl Client {
 
     pub(super) fn state(&self) -> Result<Option<State>> {
         Ok(match &self.memory {
-            Memory::Usual => Some(State::at(crate::state::folder()?)),
+            Memory::Usual => Some(State::at(veriset_base::state::folder()?)),
             Memory::In(state) => Some(state.clone()),
             Memory::None => None,
         })

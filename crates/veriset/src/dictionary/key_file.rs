@@ -11,7 +11,8 @@ use crate::{Error, Result, files};
 /// If the file cannot be read, or holds no key of a format that this release knows.
 pub fn read_secret_key(path: impl AsRef<Path>) -> Result<SecretKey> {
     let path = path.as_ref();
-    SecretKey::from_text(&files::read_text(path, 1024)?).map_err(|error| Error::from(error).about(path.display()))
+    SecretKey::from_text(&files::read_secret_text(path, 1024)?)
+        .map_err(|error| Error::from(error).about(path.display()))
 }
 
 /// Draws a key and saves it, durably, in a new file that only its owner can read.

@@ -51,7 +51,6 @@ mod mirrors;
 mod reading;
 #[cfg(feature = "serve")]
 mod server;
-#[cfg(feature = "cli")]
 mod similar;
 mod sorter;
 mod version;
@@ -68,24 +67,13 @@ pub use veriset_dictionary::{
     Answer, Change, Error as DictionaryError, Head, MAX_KEY, MAX_VALUE, Proof, SecretKey, Trust, VerifiedHead,
 };
 pub use version::Version;
-#[cfg(feature = "cli")]
-pub(crate) use version::prefix_end;
+pub use version::prefix_end;
 
 use std::borrow::Cow;
 
 use crate::records::{Metadata, normalize_key};
+pub use crate::shown;
 use crate::{Error, Result};
-
-impl From<DictionaryError> for Error {
-    fn from(error: DictionaryError) -> Self {
-        match error {
-            DictionaryError::Input(message) => Self::input(message),
-            DictionaryError::Invalid(message) => Self::verification(message),
-            DictionaryError::Stale(message) => Self::stale(message),
-            other => Self::unavailable(other),
-        }
-    }
-}
 
 /// The names of the schemes that [`Author::init`] takes, the default first.
 pub fn schemes() -> Vec<&'static str> {
@@ -103,14 +91,4 @@ fn normalized<'k>(head: &Head, key: &'k [u8]) -> Result<Cow<'k, [u8]>> {
 
 fn all_normalized<'k>(head: &Head, keys: &'k [impl AsRef<[u8]>]) -> Result<Vec<Cow<'k, [u8]>>> {
     keys.iter().map(|key| normalized(head, key.as_ref())).collect()
-}
-
-/// A key in a message: quoted, escaped and cut short.
-pub(crate) fn shown(key: &[u8]) -> String {
-    const LIMIT: usize = 80;
-    let text = match str::from_utf8(key) {
-        Ok(text) => format!("{:?}", text.chars().take(LIMIT).collect::<String>()),
-        Err(_) => format!("\"{}\"", key[..key.len().min(LIMIT)].escape_ascii()),
-    };
-    if String::from_utf8_lossy(key).chars().count() > LIMIT { text + "..." } else { text }
 }

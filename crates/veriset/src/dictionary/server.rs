@@ -23,7 +23,7 @@ use crate::Result;
 /// serving.join().unwrap();
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub struct Server(pub(crate) veriset_store::Server);
+pub struct Server(pub veriset_store::Server);
 
 /// Stops a [`Server`] from any thread.
 #[derive(Clone, Debug)]

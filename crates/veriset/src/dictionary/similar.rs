@@ -14,7 +14,7 @@ impl Version {
     ///
     /// On a local disk the dictionary is searched. From afar only the other Unicode forms and the key without its
     /// outer spaces are tried, so that most absent keys cost no further request.
-    pub(crate) fn similar_key(&self, key: impl AsRef<[u8]>) -> Result<Option<Vec<u8>>> {
+    pub fn similar_key(&self, key: impl AsRef<[u8]>) -> Result<Option<Vec<u8>>> {
         let Ok(text) = str::from_utf8(key.as_ref()) else { return Ok(None) };
         let (trimmed, local) = (text.trim(), self.0.is_local());
         let mut guesses = vec![trimmed.to_owned(), trimmed.nfc().collect(), trimmed.nfd().collect()];

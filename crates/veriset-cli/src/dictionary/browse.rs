@@ -1,0 +1,149 @@
+//! `list`, `history`, `changes` and `log`.
+
+use std::ffi::OsString;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::json;
+use veriset_dictionary::scheme::Query;
+use veriset_store::Snapshot;
+
+use super::options::{KeySpelling, SourceOptions, timestamp};
+use crate::output::{Exit, Output, note, set_bytes};
+use veriset::Result;
+use veriset::dictionary::{Answer, prefix_end, shown};
+
+#[derive(clap::Args)]
+pub(crate) struct List {
+    #[command(flatten)]
+    source: SourceOptions,
+    /// Only the keys that start with this
+    #[arg(long, value_name = "P", conflicts_with_all = ["from", "to"])]
+    prefix: Option<OsString>,
+    /// Start at this key
+    #[arg(long, value_name = "A")]
+    from: Option<OsString>,
+    /// Stop before this key
+    #[arg(long, value_name = "B")]
+    to: Option<OsString>,
+    #[command(flatten)]
+    spelling: KeySpelling,
+    /// List this version instead of the newest
+    #[arg(long, value_name = "VERSION")]
+    at: Option<u64>,
+}
+
+impl List {
+    pub(super) fn run(self, output: &mut Output) -> Result<Exit> {
+        let key = |argument: &Option<OsString>| argument.as_ref().map(|key| self.spelling.key(key)).transpose();
+        let prefix = key(&self.prefix)?;
+        let (from, to) = match &prefix {
+            Some(prefix) => (prefix.clone(), prefix_end(prefix)),
+            None => (key(&self.from)?.unwrap_or_default(), key(&self.to)?),
+        };
+        let first_page = Query::Range { from: &from, to: to.as_deref(), limit: Snapshot::BATCH };
+        let version = self.source.client()?.open(self.at, Some(first_page))?;
+        let print = |entry: Result<Answer>| {
+            let entry = entry?;
+            if !output.json {
+                return output.fields(&[entry.key(), entry.value().unwrap_or_default()]);
+            }
+            let mut object = json!({});
+            set_bytes(&mut object, "key", Some(entry.key()));
+            set_bytes(&mut object, "value", entry.value());
+            output.line(object)
+        };
+        match &prefix {
+            Some(prefix) => version.prefix(prefix).try_for_each(print)?,
+            None => version.range(&from, to.as_deref()).try_for_each(print)?,
+        }
+        Ok(Exit::Yes)
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct History {
+    #[command(flatten)]
+    source: SourceOptions,
+    /// The key
+    #[arg(allow_negative_numbers = true)]
+    key: OsString,
+    #[command(flatten)]
+    spelling: KeySpelling,
+}
+
+impl History {
+    pub(super) fn run(self, output: &mut Output) -> Result<Exit> {
+        let key = self.spelling.key(&self.key)?;
+        let changes = self.source.client()?.history(&key)?;
+        for change in &changes {
+            let version = change.version().to_string();
+            match change.value() {
+                value if output.json => {
+                    let mut object = json!({ "version": change.version(), "present": value.is_some() });
+                    set_bytes(&mut object, "value", value);
+                    output.line(object)?;
+                }
+                Some(value) => output.fields(&[version.as_bytes(), b"set", value])?,
+                None => output.fields(&[version.as_bytes(), b"removed"])?,
+            }
+        }
+        if changes.is_empty() {
+            note(format_args!("{} has never been present", shown(&key)));
+        }
+        Ok(Exit::yes_if(!changes.is_empty()))
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Changes {
+    #[command(flatten)]
+    source: SourceOptions,
+    /// The version to compare from
+    from: u64,
+    /// The version to compare to
+    to: u64,
+}
+
+impl Changes {
+    pub(super) fn run(self, output: &mut Output) -> Result<Exit> {
+        let to = self.source.client()?.open(Some(self.to), Some(Query::Changes { base: self.from, from: b"" }))?;
+        for change in to.changes_from(&to.at(self.from)?) {
+            let change = change?;
+            if output.json {
+                let mut object = json!({});
+                set_bytes(&mut object, "key", Some(change.key()));
+                set_bytes(&mut object, "old", change.before());
+                set_bytes(&mut object, "new", change.after());
+                output.line(object)?;
+                continue;
+            }
+            for (sign, value) in [(b"-", change.before()), (b"+", change.after())] {
+                value.map_or(Ok(()), |value| output.fields(&[sign, change.key(), value]))?;
+            }
+        }
+        Ok(Exit::Yes)
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Log {
+    #[command(flatten)]
+    source: SourceOptions,
+}
+
+impl Log {
+    pub(super) fn run(self, output: &mut Output) -> Result<Exit> {
+        for head in self.source.client()?.newest()?.log() {
+            let head = head?;
+            let (version, time, entries) = (head.version(), timestamp(head.time()), head.entries());
+            let digest = hex::encode(head.content_digest());
+            let object = json!({
+                "version": version, "time": time, "entries": entries, "content_digest": digest,
+                "expiry": head.expiry().map(timestamp), "scheme": head.scheme(),
+                "head": BASE64_STANDARD.encode(head.as_bytes()),
+            });
+            output.result(format_args!("{version}\t{time}\t{entries}\t{digest}"), &object)?;
+        }
+        Ok(Exit::Yes)
+    }
+}

@@ -1,0 +1,140 @@
+//! `get` and `verify`.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::options::{KeySpelling, SourceOptions, TrustOption};
+use crate::output::{Exit, Output, note, set_bytes};
+use veriset::dictionary::{Answer, Proof, Version, shown, verify};
+use veriset::{Error, Result, files};
+
+/// The largest proof file: the largest body, and room for its heads.
+const MAX_PROOF: u64 = (1 << 30) + (128 << 20);
+/// Only so many absent keys get a search for a similar one.
+const MAX_HINTS: usize = 10;
+
+#[derive(clap::Args)]
+pub(crate) struct Get {
+    #[command(flatten)]
+    source: SourceOptions,
+    #[command(flatten)]
+    question: Question,
+    /// Also write a proof of the answer, which `veriset verify` checks offline
+    #[arg(long, value_name = "FILE")]
+    proof: Option<PathBuf>,
+}
+
+impl Get {
+    pub(super) fn run(self, output: &mut Output) -> Result<Exit> {
+        if self.proof.as_deref() == Some(Path::new("-")) {
+            return Err(Error::input("--proof needs a file, as standard output carries the answer"));
+        }
+        let keys = self.question.keys()?;
+        let version = self.source.client()?.open_for(self.question.at, &keys)?;
+        let answers = match &self.proof {
+            Some(path) => {
+                let (answers, proof) = version.prove(&keys)?;
+                files::write(path, &proof)?;
+                answers
+            }
+            None => version.get_many(&keys)?,
+        };
+        self.question.print(&answers, Some(&version), output)
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Verify {
+    /// A file that `veriset get --proof` wrote
+    proof: PathBuf,
+    #[command(flatten)]
+    question: Question,
+    #[command(flatten)]
+    trust: TrustOption,
+    /// Exit 4 if the version is older than this, such as 90s, 1h or 7d
+    #[arg(long, value_name = "AGE", value_parser = veriset::period::parse)]
+    max_age: Option<Duration>,
+}
+
+impl Verify {
+    pub(super) fn run(self, output: &mut Output) -> Result<Exit> {
+        let (trust, keys) = (self.trust.read()?, self.question.keys()?);
+        let bytes = files::read(&self.proof, MAX_PROOF)?;
+        let mut proof = Proof::new(&bytes);
+        if let Some(version) = self.question.at {
+            proof = proof.at(version);
+        }
+        if let Some(age) = self.max_age {
+            proof = proof.max_age(age);
+        }
+        let answers = verify(proof, &trust, &keys).map_err(|error| error.about(self.proof.display()))?;
+        self.question.print(&answers, None, output)
+    }
+}
+
+#[derive(clap::Args)]
+struct Question {
+    /// The keys; the parts of a composite key are joined by tabs
+    #[arg(value_name = "KEY", required_unless_present = "keys_from", allow_negative_numbers = true)]
+    keys: Vec<OsString>,
+    /// Take more keys from a file, one a line
+    #[arg(long, value_name = "FILE")]
+    keys_from: Option<PathBuf>,
+    #[command(flatten)]
+    spelling: KeySpelling,
+    /// Ask about this version instead of the newest
+    #[arg(long, value_name = "VERSION")]
+    at: Option<u64>,
+}
+
+impl Question {
+    fn keys(&self) -> Result<Vec<Vec<u8>>> {
+        let mut keys = self.keys.iter().map(|key| self.spelling.key(key)).collect::<Result<Vec<_>>>()?;
+        if let Some(path) = &self.keys_from {
+            self.spelling.each_in_file(path, |key| {
+                keys.push(key.to_vec());
+                Ok(())
+            })?;
+            // An exit 0 for no keys at all would read as "all present".
+            if keys.is_empty() {
+                return Err(Error::input(format!("{}: there are no keys in it", path.display())));
+            }
+        }
+        Ok(keys)
+    }
+
+    fn print(&self, answers: &[Answer], version: Option<&Version>, output: &mut Output) -> Result<Exit> {
+        let mut absent = 0;
+        for answer in answers {
+            match answer.value() {
+                _ if output.json => output.line(to_json(answer))?,
+                Some(value) if self.keys.len() == 1 && self.keys_from.is_none() => output.value(value)?,
+                Some(value) => output.fields(&[answer.key(), value])?,
+                None => note(format_args!("{} is absent from version {}", shown(answer.key()), answer.version())),
+            }
+            absent += usize::from(answer.value().is_none());
+            if let (Some(version), None, ..=MAX_HINTS) = (version, answer.value(), absent) {
+                // The absence is proved. A failed search for a hint does not change that.
+                if let Ok(Some(similar)) = version.similar_key(answer.key()) {
+                    let (similar, key) = (shown(&similar), shown(answer.key()));
+                    note(format_args!(
+                        "hint: {similar} is present; it differs from {key} by case, spaces or Unicode form"
+                    ));
+                }
+            }
+        }
+        Ok(Exit::yes_if(absent == 0))
+    }
+}
+
+fn to_json(answer: &Answer) -> Value {
+    let mut object = json!({});
+    set_bytes(&mut object, "key", Some(answer.key()));
+    object["present"] = answer.value().is_some().into();
+    set_bytes(&mut object, "value", answer.value());
+    object["version"] = answer.version().into();
+    object
+}

@@ -1,0 +1,81 @@
+//! The commands that write and read a dictionary.
+
+mod author;
+mod browse;
+mod lookup;
+pub(super) mod options;
+mod publish;
+
+use super::output::{Exit, Output};
+use veriset::Result;
+
+/// An example that starts from a small published table.
+macro_rules! example {
+    ($($line:literal),+) => {
+        concat!(
+            "Example:\n",
+            "  printf 'name,port\\nssh,22\\nsmtp,25\\n' > ports.csv\n",
+            "  veriset init store --secret author.key > trust.txt\n",
+            "  veriset publish store ports.csv --key name --value port --secret author.key",
+            $("\n  ", $line),+
+        )
+    };
+}
+pub(super) use example;
+
+#[derive(clap::Subcommand)]
+pub(super) enum Command {
+    /// Start a dictionary and print its trust line
+    #[command(after_help = "Example:\n  veriset init store --name example.org/ports --secret author.key > trust.txt")]
+    Init(author::Init),
+    /// Sign files as a dictionary's next version
+    #[command(after_help = example!(
+        "printf 'name,port\\nhttps,443\\n' > more.csv",
+        "veriset publish store more.csv --merge --secret author.key"
+    ))]
+    Publish(Box<publish::Publish>),
+    /// Look keys up and verify the answer
+    #[command(after_help = example!("veriset get store ssh --trust trust.txt --proof ssh.proof"))]
+    Get(lookup::Get),
+    /// Verify a proof file offline
+    #[command(after_help = example!(
+        "veriset get store ssh --trust trust.txt --proof ssh.proof",
+        "veriset verify ssh.proof ssh --trust trust.txt"
+    ))]
+    Verify(lookup::Verify),
+    /// List entries in key order, with none left out
+    #[command(after_help = example!("veriset list store --prefix s --trust trust.txt"))]
+    List(browse::List),
+    /// Show every change to one key
+    #[command(after_help = example!("veriset history store ssh --trust trust.txt"))]
+    History(browse::History),
+    /// Show what differs between two versions
+    #[command(after_help = example!("veriset changes store 0 1 --trust trust.txt"))]
+    Changes(browse::Changes),
+    /// Show the head of every version
+    #[command(after_help = example!("veriset log store --trust trust.txt"))]
+    Log(browse::Log),
+    /// Sign the same contents again, with a new expiry
+    #[command(after_help = example!("veriset refresh store --secret author.key --valid-for 7d"))]
+    Refresh(author::Refresh),
+    /// Hand a dictionary over to a new key and print the new trust line
+    #[command(after_help = example!("veriset rotate store --secret author.key --new-secret next.key > new-trust.txt"))]
+    Rotate(author::Rotate),
+}
+
+impl Command {
+    pub(super) fn run(self, output: &mut Output) -> Result<Exit> {
+        match self {
+            Self::Init(command) => command.run(output),
+            Self::Publish(command) => command.run(output),
+            Self::Get(command) => command.run(output),
+            Self::Verify(command) => command.run(output),
+            Self::List(command) => command.run(output),
+            Self::History(command) => command.run(output),
+            Self::Changes(command) => command.run(output),
+            Self::Log(command) => command.run(output),
+            Self::Refresh(command) => command.run(output),
+            Self::Rotate(command) => command.run(output),
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! The arguments that the dictionary commands share.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use veriset::dictionary::{Author, Client, Trust, read_secret_key};
+use veriset::records::{Entries, Format, Options};
+use veriset::{Error, Result, arguments};
+
+// These are not doc comments, which clap would show as the summary of each command that flattens them.
+#[derive(clap::Args)]
+pub(crate) struct TrustOption {
+    /// The author's trust line, or a file that holds it
+    #[arg(long, value_name = "T", env = "VERISET_TRUST", hide_env_values = true)]
+    trust: OsString,
+}
+
+impl TrustOption {
+    pub(crate) fn read(&self) -> Result<Trust> {
+        arguments::trust(&self.trust)
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct SourceOptions {
+    /// A folder, an http(s):// address or s3://BUCKET/PREFIX
+    pub(crate) source: OsString,
+    #[command(flatten)]
+    pub(crate) trust: TrustOption,
+    /// Exit 4 if the newest version is older than this, such as 90s, 1h or 7d
+    #[arg(long, value_name = "AGE", value_parser = veriset::period::parse)]
+    max_age: Option<Duration>,
+    /// Remember nothing of what was seen, and so notice no rollback or fork
+    #[arg(long)]
+    no_state: bool,
+}
+
+impl SourceOptions {
+    pub(crate) fn client(&self) -> Result<Client> {
+        let mut client = Client::new(&self.source, &self.trust.read()?)?;
+        if let Some(age) = self.max_age {
+            client = client.max_age(age);
+        }
+        Ok(if self.no_state { client.without_state() } else { client })
+    }
+}
+
+#[derive(clap::Args)]
+pub(super) struct AuthorOptions {
+    /// A folder or s3://BUCKET/PREFIX
+    pub(super) store: OsString,
+    /// The file that holds the author's secret key
+    #[arg(long, value_name = "FILE")]
+    secret: PathBuf,
+    /// Refuse any dictionary but the one of this trust line or file; for a key that signs several
+    #[arg(long, value_name = "T")]
+    trust: Option<OsString>,
+}
+
+impl AuthorOptions {
+    pub(super) fn author(&self) -> Result<Author> {
+        let author = Author::new(&self.store, read_secret_key(&self.secret)?)?;
+        Ok(match &self.trust {
+            Some(trust) => author.only(&arguments::trust(trust)?),
+            None => author,
+        })
+    }
+}
+
+#[derive(Clone, Copy, clap::Args)]
+pub(super) struct KeySpelling {
+    /// Keys are given in hexadecimal
+    #[arg(long)]
+    pub(super) hex: bool,
+}
+
+impl KeySpelling {
+    pub(super) fn key(self, argument: &OsStr) -> Result<Vec<u8>> {
+        let bytes = argument.as_encoded_bytes();
+        let not_hex =
+            |error| Error::input(format!("{} is not hexadecimal: {error}", veriset::dictionary::shown(bytes)));
+        if self.hex { hex::decode(bytes).map_err(not_hex) } else { Ok(bytes.to_vec()) }
+    }
+
+    /// Passes on each line of a file of keys.
+    pub(super) fn each_in_file(self, path: &Path, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        let mut options = Options::default();
+        options.format = Some(if self.hex { Format::Hex } else { Format::Lines });
+        let summary = Entries::open(path, &options, &[], None)?.for_each(|entry| visit(entry.key))?;
+        summary.notes.iter().for_each(crate::output::note);
+        Ok(())
+    }
+}
+
+/// RFC 3339, in UTC.
+pub(crate) fn timestamp(time: SystemTime) -> String {
+    // A head's times are within the range of a timestamp.
+    jiff::Timestamp::try_from(time).map_or_else(|_| format!("{time:?}"), |time| format!("{time:.3}"))
+}

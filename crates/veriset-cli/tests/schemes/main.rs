@@ -1,0 +1,8 @@
+//! The paper's schemes from the command line.
+#![cfg(feature = "schemes")]
+
+mod advise;
+#[path = "../common/mod.rs"]
+mod common;
+mod mirrors;
+mod stores;

@@ -1,8 +1,0 @@
-//! The paper's schemes from the command line.
-#![cfg(all(feature = "cli", feature = "schemes"))]
-
-mod advise;
-#[path = "../common/mod.rs"]
-mod common;
-mod mirrors;
-mod stores;
