@@ -117,7 +117,8 @@ paths:
           description: |
             A query string that starts with `v=1`. It may have `known` (the version that the client remembers), `at`
             (the version to ask about; the newest by default), and `ask` (`key`, `range`, `history` or `changes`)
-            with that endpoint's parameters. A plan of another version is ignored.
+            with that endpoint's parameters. A plan of another version is ignored. Clients put a key or the end of a
+            range in a plan only after the host has sent them a bundle.
           schema: { type: string }
           example: v=1&known=7&ask=key&key=ssh
       responses:

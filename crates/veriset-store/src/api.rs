@@ -15,7 +15,7 @@ use crate::record::MAX_RECORD;
 use crate::{Plan, Source};
 
 /// On a request for the file `latest`, says what the client will ask next. A static host ignores it and sends the
-/// file; a server sends a [`Bundle`] instead. So finding out which of the two is there costs no request.
+/// file; a server sends a [`Bundle`] instead.
 pub(crate) const PLAN_HEADER: &str = "veriset-plan";
 /// Proxies and static hosts refuse request lines and headers of a few kilobytes.
 const MAX_LINE: usize = 3 << 10;
@@ -94,6 +94,13 @@ pub(crate) fn write_plan(plan: &Plan<'_>) -> String {
         plan.query.as_ref().map(write_query).or_else(history).filter(|(_, text)| (1..=MAX_LINE).contains(&text.len()));
     line.extend(query.map(|(name, parameters)| format!("&ask={name}&{parameters}")));
     line
+}
+
+/// What any host may be told of `plan`: no key, and neither end of a range.
+pub(crate) fn without_keys<'a>(plan: &Plan<'a>) -> Plan<'a> {
+    let keyless =
+        |query: &Query<'_>| matches!(query, Query::Range { from: [], to: None, .. } | Query::Changes { from: [], .. });
+    Plan { known: plan.known, at: plan.at, query: plan.query.filter(keyless), history: None }
 }
 
 fn escape(bytes: &[u8]) -> Cow<'_, str> {
@@ -224,12 +231,6 @@ pub fn record_limit(start: &[u8]) -> usize {
         _ if start.starts_with(Bundle::START) => usize::MAX,
         _ => WEB_PAGE,
     }
-}
-
-/// The offset and the total of `bytes FIRST-LAST/TOTAL`.
-pub fn parse_content_range(text: &str) -> Option<(u64, Option<u64>)> {
-    let (range, total) = text.strip_prefix("bytes ")?.split_once('/')?;
-    Some((range.split_once('-')?.0.parse::<u32>().ok()?.into(), total.parse().ok()))
 }
 
 #[cfg(test)]

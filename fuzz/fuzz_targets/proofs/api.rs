@@ -49,10 +49,11 @@ pub fn request(input: &mut Input<'_>) -> Option<()> {
     let name = target.split('?').next().unwrap().trim_start_matches('/');
     if !(name.starts_with("v1/") || matches!(name, "health" | "metrics") || reply.body.starts_with(Bundle::START)) {
         let file = files.get(name).filter(|_| !name.starts_with("claims/")).expect("only public files are served");
-        match reply.range.map(|range| api::parse_content_range(&range).unwrap()) {
+        match reply.range {
             None => assert!(reply.body == *file),
-            Some((start, total)) => {
-                assert!(file[start as usize..].starts_with(&reply.body) && total == Some(file.len() as u64));
+            Some(range) => {
+                let start: usize = range["bytes ".len()..range.find('-').unwrap()].parse().unwrap();
+                assert!(file[start..].starts_with(&reply.body) && range.ends_with(&format!("/{}", file.len())));
             }
         }
     }
@@ -83,13 +84,13 @@ pub fn question(input: &mut Input<'_>) -> Option<()> {
     Some(())
 }
 
-/// A bundle, a list of heads or a `Content-Range`, as a client gets them.
+/// A bundle or a list of heads, as a client gets them.
 pub fn reply(input: &mut Input<'_>) -> Option<()> {
     static HONEST: OnceLock<[Vec<u8>; 2]> = OnceLock::new();
     let asked = [("latest", "v=1&known=1&at=2&ask=key&key=a"), ("v1/heads?from=0&to=3", "")];
     let [bundle, heads] = HONEST.get_or_init(|| asked.map(|(name, plan)| send(0, name, "", plan, b"").unwrap().body));
     let stored = Stored::of(0);
-    match input.below(3) {
+    match input.below(2) {
         0 => {
             let bytes = input.edit(bundle, stored.files().get("latest").unwrap());
             assert!(api::record_limit(&bytes) >= stored.files().get("latest").unwrap().len());
@@ -99,14 +100,10 @@ pub fn reply(input: &mut Input<'_>) -> Option<()> {
             assert!(Bundle::encode(&decoded.signed.encode(), &answers) == bytes);
             assert_eq!(VerifiedHead::new(decoded.signed, &stored.trust).ok()?.entries(), stored.models[5].len() as u64);
         }
-        1 => {
+        _ => {
             let (bytes, mut joined) = (input.damage(heads), Vec::new());
             api::split(&bytes, 4, 1000).ok()?.iter().for_each(|item| put_bytes(&mut joined, item));
             assert!(joined == bytes);
-        }
-        _ => {
-            let header = String::from_utf8(input.damage(b"bytes 4-99/1234")).ok()?;
-            assert!(header.contains(&api::parse_content_range(&header)?.0.to_string()));
         }
     }
     Some(())

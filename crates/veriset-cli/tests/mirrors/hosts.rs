@@ -206,16 +206,6 @@ fn proxies_redirects_and_credentials() {
 }
 
 #[test]
-fn a_key_is_kept_from_the_host_on_request() {
-    let mut world = World::with_keys(10);
-    let host =
-        Mock::files(world.path("store"), |request| format!("{request:?}").contains("k00001").then(|| status(418)));
-    world.run(&format!("get {} k00001", host.url)).exits(5);
-    world.variables.push(("VERISET_NO_API", "1".into()));
-    world.run(&format!("get {} k00001", host.url)).exits(0);
-}
-
-#[test]
 fn wrong_locations_and_settings_are_bad_usage() {
     let mut world = World::with_keys(10);
     let host = Mock::files(world.path("store"), |_| None);

@@ -8,6 +8,7 @@ mod buckets;
 mod copies;
 mod hosts;
 mod mock;
+mod privacy;
 mod server;
 
 use std::fs;

@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::{Child, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 use std::{fs, thread};
 
@@ -46,7 +47,7 @@ impl Drop for Serving {
     }
 }
 
-fn forward(request: &Message, url: &str) -> Reply {
+pub fn forward(request: &Message, url: &str) -> Reply {
     let reply = request.send(url);
     let range = reply.headers.get("content-range").map(|range| format!("Content-Range: {range}\r\n"));
     Reply::Whole(reply.status(), range.unwrap_or_default(), reply.body)
@@ -70,7 +71,7 @@ fn a_server_reads_as_its_folder_does_with_the_api_and_without() {
 }
 
 #[test]
-fn a_lookup_is_one_round_trip_and_sees_each_new_version() {
+fn a_lookup_takes_two_requests_and_sees_each_new_version() {
     let world = World::with_keys(100);
     let server = Serving::new(&world, "store");
     let url = server.url.clone();
@@ -85,7 +86,9 @@ fn a_lookup_is_one_round_trip_and_sees_each_new_version() {
         world.run(&format!("get {} k00001 k00002 --at 1", counted.url)).exits(0);
         world.run(&format!("list {} --prefix k0001", counted.url)).exits(0);
         world.run(&format!("history {} k00001", counted.url)).exits(0);
-        assert_eq!(counted.take().0, ["latest"; 4]);
+        assert_eq!(counted.take().0, ["latest"; 8]);
+        world.run(&format!("list {}", counted.url)).exits(0);
+        assert_eq!(counted.take().0, ["latest"], "what names no key takes one");
     }
 }
 
@@ -119,6 +122,11 @@ fn servers_that_are_ahead_behind_or_lying_never_give_a_wrong_answer() {
     let history = |mock: Mock| world.run(&format!("history {} {long} --no-state", mock.url));
     assert_eq!(history(balancer(&old, &new)).exits(0).stdout, "2\tset\tv\n");
     assert_eq!(history(balancer(&new, &old)).exits(5).stdout, "");
+
+    // A lookup gets its head and its answer from one server, even if the request before went to a later one.
+    let (urls, turn) = ([new.url.clone(), old.url.clone()], AtomicUsize::new(0));
+    let later_first = Mock::new(move |request| forward(request, &urls[turn.fetch_add(1, Ordering::SeqCst).min(1)]));
+    assert_eq!(world.run(&format!("get {} k00001 --no-state", later_first.url)).exits(0).stdout, "v1\n");
 
     // A proxy that lets only the files through costs round trips, not the answer.
     let url = new.url.clone();

@@ -78,10 +78,3 @@ fn a_reply_for_a_record_may_exceed_the_length_that_it_states_by_a_web_page() {
         assert_eq!(record_limit(start), limit, "{start:?}");
     }
 }
-
-#[test]
-fn a_content_range_gives_its_offset_and_perhaps_the_total() {
-    assert_eq!(["bytes 5-9/20", "bytes 5-9/*"].map(parse_content_range), [Some((5, Some(20))), Some((5, None))]);
-    let bad = ["", "5-9/20", "bytes 5-9", "bytes */20", "bytes 4294967296-4294967297/*"];
-    assert_eq!(bad.map(parse_content_range), [None; 5]);
-}

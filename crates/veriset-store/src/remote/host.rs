@@ -5,16 +5,20 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
+use http_content_range::ContentRange;
 use reqwest::header::{CACHE_CONTROL, CONTENT_RANGE, HeaderMap, HeaderValue, LOCATION, RANGE};
-use reqwest::{Client, Method, StatusCode, Url, redirect};
+use reqwest::redirect::{Attempt, Policy};
+use reqwest::{Client, Response, StatusCode, Url};
 use veriset_dictionary::{Error, Result};
 
-use super::transfer::{self, Failure, Patience, check_length};
-use crate::api::{PLAN_HEADER, parse_content_range, record_limit};
+use super::transfer::{self, Clock, Failure, Patience, check_length};
+use crate::api::{PLAN_HEADER, record_limit};
 use crate::storage::{CHECKPOINT, LATEST, Part};
 
 const MAX_REDIRECTS: usize = 5;
+const BAD_REDIRECT: &str = "a redirect leads nowhere, or away from https";
 
+#[derive(Clone)]
 pub(crate) struct Host {
     /// Its path ends in a slash. Its user, password and query go with every request, and are never shown.
     base: Url,
@@ -27,6 +31,14 @@ pub(super) struct Request {
     pub(super) range: Option<Range<u64>>,
     pub(super) plan: Option<String>,
     pub(super) body: Option<Bytes>,
+    /// It may name a key, so it follows no redirect to another host.
+    pub(super) private: bool,
+}
+
+pub(super) struct Reply {
+    pub(super) part: Part,
+    /// Where it came from, after any redirects.
+    pub(super) url: Url,
 }
 
 impl Host {
@@ -37,28 +49,36 @@ impl Host {
         Ok(Self { base, patience: Patience::from_env()?, clients: Arc::default() })
     }
 
+    /// The store whose file `latest` is at `url`. It gets this one's credentials only if it is on the same host.
+    pub(super) fn of_latest(&self, url: &Url) -> Option<Self> {
+        let folder = url.path().strip_suffix(LATEST).filter(|folder| folder.ends_with('/'))?;
+        let mut base = if url.origin() == self.base.origin() { self.base.clone() } else { url.clone() };
+        base.set_path(folder);
+        Some(Self { base, ..self.clone() })
+    }
+
     /// A reply of at most `limit` bytes, or the status with which the host turned the request down.
-    pub(super) fn fetch(&self, target: &str, request: Request, limit: usize) -> Result<Result<Part, StatusCode>> {
+    pub(super) fn fetch(&self, target: &str, request: Request, limit: usize) -> Result<Result<Reply, StatusCode>> {
         let (name, query) = target.split_once('?').map_or((target, None), |(name, query)| (name, Some(query)));
         let mut url = self.base.clone();
         url.set_path(&format!("{}{name}", self.base.path()));
         let queries: Vec<_> = [query, self.base.query()].into_iter().flatten().collect();
         url.set_query(Some(&*queries.join("&")).filter(|_| !queries.is_empty()));
 
-        let range_length = request.range.as_ref().map(|range| (range.end - range.start) as usize);
-        let is_record = name == LATEST || name.starts_with("heads/");
         let mut headers = HeaderMap::new();
-        let value = |text: String| HeaderValue::try_from(text).expect("digits and escaped text are visible ASCII");
-        headers.extend(request.range.map(|range| (RANGE, value(format!("bytes={}-{}", range.start, range.end - 1)))));
-        if let Some(plan) = request.plan {
+        let value = |text: &str| HeaderValue::try_from(text).expect("digits and escaped text are visible ASCII");
+        if let Some(range) = &request.range {
+            headers.insert(RANGE, value(&format!("bytes={}-{}", range.start, range.end - 1)));
+        }
+        if let Some(plan) = &request.plan {
             headers.insert(PLAN_HEADER, value(plan));
         }
         if matches!(name, LATEST | CHECKPOINT) {
             headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-cache"));
         }
-        let call =
-            Call { clients: self.clients.clone(), url, headers, body: request.body, limit, range_length, is_record };
-        transfer::run(|| call.clone().send(self.patience)).map_err(|why| self.failed(name, why))
+        let is_record = name == LATEST || name.starts_with("heads/");
+        let call = Call { clients: self.clients.clone(), url, headers, request, limit, is_record };
+        transfer::run(|| call.clone().run(self.patience)).map_err(|why| self.failed(name, why))
     }
 
     pub(super) fn failed(&self, name: &str, why: impl Display) -> Error {
@@ -77,81 +97,112 @@ struct Call {
     clients: Arc<Clients>,
     url: Url,
     headers: HeaderMap,
-    body: Option<Bytes>,
+    request: Request,
     limit: usize,
-    /// How many bytes were asked for, if not all.
-    range_length: Option<usize>,
     is_record: bool,
 }
 
 impl Call {
-    async fn send(mut self, patience: Patience) -> Result<Result<Part, StatusCode>, Failure> {
-        let mut clock = patience.start(self.body.as_ref().map_or(0, Bytes::len));
-        for _ in 0..=MAX_REDIRECTS {
-            let method = if self.body.is_some() { Method::POST } else { Method::GET };
-            let mut request = self.clients.get(&self.url)?.request(method, self.url.clone());
-            if let Some(body) = &self.body {
-                request = request.body(body.clone());
+    async fn run(self, patience: Patience) -> Result<Result<Reply, StatusCode>, Failure> {
+        let mut clock = patience.start(self.request.body.as_ref().map_or(0, Bytes::len));
+        let mut response = self.send(&clock).await?;
+        let (range, limit) = match (response.status().as_u16(), &self.request.range) {
+            (200, _) => (None, self.limit),
+            (206, Some(asked)) => (Some(content_range(&response)?), self.limit.min((asked.end - asked.start) as usize)),
+            (408 | 429 | 500 | 502..=504, _) => return Err(Failure::Passing(format!("HTTP {}", response.status()))),
+            _ => return Ok(Err(response.status())),
+        };
+        check_length(response.content_length().unwrap_or(0), limit)?;
+        while let Some(chunk) = clock.wait(response.chunk()).await?.map_err(broken)? {
+            clock.receive(&chunk, limit)?;
+            if self.is_record {
+                check_length(clock.body().len() as u64, record_limit(clock.body()))?;
             }
-            let mut response = clock.wait(request.headers(self.headers.clone()).send()).await?.map_err(broken)?;
-            let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
-            let (offset, total) = match response.status().as_u16() {
-                200 => (0, None),
-                206 if self.headers.contains_key(RANGE) => header(CONTENT_RANGE)
-                    .and_then(parse_content_range)
-                    .ok_or_else(|| Failure::Lasting("the reply has no valid Content-Range".into()))?,
-                301..=303 | 307 | 308 => {
-                    self.url = follow(&self.url, header(LOCATION))?;
-                    continue;
-                }
-                408 | 429 | 500 | 502..=504 => return Err(Failure::Passing(format!("HTTP {}", response.status()))),
-                _ => return Ok(Err(response.status())),
-            };
-            let limit = self.range_length.filter(|_| response.status() == 206).unwrap_or(self.limit).min(self.limit);
-            check_length(response.content_length().unwrap_or(0), limit)?;
-            while let Some(chunk) = clock.wait(response.chunk()).await?.map_err(broken)? {
-                clock.receive(&chunk, limit)?;
-                if self.is_record {
-                    check_length(clock.body().len() as u64, record_limit(clock.body()))?;
-                }
-            }
-            let bytes = clock.into_body();
-            return Ok(Ok(if response.status() == 200 { Part::whole(bytes) } else { Part { offset, bytes, total } }));
         }
-        Err(Failure::Lasting("too many redirects".into()))
+        let part = match range {
+            Some((offset, total)) => Part { offset, bytes: clock.into_body(), total },
+            None => Part::whole(clock.into_body()),
+        };
+        Ok(Ok(Reply { part, url: response.url().clone() }))
+    }
+
+    /// A redirect to another host starts a new request, without credentials. Left to itself, `reqwest` drops them for
+    /// one hop only, and sends them to the other host if that one redirects again.
+    async fn send(&self, clock: &Clock) -> Result<Response, Failure> {
+        let client = self.clients.within_host(&self.url)?;
+        let request = match &self.request.body {
+            Some(body) => client.post(self.url.clone()).body(body.clone()),
+            None => client.get(self.url.clone()),
+        };
+        let response = clock.wait(request.headers(self.headers.clone()).send()).await?.map_err(broken)?;
+        if self.request.private || !response.status().is_redirection() {
+            return Ok(response);
+        }
+        let location = response.headers().get(LOCATION).and_then(|location| location.to_str().ok());
+        let next = location.and_then(|location| response.url().join(location).ok());
+        let next = next.filter(|next| may_follow(&self.url, next)).ok_or(Failure::Lasting(BAD_REDIRECT.into()))?;
+        let request = self.clients.across_hosts()?.get(next).headers(self.headers.clone());
+        clock.wait(request.send()).await?.map_err(broken)
+    }
+}
+
+/// The offset of a partial reply, and the length of the whole file if the host tells it.
+fn content_range(response: &Response) -> Result<(u64, Option<u64>), Failure> {
+    match response.headers().get(CONTENT_RANGE).and_then(|value| ContentRange::parse_bytes(value.as_bytes())) {
+        Some(ContentRange::Bytes(range)) => Ok((range.first_byte, Some(range.complete_length))),
+        Some(ContentRange::UnboundBytes(range)) => Ok((range.first_byte, None)),
+        _ => Err(Failure::Lasting("the reply has no valid Content-Range".into())),
     }
 }
 
 /// Leaves out the URL, which may hold credentials.
 fn broken(error: reqwest::Error) -> Failure {
-    Failure::passing(&error.without_url())
+    let failure = if error.is_redirect() { Failure::Lasting } else { Failure::Passing };
+    failure(transfer::cause(&error.without_url()))
 }
 
-/// Where a redirect leads. A user and password survive only a relative one, which stays on the host.
-fn follow(from: &Url, location: Option<&str>) -> Result<Url, Failure> {
-    let to = location.and_then(|location| from.join(location).ok());
-    to.filter(|to| to.scheme() == "https" || (to.scheme(), from.scheme()) == ("http", "http"))
-        .ok_or_else(|| Failure::Lasting("a redirect leads nowhere, or away from https".into()))
+fn may_follow(from: &Url, to: &Url) -> bool {
+    to.scheme() == "https" || (to.scheme(), from.scheme()) == ("http", "http")
 }
 
-/// Loading the system's certificates takes longer than a whole lookup nearby, and fails where there are none. So
-/// plain HTTP has a client without them.
+/// Each is made when it is first needed. Loading the system's certificates takes longer than a whole lookup nearby,
+/// and fails where there are none, so plain HTTP has a client without them.
 #[derive(Default)]
-struct Clients([OnceLock<Result<Client, String>>; 2]);
+struct Clients {
+    plain: Lazy,
+    secure: Lazy,
+    roaming: Lazy,
+}
+
+type Lazy = OnceLock<Result<Client, String>>;
 
 impl Clients {
-    fn get(&self, url: &Url) -> Result<&Client, Failure> {
+    fn within_host(&self, url: &Url) -> Result<&Client, Failure> {
         let secure_proxy = |name| std::env::var(name).is_ok_and(|proxy| proxy.starts_with("https://"));
         let tls = url.scheme() == "https"
             || ["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"].into_iter().any(secure_proxy);
-        let client = self.0[usize::from(tls)].get_or_init(|| {
-            let agent = concat!("veriset/", env!("CARGO_PKG_VERSION"));
-            let builder = Client::builder().user_agent(agent).redirect(redirect::Policy::none());
-            let built = if tls { builder } else { builder.tls_certs_only([]) }.build();
-            built.map_err(|error| transfer::cause(&error))
-        });
-        client.as_ref().map_err(|why| Failure::Lasting(why.clone()))
+        client(if tls { &self.secure } else { &self.plain }, tls, false)
     }
+
+    fn across_hosts(&self) -> Result<&Client, Failure> {
+        client(&self.roaming, true, true)
+    }
+}
+
+fn client(cell: &Lazy, tls: bool, across_hosts: bool) -> Result<&Client, Failure> {
+    let redirect = move |attempt: Attempt<'_>| match attempt.previous().last() {
+        Some(from) if !across_hosts && from.origin() != attempt.url().origin() => attempt.stop(),
+        Some(from) if !may_follow(from, attempt.url()) => attempt.error(BAD_REDIRECT),
+        _ => Policy::limited(MAX_REDIRECTS).redirect(attempt),
+    };
+    let client = cell.get_or_init(|| {
+        let agent = concat!("veriset/", env!("CARGO_PKG_VERSION"));
+        // A Referer would carry the address's query, which may be a token.
+        let builder = Client::builder().user_agent(agent).referer(false).redirect(Policy::custom(redirect));
+        let built = if tls { builder } else { builder.tls_certs_only([]) }.build();
+        built.map_err(|error| transfer::cause(&error))
+    });
+    client.as_ref().map_err(|why| Failure::Lasting(why.clone()))
 }
 
 #[cfg(test)]
@@ -159,11 +210,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn redirects_keep_credentials_at_home_and_never_leave_https() {
-        let from = Url::parse("https://user:secret@a.example/store/latest").unwrap();
-        let to = |location| follow(&from, Some(location)).ok().map(String::from);
-        assert_eq!(to("/moved").as_deref(), Some("https://user:secret@a.example/moved"));
-        assert_eq!(to("//b.example/x").as_deref(), Some("https://b.example/x"));
-        assert_eq!([to("http://a.example/x"), to("file:///x")], [None, None]);
+    fn redirects_never_leave_https() {
+        let follows = |from: &str, to: &str| may_follow(&from.parse().unwrap(), &to.parse().unwrap());
+        assert!(follows("http://a.example", "http://b.example") && follows("http://a.example", "https://a.example"));
+        assert!(!follows("https://a.example", "http://a.example") && !follows("http://a.example", "file:///x"));
+    }
+
+    #[test]
+    fn a_store_that_moved_keeps_its_credentials_only_on_its_own_host() {
+        let host = Host::new("https://user:secret@a.example/old?token").unwrap();
+        let moved = |url: &str| host.of_latest(&url.parse().unwrap()).map(|host| String::from(host.base));
+        assert_eq!(moved("https://a.example/new/latest").unwrap(), "https://user:secret@a.example/new/?token");
+        assert_eq!(moved("https://b.example/latest").unwrap(), "https://b.example/");
+        assert_eq!(moved("https://b.example/the-latest"), None);
     }
 }

@@ -164,7 +164,7 @@ fn check_settings(builder: &AmazonS3Builder, endpoint: Option<&str>) -> Result<(
 
 fn failure(error: object_store::Error) -> Failure {
     match error {
-        object_store::Error::Generic { .. } => Failure::passing(&error),
+        object_store::Error::Generic { .. } => Failure::Passing(transfer::cause(&error)),
         _ => Failure::Lasting(printable(error)),
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::{Mutex, PoisonError, mpsc};
 use std::time::Duration;
 
+use backon::{BlockingRetryable, ExponentialBuilder};
 use bytes::Bytes;
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::time::{Instant, timeout_at};
@@ -11,8 +12,9 @@ use veriset_dictionary::{Error, Result};
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(10);
 /// A transfer earns one more second for this many bytes, so a slow line finishes and a slow drip does not.
 const SLOWEST_BYTES_PER_SECOND: f64 = 8192.0;
-/// The waits between tries.
-const PAUSES: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(700)];
+/// Three tries, 0.1 and 0.7 seconds apart.
+const PAUSES: ExponentialBuilder =
+    ExponentialBuilder::new().with_min_delay(Duration::from_millis(100)).with_factor(7.0).with_max_times(2);
 
 /// Why one try failed.
 pub(super) enum Failure {
@@ -23,12 +25,6 @@ pub(super) enum Failure {
     TimedOut,
 }
 
-impl Failure {
-    pub(super) fn passing(error: &dyn std::error::Error) -> Self {
-        Self::Passing(cause(error))
-    }
-}
-
 /// The innermost cause of `error`, which is the one that says what happened.
 pub(super) fn cause(mut error: &dyn std::error::Error) -> String {
     while let Some(inner) = error.source() {
@@ -37,9 +33,12 @@ pub(super) fn cause(mut error: &dyn std::error::Error) -> String {
     printable(error)
 }
 
-/// A message that may quote a stranger, made short and harmless to a terminal.
+/// A message that may quote a stranger, made short and harmless to a terminal. An S3 error is cut off after its
+/// message, because the rest of it can repeat the session token.
 pub(super) fn printable(message: impl ToString) -> String {
-    message.to_string().chars().map(|c| if c.is_control() { ' ' } else { c }).take(400).collect()
+    let message = message.to_string();
+    let shown = message.split_inclusive("</Message>").next().unwrap_or_default();
+    shown.chars().map(|c| if c.is_control() { ' ' } else { c }).take(400).collect()
 }
 
 /// How long a host may stay silent.
@@ -109,18 +108,20 @@ where
     T: Send + 'static,
     F: Future<Output = Result<T, Failure>> + Send + 'static,
 {
-    let (runtime, mut pauses) = (runtime()?, PAUSES.iter());
-    loop {
+    let (runtime, mut tries) = (runtime()?, 0);
+    let once = || {
         let ((sender, receiver), work) = (mpsc::sync_channel(1), attempt());
         runtime.spawn(async move { sender.send(work.await).is_ok() });
-        match (receiver.recv().map_err(|_| "the request broke off")?, pauses.next()) {
-            (Ok(result), _) => return Ok(result),
-            (Err(Failure::Passing(_)), Some(pause)) => std::thread::sleep(*pause),
-            (Err(Failure::TimedOut), Some(_)) if pauses.len() > 0 => {}
-            (Err(Failure::TimedOut), _) => return Err("timed out; VERISET_TIMEOUT sets the seconds to wait".into()),
-            (Err(Failure::Passing(why) | Failure::Lasting(why)), _) => return Err(why),
-        }
-    }
+        receiver.recv().map_err(|_| Failure::Lasting("the request broke off".into()))?
+    };
+    let worth_another = |failure: &Failure| {
+        tries += 1;
+        matches!((failure, tries), (Failure::Passing(_), _) | (Failure::TimedOut, 1))
+    };
+    once.retry(PAUSES).when(worth_another).call().map_err(|failure| match failure {
+        Failure::Passing(why) | Failure::Lasting(why) => why,
+        Failure::TimedOut => "timed out; VERISET_TIMEOUT sets the seconds to wait".into(),
+    })
 }
 
 /// One runtime for the process. A forked child has none of its parent's threads, so it starts its own.

@@ -12,7 +12,7 @@ use veriset_dictionary::signed::SignedHead;
 use veriset_dictionary::{Error, Result};
 
 use super::cache::Cache;
-use super::host::{Host, Request};
+use super::host::{Host, Reply, Request};
 use crate::api::{self, Bundle, MAX_BATCH_BYTES, MAX_HEADS, MAX_REPLY, Question};
 use crate::record::MAX_RECORD;
 use crate::segments::MAX_SEGMENT;
@@ -36,15 +36,15 @@ impl StaticHost {
 
 /// A file, or `None` if the host has none. That never answers a question: at worst it hides the newest versions, as
 /// a host always can.
-fn file(host: &Host, name: &str, request: Request, limit: usize) -> Result<Option<Part>> {
+fn file(host: &Host, name: &str, outcome: Result<Reply, StatusCode>) -> Result<Option<Reply>> {
     // Every client asks for the record after the newest. A bucket that may not be listed calls that forbidden, and
     // some hosts send a web page for any name.
     let record = name.starts_with("heads/");
-    match host.fetch(name, request, limit)? {
-        Ok(part) => Ok(Some(part).filter(|part| !(record && part.bytes.trim_ascii_start().starts_with(b"<")))),
+    match outcome {
+        Ok(reply) if record && reply.part.bytes.trim_ascii_start().starts_with(b"<") => Ok(None),
+        Ok(reply) => Ok(Some(reply)),
         Err(StatusCode::NOT_FOUND | StatusCode::GONE) => Ok(None),
         Err(StatusCode::FORBIDDEN) if record => Ok(None),
-        Err(StatusCode::RANGE_NOT_SATISFIABLE) => Ok(Some(Part::default())),
         Err(status) => Err(host.failed(name, format_args!("HTTP {status}"))),
     }
 }
@@ -57,12 +57,17 @@ impl Pages for StaticHost {
 
 impl Storage for StaticHost {
     fn get(&self, name: &str, limit: usize) -> Result<Option<Bytes>> {
-        Ok(file(&self.host, name, Request::default(), limit)?.map(|part| part.bytes))
+        let outcome = self.host.fetch(name, Request::default(), limit)?;
+        Ok(file(&self.host, name, outcome)?.map(|reply| reply.part.bytes))
     }
 
     fn part(&self, segment: u64, range: Range<u64>) -> Result<Option<Part>> {
+        let (name, request) = (segment_name(segment), Request { range: Some(range), ..Request::default() });
         // The limit is the whole file's, for the hosts that ignore ranges.
-        file(&self.host, &segment_name(segment), Request { range: Some(range), ..Request::default() }, MAX_SEGMENT)
+        match self.host.fetch(&name, request, MAX_SEGMENT)? {
+            Err(StatusCode::RANGE_NOT_SATISFIABLE) => Ok(Some(Part::default())),
+            outcome => Ok(file(&self.host, &name, outcome)?.map(|reply| reply.part)),
+        }
     }
 
     fn read_ahead(&self, segment: u64) -> Result<()> {
@@ -93,59 +98,87 @@ impl Display for StaticHost {
 }
 
 /// Asks the proof API if the host has shown that it has one, and builds proofs from the files otherwise.
+///
+/// Until a host has sent a [`Bundle`], no request names a key: a static host would only write it to its log.
 pub(crate) struct WebSource {
     host: Arc<Host>,
     files: Store,
-    /// `None` for a static host. For a server, the answers that came with its last head.
-    foreseen: Mutex<Option<Answers>>,
+    server: Mutex<Option<Arc<Server>>>,
 }
 
-type Answers = Vec<(Vec<u8>, Vec<u8>)>;
+/// The host that sent the last bundle, which a redirect may have led to, and the answers in that bundle.
+struct Server {
+    host: Host,
+    answers: Vec<(Vec<u8>, Vec<u8>)>,
+}
 
 impl WebSource {
     pub(crate) fn new(host: Arc<Host>) -> Self {
-        Self { files: Store::new(Box::new(StaticHost::new(host.clone()))), host, foreseen: Mutex::default() }
+        Self { files: Store::new(Box::new(StaticHost::new(host.clone()))), host, server: Mutex::default() }
     }
 
     /// Every question names its version, so an answer fits the client's head whichever server of several gives it.
     /// What a server turns down is put to its files, which also keeps a stranger's words out of our errors.
     fn ask(&self, question: Question<'_>) -> Result<Vec<u8>> {
-        let (target, body) = match &mut *self.foreseen() {
-            None => (String::new(), None),
-            Some(answers) => {
-                let (target, body) = question.request();
-                let known = answers.iter().find(|(request, _)| *request == target.as_bytes() && body.is_none());
-                if let Some((_, answer)) = known {
-                    return Ok(answer.clone());
-                }
-                (target, body)
-            }
-        };
-        if !target.is_empty() && body.as_ref().is_none_or(|body| body.len() <= MAX_BATCH_BYTES) {
-            let request = Request { body: body.map(Bytes::from), ..Request::default() };
-            if let Ok(reply) = self.host.fetch(&target, request, MAX_REPLY)? {
-                return Ok(reply.bytes.into());
+        let Some(server) = self.server().clone() else { return question.answer(&self.files) };
+        let (target, body) = question.request();
+        if let Some((_, answer)) = server.answers.iter().find(|(asked, _)| asked == target.as_bytes() && body.is_none())
+        {
+            return Ok(answer.clone());
+        }
+        if body.as_ref().is_none_or(|body| body.len() <= MAX_BATCH_BYTES) {
+            let request = Request { body: body.map(Bytes::from), private: true, ..Request::default() };
+            if let Ok(reply) = server.host.fetch(&target, request, MAX_REPLY)? {
+                return Ok(reply.part.bytes.into());
             }
         }
         question.answer(&self.files)
     }
 
-    fn foreseen(&self) -> MutexGuard<'_, Option<Answers>> {
-        self.foreseen.lock().unwrap_or_else(PoisonError::into_inner)
+    /// The newest head from the known server, which is told the whole plan. `None` if no server is known, or if it
+    /// no longer answers as one.
+    fn newest_from_server(&self, plan: &str) -> Result<Option<SignedHead>> {
+        let Some(server) = self.server().clone() else { return Ok(None) };
+        let request = Request { plan: Some(plan.into()), private: true, ..Request::default() };
+        let head = match server.host.fetch(LATEST, request, MAX_RECORD + MAX_REPLY) {
+            Ok(Ok(reply)) => self.take_bundle(&server.host, &reply),
+            refused => refused.map(|_| None),
+        };
+        if !matches!(head, Ok(Some(_))) {
+            *self.server() = None;
+        }
+        head
+    }
+
+    /// If `reply` is a bundle, notes who sent it and returns its head.
+    fn take_bundle(&self, asked: &Host, reply: &Reply) -> Result<Option<SignedHead>> {
+        let Some(bundle) = reply.part.bytes.strip_prefix(Bundle::START) else { return Ok(None) };
+        let Bundle { signed, answers } = Bundle::decode(bundle).map_err(|error| asked.failed(LATEST, error))?;
+        *self.server() = asked.of_latest(&reply.url).map(|host| Arc::new(Server { host, answers }));
+        Ok(Some(signed))
+    }
+
+    fn server(&self) -> MutexGuard<'_, Option<Arc<Server>>> {
+        self.server.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Source for WebSource {
     fn newest(&self, plan: &Plan<'_>) -> Result<SignedHead> {
-        let request = Request { plan: Some(api::write_plan(plan)), ..Request::default() };
-        let reply = file(&self.host, LATEST, request, MAX_RECORD + MAX_REPLY)?.map(|part| part.bytes);
-        if let Some(bundle) = reply.as_deref().and_then(|reply| reply.strip_prefix(Bundle::START)) {
-            let bundle = Bundle::decode(bundle).map_err(|error| self.host.failed(LATEST, error))?;
-            *self.foreseen() = Some(bundle.answers);
-            return Ok(bundle.signed);
+        let (whole, keyless) = (api::write_plan(plan), api::write_plan(&api::without_keys(plan)));
+        if let Some(head) = self.newest_from_server(&whole)? {
+            return Ok(head);
         }
-        *self.foreseen() = None;
-        let newest = self.files.find_newest_from(reply.as_deref())?;
+        let has_keys = whole != keyless;
+        let request = Request { plan: Some(keyless), ..Request::default() };
+        let reply = file(&self.host, LATEST, self.host.fetch(LATEST, request, MAX_RECORD + MAX_REPLY)?)?;
+        if let Some(reply) = &reply
+            && let Some(head) = self.take_bundle(&self.host, reply)?
+        {
+            // The head is asked for again with the answer, as the next server behind this address may not have it yet.
+            return Ok(if has_keys { self.newest_from_server(&whole)?.unwrap_or(head) } else { head });
+        }
+        let newest = self.files.find_newest_from(reply.as_ref().map(|reply| &reply.part.bytes[..]))?;
         Ok(newest.ok_or_else(|| self.files.no_dictionary())?.signed.clone())
     }
 

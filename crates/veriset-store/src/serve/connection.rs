@@ -1,10 +1,7 @@
 //! Connections: how many there are, how long each may idle, and how they end.
 
-use std::io::{self, IoSlice};
-use std::pin::{Pin, pin};
+use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
-use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
 use axum::Router;
@@ -15,13 +12,13 @@ use hyper::service::{Service as _, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use hyper_util::service::TowerToHyperService;
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::Semaphore;
-use tokio::time::{Sleep, sleep, timeout};
+use tokio::sync::{Notify, Semaphore};
+use tokio::time::{sleep, timeout};
+use tokio_io_timeout::TimeoutWriter;
 
+use super::app::App;
 use super::metrics::Endpoint;
-use super::{App, Stopper};
 
 /// Holds a request line with both ends of a range, each a longest key, escaped.
 const MAX_REQUEST_HEAD: usize = 32 << 10;
@@ -36,9 +33,9 @@ pub(super) struct Service {
 }
 
 impl Service {
-    pub(super) async fn accept(self, listener: TcpListener, max_connections: usize, stopper: &Stopper) {
+    pub(super) async fn accept(self, listener: TcpListener, max_connections: usize, stop: &Notify) {
         let room = Arc::new(Semaphore::new(max_connections.clamp(1, Semaphore::MAX_PERMITS)));
-        let (graceful, mut stopped) = (GracefulShutdown::new(), pin!(stopper.0.notified()));
+        let (graceful, mut stopped) = (GracefulShutdown::new(), pin!(stop.notified()));
         loop {
             let next = pin!(async { (room.clone().acquire_owned().await, listener.accept().await) });
             match select(stopped.as_mut(), next).await {
@@ -68,55 +65,13 @@ impl Service {
         });
         let mut builder = http1::Builder::new();
         builder.timer(TokioTimer::new()).header_read_timeout(self.timeout).max_header_size(MAX_REQUEST_HEAD);
-        let stream = TokioIo::new(Impatient { stream, patience: self.timeout, stalled: None });
-        self.app.metrics.connections.fetch_add(1, Relaxed);
+        // A client that has stopped reading would otherwise hold its reply in memory for ever.
+        let mut stream = TimeoutWriter::new(stream);
+        stream.set_timeout(Some(self.timeout));
+        let stream = TokioIo::new(Box::pin(stream));
+        self.app.metrics.connections.inc();
         // A connection that breaks is the client's affair.
         let _ = watcher.watch(builder.half_close(true).serve_connection(stream, service)).await;
-        self.app.metrics.connections.fetch_sub(1, Relaxed);
-    }
-}
-
-/// Gives up on a client that has stopped reading, which would otherwise hold its reply in memory for ever.
-struct Impatient {
-    stream: TcpStream,
-    patience: Duration,
-    stalled: Option<Pin<Box<Sleep>>>,
-}
-
-impl AsyncRead for Impatient {
-    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_read(cx, buffer)
-    }
-}
-
-impl AsyncWrite for Impatient {
-    fn poll_write(self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        self.poll_write_vectored(cx, &[IoSlice::new(bytes)])
-    }
-
-    fn poll_write_vectored(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        parts: &[IoSlice<'_>],
-    ) -> Poll<io::Result<usize>> {
-        let (written, patience) = (Pin::new(&mut self.stream).poll_write_vectored(cx, parts), self.patience);
-        if written.is_ready() {
-            self.stalled = None;
-            return written;
-        }
-        ready!(self.stalled.get_or_insert_with(|| Box::pin(sleep(patience))).as_mut().poll(cx));
-        Poll::Ready(Err(io::ErrorKind::TimedOut.into()))
-    }
-
-    fn is_write_vectored(&self) -> bool {
-        true
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_flush(cx)
-    }
-
-    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_shutdown(cx)
+        self.app.metrics.connections.dec();
     }
 }

@@ -10,10 +10,11 @@ use axum::extract::{Request, State};
 use axum::http::header::{ACCEPT_RANGES, CONTENT_RANGE, CONTENT_TYPE, RANGE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::IntoResponse;
+use http_range_header::{SyntacticallyCorrectRange as Wanted, parse_range_header};
 use veriset_dictionary::Error;
 
-use super::App;
-use super::reply::{Outcome, Refusal, TEXT};
+use super::app::App;
+use super::reply::{Outcome, Refusal};
 use crate::api::decimal;
 use crate::record::MAX_RECORD;
 use crate::segments::MAX_SEGMENT;
@@ -21,7 +22,7 @@ use crate::storage::{CHECKPOINT, LATEST, Part, cache_control, segment_name};
 
 pub(super) async fn file(State(app): State<Arc<App>>, request: Request) -> Outcome {
     let name = request.uri().path().trim_start_matches('/').to_owned();
-    let wanted = request.headers().get(RANGE).and_then(|value| Wanted::parse(value.to_str().ok()?));
+    let wanted = request.headers().get(RANGE).and_then(|value| one_range(value.to_str().ok()?));
     app.blocking(move |app| {
         let part = read(app, &name, wanted)?.ok_or_else(Refusal::not_found)?;
         let mut response = match wanted {
@@ -30,42 +31,31 @@ pub(super) async fn file(State(app): State<Arc<App>>, request: Request) -> Outco
         };
         response.headers_mut().insert(ACCEPT_RANGES, HeaderValue::from_static("bytes"));
         if name == CHECKPOINT {
-            response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(TEXT));
+            response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("text/plain; charset=utf-8"));
         }
         Ok(response)
     })
     .await
 }
 
-/// One range of a `Range` header. Any other header is ignored, as HTTP allows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Wanted {
-    Between(u64, u64),
-    Last(u64),
+/// Anything but one valid range is ignored, as HTTP allows.
+fn one_range(header: &str) -> Option<Wanted> {
+    let [wanted] = parse_range_header(header).ok()?.into_ranges().try_into().ok()?;
+    Some(wanted)
 }
 
-impl Wanted {
-    fn parse(header: &str) -> Option<Self> {
-        match header.strip_prefix("bytes=")?.split_once('-')? {
-            ("", length) => length.parse().ok().map(Self::Last),
-            (first, last) => {
-                let (first, last) = (first.parse().ok()?, if last.is_empty() { u64::MAX } else { last.parse().ok()? });
-                (first <= last).then(|| Self::Between(first, last.saturating_add(1)))
-            }
-        }
-    }
-
-    fn within(self, total: u64) -> Range<u64> {
-        match self {
-            Self::Between(start, end) => start.min(total)..end.min(total),
-            Self::Last(length) => total.saturating_sub(length)..total,
-        }
+/// What a file of `total` bytes has of the range.
+fn within(wanted: Wanted, total: u64) -> Range<u64> {
+    match wanted {
+        Wanted::Indexed(first, last) => first.min(total)..last.saturating_add(1).min(total),
+        Wanted::FromStart(first) => first.min(total)..total,
+        Wanted::FromLast(length) => total.saturating_sub(length)..total,
     }
 }
 
 fn partial(app: &App, name: &str, part: &Part, wanted: Wanted) -> Outcome {
     let total = part.total.unwrap_or(part.end());
-    let range = wanted.within(total);
+    let range = within(wanted, total);
     let Some(bytes) = part.slice(range.clone()).filter(|bytes| !bytes.is_empty()) else {
         let refusal = Refusal(StatusCode::RANGE_NOT_SATISFIABLE, "the range starts past the end".into());
         return Ok((part.total.map(|total| [(CONTENT_RANGE, format!("bytes */{total}"))]), refusal).into_response());
@@ -83,8 +73,9 @@ fn read(app: &App, name: &str, wanted: Option<Wanted>) -> Outcome<Option<Part>> 
             let Some(id) = u64::from_str_radix(id, 16).ok().filter(|id| segment_name(*id) == name) else {
                 return Ok(None);
             };
-            if let Some(Wanted::Between(start, end)) = wanted {
-                let range = start.min(MAX_SEGMENT as u64)..end.min(MAX_SEGMENT as u64 + 1);
+            if let Some(wanted @ (Wanted::Indexed(..) | Wanted::FromStart(_))) = wanted {
+                let range = within(wanted, MAX_SEGMENT as u64 + 1);
+                let range = range.start.min(MAX_SEGMENT as u64)..range.end;
                 let Some(folder) = storage.local_path() else { return Ok(storage.part(id, range)?) };
                 return match read_local(&folder.join(name), range) {
                     Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),

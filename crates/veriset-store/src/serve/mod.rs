@@ -1,11 +1,13 @@
 //! The server: a store's files, and proofs from them. It holds no key and no state that a restart would lose.
 
+mod app;
 mod connection;
 mod files;
 mod metrics;
 mod newest;
 mod proofs;
 mod reply;
+mod status;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -15,17 +17,14 @@ use axum::Router;
 use axum::routing::{get, post};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::runtime::{Builder, Runtime};
-use tokio::sync::{Notify, Semaphore};
+use tokio::sync::Notify;
 use veriset_dictionary::{Error, Result};
 
 use crate::Store;
-use metrics::Metrics;
-use newest::Newest;
+use app::App;
 
 /// Requests that may wait for a disk or a bucket run on this many threads, and the rest wait their turn.
 const BLOCKING_THREADS: usize = 32;
-/// Large requests and replies that are on their way take at most this much memory in all.
-const BUFFERED_BYTES: usize = 512 << 20;
 const BACKLOG: u32 = 4096;
 
 /// Listening, but not yet answering.
@@ -50,19 +49,10 @@ impl Stopper {
     }
 }
 
-/// What the requests share.
-struct App {
-    store: Store,
-    newest: Newest,
-    metrics: Metrics,
-    buffers: Arc<Semaphore>,
-}
-
 impl Server {
     /// Finds the store's newest version, and listens.
     pub fn bind(store: Store, address: SocketAddr, threads: usize) -> Result<Self> {
-        let (newest, buffers) = (Newest::find(&store)?, Arc::new(Semaphore::new(BUFFERED_BYTES)));
-        let app = Arc::new(App { store, newest, metrics: Metrics::default(), buffers });
+        let app = Arc::new(App::new(store)?);
         let listen = || {
             let mut builder = Builder::new_multi_thread();
             builder.worker_threads(threads.max(1)).max_blocking_threads(BLOCKING_THREADS);
@@ -120,12 +110,12 @@ impl Server {
             .route("/latest", get(proofs::latest))
             .route("/checkpoint", get(files::file))
             .route("/{folder}/{name}", get(files::file))
-            .route("/health", get(metrics::health))
-            .route("/metrics", get(metrics::metrics))
+            .route("/health", get(status::health))
+            .route("/metrics", get(status::metrics))
             .fallback(async || reply::Refusal::not_found())
             .with_state(self.app.clone());
         let service = connection::Service { router, app: self.app, timeout };
-        self.runtime.block_on(service.accept(self.listener, self.max_connections, &self.stopper));
+        self.runtime.block_on(service.accept(self.listener, self.max_connections, &self.stopper.0));
         self.runtime.shutdown_background();
     }
 }

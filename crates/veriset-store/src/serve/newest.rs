@@ -5,10 +5,9 @@ use std::sync::{Arc, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, OwnedMutexGuard};
 use veriset_dictionary::{Error, Result, VerifiedHead};
 
-use super::App;
 use super::reply::Outcome;
 use crate::storage::head_name;
 use crate::{Record, Store};
@@ -20,11 +19,14 @@ const LONGEST_WAIT: Duration = Duration::from_secs(3);
 
 pub(super) struct Newest {
     current: RwLock<Arc<Version>>,
-    /// When the last look at the store began, and how it went. Held during a look.
-    last_look: Arc<Mutex<(Instant, Outcome<()>)>>,
+    /// Held during a look.
+    last_look: Arc<Mutex<Look>>,
     /// When the look that is under way began.
     began: RwLock<Option<Instant>>,
 }
+
+/// When a look at the store began, and how it went.
+type Look = (Instant, Outcome<()>);
 
 #[derive(Clone)]
 pub(super) struct Version {
@@ -35,39 +37,6 @@ pub(super) struct Version {
     /// Where the next record will appear, if that is on a local disk.
     next: Option<PathBuf>,
     searched: Instant,
-}
-
-impl App {
-    /// While the store cannot be read, or a new version is being made ready, this is the last version that was.
-    pub(super) async fn newest(self: &Arc<Self>) -> Arc<Version> {
-        match self.newest.at_a_glance() {
-            Some(version) => version,
-            None => self.look().await.unwrap_or_else(|_| self.newest.last_known()),
-        }
-    }
-
-    /// Looks at the store, unless a look that began after this call has just done so. However many requests wait,
-    /// the store sees one at a time.
-    pub(super) async fn look(self: &Arc<Self>) -> Outcome<Arc<Version>> {
-        let (asked, newest) = (Instant::now(), &self.newest);
-        let looked = async {
-            let mut last = newest.last_look.clone().lock_owned().await;
-            if last.0 > asked {
-                return last.1.clone();
-            }
-            let look = move |app: &Self| {
-                let began = Instant::now();
-                *app.newest.began.write().unwrap_or_else(PoisonError::into_inner) = Some(began);
-                *last = (began, app.newest.update(&app.store).map_err(Into::into));
-                *app.newest.began.write().unwrap_or_else(PoisonError::into_inner) = None;
-                last.1.clone()
-            };
-            self.clone().blocking(look).await
-        };
-        let due = newest.began.read().unwrap_or_else(PoisonError::into_inner).unwrap_or(asked) + LONGEST_WAIT;
-        let slow = || Err(Error::Unavailable(String::new()).into());
-        tokio::time::timeout_at(due.into(), looked).await.unwrap_or_else(|_| slow()).map(|()| newest.last_known())
-    }
 }
 
 impl Newest {
@@ -82,12 +51,37 @@ impl Newest {
     }
 
     /// The newest version, if one `stat` can tell.
-    fn at_a_glance(&self) -> Option<Arc<Version>> {
+    pub(super) fn at_a_glance(&self) -> Option<Arc<Version>> {
         let current = self.last_known();
         (current.searched.elapsed() < SEARCH_EVERY && !current.next.as_ref()?.exists()).then_some(current)
     }
 
-    fn update(&self, store: &Store) -> Result<()> {
+    /// Has `start` run [`Self::update`], unless a look that began after this call has just done so. However many
+    /// requests wait, the store sees one at a time.
+    pub(super) async fn look<F>(&self, start: impl FnOnce(OwnedMutexGuard<Look>) -> F) -> Outcome<Arc<Version>>
+    where
+        F: Future<Output = Outcome<()>>,
+    {
+        let asked = Instant::now();
+        let looked = async {
+            let last = self.last_look.clone().lock_owned().await;
+            if last.0 > asked { last.1.clone() } else { start(last).await }
+        };
+        let due = self.began.read().unwrap_or_else(PoisonError::into_inner).unwrap_or(asked) + LONGEST_WAIT;
+        let slow = || Err(Error::Unavailable(String::new()).into());
+        tokio::time::timeout_at(due.into(), looked).await.unwrap_or_else(|_| slow()).map(|()| self.last_known())
+    }
+
+    /// Looks at the store, and notes in `last` how that went. It blocks.
+    pub(super) fn update(&self, mut last: OwnedMutexGuard<Look>, store: &Store) -> Outcome<()> {
+        let began = Instant::now();
+        *self.began.write().unwrap_or_else(PoisonError::into_inner) = Some(began);
+        *last = (began, self.search(store).map_err(Into::into));
+        *self.began.write().unwrap_or_else(PoisonError::into_inner) = None;
+        last.1.clone()
+    }
+
+    fn search(&self, store: &Store) -> Result<()> {
         let current = self.last_known();
         if current.searched.elapsed() < SEARCH_EVERY && store.find(current.head.version() + 1)?.is_none() {
             return Ok(());

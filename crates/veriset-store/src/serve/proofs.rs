@@ -14,13 +14,14 @@ use veriset_dictionary::paged::{self, Locator, Pages, Tree};
 use veriset_dictionary::scheme::Query;
 use veriset_dictionary::{Error, MAX_KEY, Proof, Result, sorted_keys};
 
+use super::app::App;
+use super::files;
 use super::newest::Version;
 use super::reply::{Outcome, Refusal};
-use super::{App, files};
+use crate::Source;
 use crate::api::{self, Bundle, MAX_BATCH_BYTES, MAX_BATCH_KEYS, MAX_HEADS, MAX_REPLY, PLAN_HEADER};
 use crate::api::{Parameters, Question};
 use crate::storage::cache_control;
-use crate::{Record, Source};
 
 /// For what depends on which version is the newest.
 const CHANGING: &str = "no-cache";
@@ -147,14 +148,6 @@ fn with_version(mut reply: axum::response::Response, newest: &Version) -> axum::
 }
 
 impl App {
-    /// A version's record. One beyond the newest that this server has seen may have been published since.
-    pub(super) fn record(&self, version: u64) -> Outcome<Arc<Record>> {
-        if version <= self.newest.last_known().head.version() {
-            return Ok(self.store.record(version)?);
-        }
-        self.store.find(version)?.ok_or_else(Refusal::not_found)
-    }
-
     /// Whether this is one key of the newest version in mapped pages, which costs less than a change of threads.
     fn is_quick(&self, version: u64, parameters: Option<&str>) -> bool {
         let head = &self.newest.last_known().head;
