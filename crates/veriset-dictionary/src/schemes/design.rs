@@ -1,27 +1,44 @@
 //! The 21 names, and what each stands for.
 
-use super::forest::Balancer;
 use crate::scheme::Scheme;
 use crate::{Error, Result};
 
 /// A scheme with its parameters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Design {
+    /// A Merkle tree, whose root is in the head.
     Tree(Balancer, Storage),
-    /// With more than one generation, this is speculation.
+    /// Tuples that the author signs one by one.
     Signed {
+        /// What vouches for a tuple.
         signing: Signing,
+        /// More than one is speculation.
         generations: usize,
     },
+    /// Tuples in RSA accumulators.
     Accumulated(Accumulation),
 }
 
+/// How a tree is kept shallow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Balancer {
+    /// By colours, so that its shape depends on the order of the changes.
+    RedBlack,
+    /// As a heap of secret ranks.
+    Treap,
+    /// As towers whose heights follow from secret ranks.
+    SkipList,
+}
+
+/// The options of the schemes with RSA accumulators.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Accumulation {
     /// Each accumulator is signed on its own, and a later witness replaces an earlier one. Otherwise the head holds
     /// the accumulators in a hash chain.
     pub superseding: bool,
+    /// More than one is speculation.
     pub generations: usize,
+    /// The author computes the witnesses and sends them in its updates.
     pub author_witnesses: bool,
     /// The size of the modulus.
     pub bits: usize,
@@ -30,9 +47,13 @@ pub struct Accumulation {
 /// How a repository keeps a tree's versions. All but the first use versioned nodes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Storage {
+    /// A copy of each changed path.
     PathCopy,
+    /// No past hashes.
     NoCache,
+    /// Every past hash.
     CacheAll,
+    /// The past hashes of the middle layer.
     CacheMedian,
 }
 
@@ -47,6 +68,7 @@ pub enum Signing {
     Lightweight,
 }
 
+/// The names that [`parse`] takes besides `paged`.
 pub const NAMES: &[&str] = &[
     "redblack-pathcopy",
     "redblack-nocache",
@@ -73,7 +95,7 @@ pub const NAMES: &[&str] = &[
 
 const MAX_GENERATIONS: usize = 8;
 
-/// Reads `NAME` or `NAME:OPTION=VALUE,...`, as `init --scheme` takes it.
+/// Reads `NAME` or `NAME:OPTION=VALUE,...`.
 pub fn parse(text: &str) -> Result<Scheme> {
     if text == Scheme::paged().name {
         return Ok(Scheme::paged());
@@ -110,6 +132,13 @@ pub fn parse(text: &str) -> Result<Scheme> {
     Ok(Scheme { name: name.into(), parameters: design.parameters() })
 }
 
+impl Balancer {
+    /// How many bytes a rank takes.
+    pub(super) fn rank_length(self) -> usize {
+        if self == Self::RedBlack { 0 } else { 4 }
+    }
+}
+
 impl Design {
     /// None for `paged`, and for a name or parameters that this release does not know.
     pub fn of(scheme: &Scheme) -> Option<Self> {
@@ -132,6 +161,22 @@ impl Design {
         match self {
             Self::Tree(..) => 1,
             Self::Signed { generations, .. } | Self::Accumulated(Accumulation { generations, .. }) => generations,
+        }
+    }
+
+    /// Whether the author signs the answers themselves, apart from the head. Whoever has a key can then forge answers
+    /// under every head that it signed.
+    pub fn signs_answers(self) -> bool {
+        !matches!(self, Self::Tree(..))
+    }
+
+    /// Whether a signature names a range of epochs and no history. If one key signs a version twice, the discarded
+    /// answers then verify under the head that was kept. A rotation to a new key voids them.
+    pub fn supersedes(self) -> bool {
+        match self {
+            Self::Tree(..) => false,
+            Self::Signed { signing, .. } => signing != Signing::Plain,
+            Self::Accumulated(options) => options.superseding,
         }
     }
 

@@ -1,6 +1,6 @@
 //! Which schemes become impractical at which sizes.
 
-use super::{Design, Signing, Storage};
+use super::design::{Design, Signing, Storage};
 use crate::scheme::Scheme;
 
 /// Says why publishing so many `entries` under this scheme will hurt, if it will. Each limit is about where one
@@ -38,7 +38,7 @@ pub fn warning(scheme: &Scheme, entries: u64) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::schemes::{NAMES, parse};
+    use crate::schemes::design::{NAMES, parse};
 
     #[test]
     fn each_scheme_warns_from_its_own_size_on() {

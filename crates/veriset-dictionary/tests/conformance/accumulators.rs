@@ -91,10 +91,13 @@ fn updates_and_proofs_do_not_grow_with_the_dictionary() {
 }
 
 #[test]
-fn a_server_refuses_a_modulus_in_which_anyone_can_take_roots() {
+fn a_server_and_a_lookup_refuse_a_modulus_in_which_anyone_can_take_roots() {
     let run = history("acc:bits=2048");
     // 2^2047 + 6581 is a prime that is 1 modulo 12, so it passes the checks that every verifier makes.
     let prime = [&[0x80][..], &[0; WIDTH - 3], &6581_u16.to_be_bytes()].concat();
     let head = run.forge(0, |fields| fields.root = [&fields.root[..fields.root.len() - WIDTH], &prime].concat());
     refused(run.empty_repository().accept(&head, &run.updates[0]), "a prime or a power of one");
+    for _ in 0..2 {
+        refused(head.lookup(&[b"k"], &run.prove(0, &[b"k"])), "a prime or a power of one");
+    }
 }

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use veriset_dictionary::Error;
-use veriset_dictionary::codec::{Reader, put_number};
+use veriset_dictionary::codec::{Reader, put_bytes, put_number};
 use veriset_dictionary::scheme::Mode;
+use veriset_dictionary::schemes::{ALL_ENTRIES, Design};
 
 use crate::support::*;
 use crate::updates::{join, split};
@@ -225,13 +226,59 @@ fn only_a_superseding_signature_outlives_a_discarded_version() {
     for label in SCHEMES.iter() {
         let [discarded, kept] = signed_twice(label);
         let outcome = kept.verify(2, &[b"k"], &discarded.prove(2, &[b"k"]));
-        if label.contains("-ss") || label.contains("-lw") {
-            // The limit that docs/schemes.md states.
+        if kept.design().is_some_and(Design::supersedes) {
+            // So a publisher that may have missed a version only rotates.
             assert_eq!(outcome, Ok(vec![Some(b"discarded".to_vec())]), "{label}");
         } else {
             assert!(matches!(outcome, Err(Error::Invalid(_))), "{label}: {outcome:?}");
         }
     }
+}
+
+#[test]
+fn a_rotation_voids_every_discarded_answer() {
+    for label in SCHEMES.iter().filter(|label| label.contains("-ss") || label.contains("-lw")) {
+        let [mut discarded, mut kept] = [label; 2].map(|label| Run::new(label));
+        for run in [&mut discarded, &mut kept] {
+            run.edit("a=1 b=1 c=1 d=1 e=1 f=1 g=1 h=1 k=first");
+        }
+        kept.rotate(1);
+        for round in 0..6 {
+            discarded.edit(&format!("k=discarded-{round}"));
+            kept.edit(&format!("z={round}"));
+        }
+        for made in 2..=discarded.newest() {
+            let proof = discarded.prove(made, &[b"k"]);
+            (0..=kept.newest()).for_each(|version| refused(kept.verify(version, &[b"k"], &proof), ""));
+        }
+    }
+}
+
+#[test]
+fn a_list_of_all_the_entries_answers_any_lookup_and_no_other_list_does() {
+    let listing = |entries: &[(&Vec<u8>, &Vec<u8>)]| {
+        let mut proof = vec![0xff];
+        entries.iter().flat_map(|(key, value)| [key, value]).for_each(|bytes| put_bytes(&mut proof, bytes));
+        proof
+    };
+    for_each_history(|run| {
+        if !run.design().is_some_and(Design::signs_answers) {
+            return;
+        }
+        for (version, model) in run.models.iter().enumerate() {
+            let proof = run.dictionary.repository.prove(version as u64, &ALL_ENTRIES).unwrap();
+            let mut entries: Vec<_> = model.iter().collect();
+            assert_eq!(proof, listing(&entries));
+            assert_eq!(run.verify(version, &all_keys(), &proof), Ok(run.truth(version, &all_keys())));
+            if version % 8 == 1 && entries.len() > 1 {
+                damaged(&proof, 499).for_each(|bad| refused(run.verify(version, &[b"a"], &bad), ""));
+                refused(run.verify(version, &[b"a"], &listing(&entries[1..])), "not the head's");
+                entries.swap(0, 1);
+                refused(run.verify(version, &[b"a"], &listing(&entries)), "out of order");
+            }
+        }
+        assert!(matches!(run.dictionary.repository.prove(99, &ALL_ENTRIES), Err(Error::Input(_))));
+    });
 }
 
 #[test]

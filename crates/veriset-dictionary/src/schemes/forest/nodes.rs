@@ -1,6 +1,21 @@
 //! Two ways to keep the nodes of many versions: path copying, and Sarnak and Tarjan's versioned nodes.
 
-use super::{Id, Node, index};
+/// The index of a node.
+pub(in crate::schemes) type Id = u32;
+
+/// The empty subtree.
+pub(in crate::schemes) const NIL: Id = Id::MAX;
+/// The entry below every key, with which each level of a skip list begins.
+pub(in crate::schemes) const SENTINEL: u32 = u32::MAX;
+/// In a skip list, left is down.
+pub(in crate::schemes) const LEFT: usize = 0;
+pub(in crate::schemes) const RIGHT: usize = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::schemes) struct Node {
+    pub entry: u32,
+    pub children: [Id; 2],
+}
 
 /// Where the nodes of a forest live.
 pub(in crate::schemes) trait Nodes: Default + Send + Sync + 'static {
@@ -150,4 +165,9 @@ impl Nodes for Versioned {
     fn memory(&self) -> usize {
         size_of_val(&*self.nodes) + self.changed.len()
     }
+}
+
+/// Indices take 32 bits, since they are most of a node. Running out takes a repository of over 100 GiB.
+pub(in crate::schemes) fn index(length: usize) -> u32 {
+    u32::try_from(length).ok().filter(|&index| index < u32::MAX - 1).expect("a repository outgrew its 32-bit indices")
 }

@@ -3,7 +3,8 @@
 //! The shape is part of the format, since a server replays the author's edits. It is the textbook's bottom-up
 //! algorithm, in which a node with two children gives way to its successor.
 
-use super::{Forest, Id, LEFT, NIL, Node, Nodes, RIGHT};
+use super::nodes::{Id, LEFT, NIL, Node, Nodes, RIGHT};
+use super::tree::Forest;
 
 pub(super) fn insert<N: Nodes>(forest: &mut Forest<N>, key: &[u8], entry: u32) -> Id {
     let (path, _) = forest.search(key);

@@ -3,7 +3,8 @@
 //! follows any other link. The sentinel's tower is as high as the highest other, so the keys and their ranks fix the
 //! shape.
 
-use super::{Forest, Id, LEFT, NIL, Node, Nodes, RIGHT, SENTINEL};
+use super::nodes::{Id, LEFT, NIL, Node, Nodes, RIGHT, SENTINEL};
+use super::tree::Forest;
 
 pub(super) fn insert<N: Nodes>(forest: &mut Forest<N>, key: &[u8], entry: u32) -> Id {
     let top = top_level(forest.rank(entry));

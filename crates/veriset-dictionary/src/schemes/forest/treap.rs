@@ -1,6 +1,7 @@
 //! Treaps: a search tree by key and a heap by rank, least first. The keys and their ranks fix the shape.
 
-use super::{Forest, Id, LEFT, NIL, Node, Nodes, RIGHT};
+use super::nodes::{Id, LEFT, NIL, Node, Nodes, RIGHT};
+use super::tree::Forest;
 
 pub(super) fn insert<N: Nodes>(forest: &mut Forest<N>, key: &[u8], entry: u32) -> Id {
     let (path, _) = forest.search(key);

@@ -2,8 +2,8 @@
 //!
 //! A versioned node's hash depends on the version, since its subtree changes under it.
 
-use crate::schemes::Hash;
 use crate::schemes::forest::{Id, NIL, index};
+use crate::schemes::hash::Hash;
 
 /// A node whose subtree changed in the version being committed.
 pub(super) struct Rehashed {

@@ -2,7 +2,7 @@
 
 use super::caches::Rehashed;
 use crate::schemes::forest::{Forest, Id, LEFT, NIL, Node, Nodes, RIGHT};
-use crate::schemes::{Hash, Label, keyed, label};
+use crate::schemes::hash::{Hash, Label, keyed, label};
 
 /// The hash of the empty subtree. Nobody knows a node that has it.
 pub(super) const EMPTY: Hash = [0; 32];

@@ -11,9 +11,11 @@ use zeroize::Zeroizing;
 
 use self::caches::{Caches, Everywhere, Median, OneEach, Rehashed};
 use self::hash::{split_payload, subtree_hash, value_hash};
-use super::forest::{Balancer, Copied, Forest, Nodes, Versioned};
+use super::design::{Balancer, Storage};
+use super::forest::{Copied, Forest, Nodes, Versioned};
+use super::hash::Hash;
+use super::roles::{Care, Rebuildable, Resumable, check_next, keys_of};
 use super::update::{self, Held};
-use super::{Care, Hash, Rebuildable, Resumable, Storage, check_next, keys_of};
 use crate::codec::{Invalid, Reader, ensure};
 use crate::contents::Contents;
 use crate::scheme::{Author, Edit, Edits, Mode, Observer, Query, Repository};
@@ -52,7 +54,7 @@ impl Author for TreeAuthor {
     fn apply(&mut self, version: u64, edits: &mut dyn Edits, mode: Mode, observer: Observer<'_>) -> Result<Vec<u8>> {
         check_next(version, self.tree.forest.versions().into())?;
         let seed = Zeroizing::new(std::array::from_fn(|at| self.pad[at] ^ self.mask[at]));
-        let (rank_length, mut ranks) = (rank_length(self.tree.forest.balancer), Vec::new());
+        let (rank_length, mut ranks) = (self.tree.forest.balancer.rank_length(), Vec::new());
         let mut draft = update::write_edits(&self.tree, edits, mode, &mut |key, old, new| {
             if old.is_none() && rank_length > 0 {
                 ranks.extend_from_slice(&blake3::keyed_hash(&seed, key).as_bytes()[..rank_length]);
@@ -125,7 +127,7 @@ impl<N: Nodes, C: Caches> Tree<N, C> {
 
     /// Returns the new number of entries.
     fn edit(&mut self, edits: &[Edit<'_>], mut ranks: Reader<'_>) -> Result<u64, Invalid> {
-        let (length, mut entries) = (rank_length(self.forest.balancer), self.entries);
+        let (length, mut entries) = (self.forest.balancer.rank_length(), self.entries);
         for &(key, value) in edits {
             let Some(value) = value else {
                 self.forest.remove(key);
@@ -211,14 +213,9 @@ impl<N: Nodes, C: Caches> Rebuildable for Tree<N, C> {
     }
 }
 
-/// How many bytes a rank takes.
-fn rank_length(balancer: Balancer) -> usize {
-    if balancer == Balancer::RedBlack { 0 } else { 4 }
-}
-
 /// The tree's hash, and the mask of the seed.
 fn read_root(balancer: Balancer, head: &Head) -> Result<(&Hash, &Hash), Invalid> {
-    match (head.fields().root.as_chunks(), rank_length(balancer)) {
+    match (head.fields().root.as_chunks(), balancer.rank_length()) {
         (([hash], []), 0) => Ok((hash, &[0; 32])),
         (([hash, mask], []), 1..) => Ok((hash, mask)),
         _ => Err(Invalid("a head's root is not that of a tree")),

@@ -6,10 +6,10 @@
 use std::cmp::Ordering;
 
 use super::hash::{Content, EMPTY, split_payload, value_hash};
-use super::rank_length;
 use crate::codec::{Invalid, Reader, ensure, put_bytes};
-use crate::schemes::Hash;
-use crate::schemes::forest::{Balancer, Forest, Id, LEFT, NIL, Nodes, RIGHT};
+use crate::schemes::design::Balancer;
+use crate::schemes::forest::{Forest, Id, LEFT, NIL, Nodes, RIGHT};
+use crate::schemes::hash::Hash;
 use crate::{MAX_KEY, MAX_VALUE};
 
 // The byte with which each subtree begins.
@@ -56,7 +56,7 @@ pub(super) fn prove(forest: &Forest<impl Nodes>, version: u32, keys: &[&[u8]], h
             Content::Entry(key, _) if found.binary_search(&id).is_ok() => {
                 out.push(FOUND);
                 put_bytes(&mut out, key);
-                out.extend_from_slice(&forest.rank(node.entry).to_le_bytes()[..rank_length(forest.balancer)]);
+                out.extend_from_slice(&forest.rank(node.entry).to_le_bytes()[..forest.balancer.rank_length()]);
                 put_bytes(&mut out, split_payload(forest, node.entry).1);
             }
             Content::Entry(key, value) => {
@@ -153,7 +153,7 @@ fn read_content<'a>(
         (PASSED, _) => (Content::Entry(reader.bytes(MAX_KEY)?, *reader.array()?), None),
         (FOUND, _) => {
             let (key, rank, value) =
-                (reader.bytes(MAX_KEY)?, reader.take(rank_length(balancer))?, reader.bytes(MAX_VALUE)?);
+                (reader.bytes(MAX_KEY)?, reader.take(balancer.rank_length())?, reader.bytes(MAX_VALUE)?);
             (Content::Entry(key, value_hash(rank, value)), Some(value))
         }
         (TOWER, Balancer::SkipList) => (Content::Tower(reader.bytes(MAX_KEY)?), None),

@@ -4,7 +4,8 @@
 use std::sync::Arc;
 
 use super::layout::{Step, Tuple, Value};
-use crate::schemes::forest::{Balancer, Forest, Versioned, index};
+use crate::schemes::design::Balancer;
+use crate::schemes::forest::{Forest, Versioned, index};
 
 pub(super) struct Archive<C> {
     shelves: Vec<Shelf<C>>,

@@ -11,7 +11,7 @@ use std::sync::{Arc, OnceLock};
 
 use veriset_accumulator::rsa::Prime;
 
-use crate::schemes::Hash;
+use crate::schemes::hash::Hash;
 use crate::schemes::update::Held;
 
 pub(super) type Bytes = Arc<[u8]>;

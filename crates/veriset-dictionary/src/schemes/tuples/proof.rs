@@ -8,7 +8,8 @@ use super::archive::{Archive, Record};
 use super::layout::Tuple;
 use crate::codec::{Invalid, Reader, ensure, put_bytes, put_number};
 use crate::scheme::Query;
-use crate::schemes::{Hash, Label, keyed, keys_of, label};
+use crate::schemes::hash::{Hash, Label, keyed, label};
+use crate::schemes::roles::keys_of;
 use crate::{MAX_KEY, MAX_VALUE, Result};
 
 // The byte with which a tuple begins says how its lower end is given. It is one of these, plus `BOUNDED` if an upper

@@ -11,11 +11,14 @@ use zeroize::Zeroizing;
 
 use super::archive::{Archive, Record};
 use super::layout::{Step, Tuple};
+use super::listing::{self, ALL_ENTRIES};
 use super::proof::{self, Claim};
-use super::{Drafted, Incoming, Root, State, draft_hash, scope, spread};
+use super::state::{Drafted, Incoming, Root, State, draft_hash, scope, spread};
 use crate::codec::{Invalid, Reader, ensure, put_number};
 use crate::scheme::{Author, Edits, Mode, Observer, Query, Repository, Scheme};
-use crate::schemes::{Care, Hash, Label, Rebuildable, Resumable, Signing, keyed, label};
+use crate::schemes::design::Signing;
+use crate::schemes::hash::{Hash, Label, keyed, label};
+use crate::schemes::roles::{Care, Rebuildable, Resumable};
 use crate::{Head, Result, SecretKey, VerifiedHead};
 
 const SIGNATURE_LABEL: &str = "veriset tuple v1";
@@ -213,6 +216,9 @@ impl Repository for Server {
     }
 
     fn prove(&self, version: u64, query: &Query<'_>) -> Result<Vec<u8>> {
+        if *query == ALL_ENTRIES {
+            return listing::prove(&self.archive, version);
+        }
         proof::prove(&self.archive, version, query, |_, epoch, records, out| {
             for Record { tuple, credential } in records {
                 if self.signing == Signing::Plain {

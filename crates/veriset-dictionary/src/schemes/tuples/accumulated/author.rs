@@ -5,10 +5,12 @@ use std::sync::Arc;
 use veriset_accumulator::rsa::SecretKey as Factors;
 use zeroize::{Zeroize, Zeroizing};
 
-use super::{CHAIN_END, Extras, SIGNATURE_LABEL, chain, fault, message, primes, read_value};
+use super::format::{CHAIN_END, Extras, SIGNATURE_LABEL, chain, fault, message, primes, read_value};
 use crate::scheme::{Author, Edits, Mode, Observer, Scheme};
-use crate::schemes::tuples::{Drafted, State};
-use crate::schemes::{Accumulation, Care, Hash, Resumable};
+use crate::schemes::design::Accumulation;
+use crate::schemes::hash::Hash;
+use crate::schemes::roles::{Care, Resumable};
+use crate::schemes::tuples::state::{Drafted, State};
 use crate::{Error, Head, Result, SecretKey};
 
 pub(in crate::schemes) fn author(

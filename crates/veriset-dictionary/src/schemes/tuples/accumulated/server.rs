@@ -4,13 +4,18 @@ use std::sync::Arc;
 
 use veriset_accumulator::rsa::{Group, Prime, Value};
 
-use super::{CHAIN_END, Extras, SIGNATURE_LABEL, chain, check_witness, fault, message, primes, read_group, read_value};
+use super::format::{
+    CHAIN_END, Extras, SIGNATURE_LABEL, chain, check_witness, fault, message, primes, read_group, read_value,
+};
 use crate::codec::{ensure, put_number};
 use crate::scheme::{Observer, Query, Repository, Scheme};
+use crate::schemes::design::Accumulation;
+use crate::schemes::roles::{Care, Rebuildable};
 use crate::schemes::tuples::archive::{Archive, Record};
 use crate::schemes::tuples::layout::{Delta, Tuple};
-use crate::schemes::tuples::{State, proof, spread};
-use crate::schemes::{Accumulation, Care, Rebuildable};
+use crate::schemes::tuples::listing::{self, ALL_ENTRIES};
+use crate::schemes::tuples::proof;
+use crate::schemes::tuples::state::{State, spread};
 use crate::{Head, Result, VerifiedHead};
 
 pub(in crate::schemes) fn repository(options: Accumulation, name: &str, scheme: &Scheme) -> Box<dyn Rebuildable> {
@@ -40,21 +45,13 @@ type Witnesses = Vec<(u64, Vec<u8>)>;
 impl Rebuildable for Server {
     fn take(&mut self, head: &Head, update: &[u8], care: Care, observer: Observer<'_>) -> Result<()> {
         let options = self.options;
-        let last_group = self.epochs[0].last().map(|epoch| Arc::clone(&epoch.group));
-        let modulus = last_group.as_ref().map(|group| group.to_bytes()).unwrap_or_default();
+        let modulus = self.epochs[0].last().map(|epoch| epoch.group.to_bytes()).unwrap_or_default();
         let last = |epochs: &Vec<Epoch>| epochs.last().map(|epoch| epoch.accumulator.clone()).unwrap_or_default();
         let before: Vec<_> = self.epochs.iter().map(last).collect();
 
         let (step, (begun, witnesses)) = self.state.follow(head, update, care, observer, |state, incoming| {
             let extras = Extras::read(options, &incoming, &modulus, &before)?;
-            let group = match last_group {
-                Some(group) if extras.sealed.is_none() => group,
-                _ => Arc::new(read_group(&extras.modulus)?),
-            };
-            if care != Care::Unchecked && extras.sealed.is_some() {
-                // This costs as much as a dozen witnesses, so it is done once for a modulus and not for each proof.
-                ensure(!group.could_be_prime_power(), "a head's RSA modulus is a prime or a power of one")?;
-            }
+            let group = read_group(&extras.modulus)?;
             let (mut signatures, mut begun, mut witnesses) = (incoming.signatures, Vec::new(), Vec::new());
             for (generation, (delta, accumulator)) in incoming.step.deltas.iter().zip(extras.accumulators).enumerate() {
                 let signature = if options.superseding { Some(*signatures.array()?) } else { None };
@@ -112,6 +109,9 @@ impl Repository for Server {
     }
 
     fn prove(&self, version: u64, query: &Query<'_>) -> Result<Vec<u8>> {
+        if *query == ALL_ENTRIES {
+            return listing::prove(&self.archive, version);
+        }
         let accumulator = |generation: usize, epoch: u64| &self.epochs[generation][epoch as usize].accumulator;
         let mut used = 0;
         let mut out = proof::prove(&self.archive, version, query, |generation, epoch, records, out| {
