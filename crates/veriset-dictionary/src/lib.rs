@@ -23,6 +23,7 @@
 #![forbid(unsafe_code)]
 
 mod answer;
+pub mod crl;
 mod error;
 mod head;
 mod key;
