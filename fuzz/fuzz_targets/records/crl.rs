@@ -1,5 +1,6 @@
 //! Revocation lists and certificates, which their issuer signs after they are edited.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -51,7 +52,9 @@ pub fn lists(input: &mut Input<'_>) -> Option<()> {
     if let ([list], false) = (&lists[..], merge)
         && let Ok(theirs) = <CertificateList>::from_der(list)
     {
-        assert_eq!(theirs.tbs_cert_list.revoked_certificates.unwrap_or_default().len(), published.entries.len());
+        let revoked = theirs.tbs_cert_list.revoked_certificates.unwrap_or_default();
+        let serials: HashSet<_> = revoked.iter().map(|entry| entry.serial_number.as_bytes()).collect();
+        assert_eq!(serials.len(), published.entries.len());
     }
     Some(())
 }

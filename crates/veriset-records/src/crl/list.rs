@@ -3,6 +3,7 @@
 //! The list is walked field by field, because decoding it as a whole would hold every entry in memory at several
 //! times its size.
 
+use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
@@ -17,8 +18,9 @@ use x509_cert::name::Name;
 use x509_cert::spki::AlgorithmIdentifierRef;
 use x509_cert::time::Time;
 
-use super::coverage::{Certificate, Number, Period, Scope, same_name, seconds};
+use super::certificate::{Certificate, same_name, seconds};
 use super::file::malformed;
+use super::scope::{Number, Period, Scope};
 use super::signature::{Signed, Strength};
 use crate::{Error, Result};
 
@@ -74,6 +76,11 @@ impl List {
         let start = body.entries.first().map_or(0, |first| std::ptr::from_ref(first).addr() - der.as_ptr().addr());
         let entries = start..start + body.entries.len();
         Ok((Self { name: name.to_owned(), scope, base, der, entries }, signer))
+    }
+
+    /// `Less` if this list is older than `other`. Of two with one number and one date, the shorter came first.
+    pub(super) fn age(&self, other: &Self) -> Ordering {
+        self.scope.age(&other.scope).then(self.entries.len().cmp(&other.entries.len()))
     }
 
     pub(super) fn error(&self, cause: &str) -> Error {

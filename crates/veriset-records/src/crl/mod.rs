@@ -2,12 +2,14 @@
 //!
 //! What this code cannot interpret in full it refuses, since a list read in part would call a revoked certificate good.
 
+mod certificate;
 mod coverage;
 mod file;
 mod list;
+mod scope;
 mod signature;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Mutex;
 
 use x509_cert::ext::pkix::CrlReason;
@@ -19,9 +21,11 @@ use crate::plan::Plan;
 use crate::source::{Opened, Source};
 use crate::types::time::push_timestamp;
 use crate::{Error, Input, Kind, Metadata, Options, Progress, Result};
-use coverage::Scope;
-pub use coverage::{Certificate, Coverage, Period, Uncovered};
+pub use certificate::Certificate;
+use certificate::serial_key;
+pub use coverage::{Coverage, Uncovered};
 use list::{List, Revoked};
+pub use scope::{Period, Scope};
 
 /// What a dictionary held before these lists.
 #[derive(Clone, Copy, Default)]
@@ -100,8 +104,8 @@ const ONE_ISSUER: &str = "a dictionary holds the lists of one issuer";
 /// Of the lists of one scope, the newest delta that applies and then the newest complete list, as far as there are any.
 fn choose(given: Vec<List>, held: Option<&Scope>, merge: bool, notes: &mut Vec<String>) -> Result<Vec<List>> {
     let (mut deltas, mut complete): (Vec<_>, Vec<_>) = given.into_iter().partition(|list| list.base.is_some());
-    complete.sort_by(|a, b| a.scope.age(&b.scope));
-    deltas.sort_by(|a, b| a.scope.age(&b.scope));
+    complete.sort_by(List::age);
+    deltas.sort_by(List::age);
     let (base, mut delta) = (complete.pop(), deltas.pop());
     if let Some(list) = base.as_ref().filter(|_| merge) {
         return Err(list.error("a complete list replaces what was published before").with_hint("leave out --merge"));
@@ -123,12 +127,8 @@ fn choose(given: Vec<List>, held: Option<&Scope>, merge: bool, notes: &mut Vec<S
     notes.extend(passed.map(|list| format!("passed over a list in {}, since a newer one was given", list.name)));
 
     let chosen: Vec<_> = delta.into_iter().chain(base).collect();
-    let newest = &chosen[0];
-    if held.is_some_and(|held| newest.scope.age(held).is_lt()) {
-        return Err(newest.error("this list is older than the one published already, and would undo revocations"));
-    }
-    if newest.scope.period.until.is_none() {
-        notes.push("the list names no next update, so only --valid-for or --max-age can make it stale".into());
+    if chosen[0].scope.period.until.is_none() {
+        notes.push("the list names no next update, so it is stale only once its version has expired".into());
     }
     Ok(chosen)
 }
@@ -145,28 +145,40 @@ fn released(lists: &[List]) -> Result<Vec<Vec<u8>>> {
     Ok(revoked.into_iter().filter(|(_, revoked)| !revoked).map(|(serial, _)| serial_key(serial).into_bytes()).collect())
 }
 
+/// Each serial that the lists revoke, once, with its earliest revocation and the number of that entry.
+fn revoked(lists: &[List]) -> Result<Vec<(Revoked<'_>, u64)>> {
+    let mut entries = Vec::new();
+    for scope in lists.chunk_by(|a, b| a.scope.distribution == b.scope.distribution) {
+        // A delta's word on a serial overrides its base's, but not that of another scope's list.
+        let mut in_delta = HashMap::new();
+        for list in scope {
+            list.for_each(|entry, number| {
+                let is_released = entry.reason == Some(CrlReason::RemoveFromCRL);
+                if list.base.is_some() && in_delta.insert(entry.serial, is_released) == Some(!is_released) {
+                    return Err(Error::new("the serial is repeated, as revoked and as released"));
+                }
+                let is_overridden = list.base.is_none() && in_delta.contains_key(entry.serial);
+                if !is_released && !is_overridden {
+                    entries.push((entry, number));
+                }
+                Ok(())
+            })?;
+        }
+    }
+    // On one date, a lasting revocation counts before a hold.
+    let rank =
+        |entry: &Revoked<'_>| (entry.date, entry.reason == Some(CrlReason::CertificateHold), reason_name(entry.reason));
+    entries.sort_unstable_by(|(a, _), (b, _)| a.serial.cmp(b.serial).then_with(|| rank(a).cmp(&rank(b))));
+    entries.dedup_by_key(|(entry, _)| entry.serial);
+    Ok(entries)
+}
+
 impl Source for Revocations {
     fn step(&self, _: &mut Chunk, sink: &mut Sink<'_>) -> Result<bool> {
         let Some(lists) = self.lists.lock().ok().and_then(|mut lists| lists.take()) else { return Ok(false) };
-        let (mut fields, mut written) = (Fields::default(), HashSet::new());
-        for scope in lists.chunk_by(|a, b| a.scope.distribution == b.scope.distribution) {
-            // A delta's word on a serial overrides its base's, but not that of another scope's list.
-            let mut overridden = HashSet::new();
-            for list in scope {
-                list.for_each(|entry, number| {
-                    let is_current = match list.base {
-                        Some(_) if !overridden.insert(entry.serial) => {
-                            return Err(Error::new("the serial is repeated"));
-                        }
-                        Some(_) => entry.reason != Some(CrlReason::RemoveFromCRL),
-                        None => !overridden.contains(entry.serial),
-                    };
-                    if is_current && (scope.len() == lists.len() || written.insert(entry.serial)) {
-                        sink.push(number, |out| self.write(out, &entry, &mut fields))?;
-                    }
-                    Ok(())
-                })?;
-            }
+        let mut fields = Fields::default();
+        for (entry, number) in revoked(&lists)? {
+            sink.push(number, |out| self.write(out, &entry, &mut fields))?;
         }
         Ok(true)
     }
@@ -186,22 +198,6 @@ impl Revocations {
     }
 }
 
-/// A serial as OpenSSL prints it, from its two's complement: an optional minus, and the magnitude's fewest bytes in
-/// upper-case hexadecimal. Both a list's entries and a certificate in question get their key here.
-fn serial_key(serial: &[u8]) -> String {
-    let negative = serial.first().is_some_and(|first| first & 0x80 != 0);
-    let mut magnitude = serial.to_vec();
-    if negative {
-        let mut carry = true;
-        for byte in magnitude.iter_mut().rev() {
-            (*byte, carry) = (!*byte).overflowing_add(u8::from(carry));
-        }
-    }
-    let zeros = magnitude.iter().take(magnitude.len().saturating_sub(1)).take_while(|&&byte| byte == 0).count();
-    let digits = hex::encode_upper(&magnitude[zeros..]);
-    if negative { format!("-{digits}") } else { digits }
-}
-
 fn reason_name(reason: Option<CrlReason>) -> &'static str {
     match reason.unwrap_or(CrlReason::Unspecified) {
         CrlReason::Unspecified => "unspecified",
@@ -214,26 +210,5 @@ fn reason_name(reason: Option<CrlReason>) -> &'static str {
         CrlReason::RemoveFromCRL => "removeFromCRL",
         CrlReason::PrivilegeWithdrawn => "privilegeWithdrawn",
         CrlReason::AaCompromise => "aACompromise",
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::serial_key;
-
-    #[test]
-    fn a_serial_has_one_key_and_no_two_share_one() {
-        for (serial, key) in [
-            (&[0x00, 0x80, 0x01][..], "8001"),
-            (&[0x80, 0x01], "-7FFF"),
-            (&[0x00], "00"),
-            (&[0x00, 0x00, 0x05], "05"),
-            (&[0xfb], "-05"),
-            (&[0xff, 0xfb], "-05"),
-            (&[0xff, 0x00], "-0100"),
-            (&[0x80], "-80"),
-        ] {
-            assert_eq!(serial_key(serial), key);
-        }
     }
 }

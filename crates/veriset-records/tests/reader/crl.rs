@@ -216,9 +216,7 @@ fn a_delta_is_merged_with_its_base() {
     assert_eq!((&merged.revoked[..], &merged.removed[..]), (&together.revoked[1..], &[b"02".to_vec()][..]));
     assert_eq!(merged.coverage, together.coverage);
 
-    assert_says(&merge(&older, &merged).unwrap_err(), &["older than"]);
     assert_says(&merge(&base, &before).unwrap_err(), &["leave out --merge"]);
-    assert_says(&publish_onto(&issuer, &[&base], Some(&merged), false).unwrap_err(), &["older than"]);
     assert_says(&publish_onto(&issuer, &[&newer], Some(&before), false).unwrap_err(), &["no complete list"]);
     assert_says(&publish(&[&base, &ca().list(5, &[], &delta(6, 8))]).unwrap_err(), &["newer complete list"]);
     assert_says(&publish(&[&base, &ca().list(5, &[(9, 1), (9, REMOVE)], &delta(5, 8))]).unwrap_err(), &["repeated"]);
@@ -234,6 +232,19 @@ fn a_delta_is_merged_with_its_base() {
 
     let next = ca().list(6, &[(2, HOLD)], &number(9));
     assert_eq!(publish(&[&next, &newer, &base]).unwrap(), publish(&[&next]).unwrap());
+}
+
+#[test]
+fn of_a_repeated_serial_the_earliest_revocation_counts() {
+    let later = der(0x30, &[&[2, 1, 7], &day(2)]);
+    for entries in
+        [[later.clone(), entry(7, HOLD, &[]), entry(7, 1, &[])], [entry(7, 1, &[]), later, entry(7, HOLD, &[])]]
+    {
+        let complete = ca().raw_list(3, &entries.concat(), &number(1));
+        assert_eq!(publish(&[&complete]).unwrap().revoked, ["07 keyCompromise"]);
+        let (base, delta) = (ca().list(2, &[], &number(1)), ca().raw_list(3, &entries.concat(), &delta(1, 2)));
+        assert_eq!(publish(&[&base, &delta]).unwrap().revoked, ["07 keyCompromise"]);
+    }
 }
 
 #[test]

@@ -1,0 +1,106 @@
+//! Certificates, and what they share with lists: serials, names and times.
+
+use std::io::Cursor;
+
+use x509_cert::der::oid::AssociatedOid;
+use x509_cert::der::{self, Decode, Encode};
+use x509_cert::ext::pkix::KeyUsage;
+use x509_cert::name::Name;
+use x509_cert::time::Time;
+
+use super::file::{self, malformed};
+use crate::input::Origin;
+use crate::{Progress, Result};
+
+/// An X.509 certificate. Nothing about it has been verified.
+#[derive(Clone, Debug)]
+pub struct Certificate {
+    pub(super) der: Vec<u8>,
+    parsed: x509_cert::Certificate,
+}
+
+impl Certificate {
+    /// Every certificate of a file in DER or PEM, in order. It is an error if there is none, or a malformed one.
+    pub fn all(file: &[u8]) -> Result<Vec<Self>> {
+        let origin = Origin::Stream(Box::new(Cursor::new(file.to_vec())));
+        let parse = |der: Vec<u8>| Ok(Self { parsed: Decode::from_der(&der).map_err(malformed)?, der });
+        file::read(origin, "CERTIFICATE", &mut Progress::default())?.into_iter().map(parse).collect()
+    }
+
+    /// The serial number as OpenSSL prints it, which is the certificate's key in a published list.
+    pub fn serial(&self) -> String {
+        serial_key(self.parsed.tbs_certificate().serial_number().as_bytes())
+    }
+
+    /// The end of its validity, in seconds since 1970. An issuer may drop it from lists made after that.
+    pub fn expires(&self) -> i64 {
+        seconds(self.parsed.tbs_certificate().validity().not_after)
+    }
+
+    pub(super) fn issuer(&self) -> &Name {
+        self.parsed.tbs_certificate().issuer()
+    }
+
+    pub(super) fn subject(&self) -> &Name {
+        self.parsed.tbs_certificate().subject()
+    }
+
+    pub(super) fn key(&self) -> Result<Vec<u8>> {
+        self.parsed.tbs_certificate().subject_public_key_info().to_der().map_err(malformed)
+    }
+
+    pub(super) fn may_sign_lists(&self) -> Result<bool> {
+        Ok(self.extension::<KeyUsage>().map_err(malformed)?.is_none_or(|usage| usage.crl_sign()))
+    }
+
+    pub(super) fn extension<'a, T: Decode<'a, Error = der::Error> + AssociatedOid>(&'a self) -> der::Result<Option<T>> {
+        Ok(self.parsed.tbs_certificate().get_extension()?.map(|(_, value)| value))
+    }
+}
+
+/// A serial as OpenSSL prints it, from its two's complement: an optional minus, and the magnitude's fewest bytes in
+/// upper-case hexadecimal. Both a list's entries and a certificate in question get their key here.
+pub(super) fn serial_key(serial: &[u8]) -> String {
+    let negative = serial.first().is_some_and(|first| first & 0x80 != 0);
+    let mut magnitude = serial.to_vec();
+    if negative {
+        let mut carry = true;
+        for byte in magnitude.iter_mut().rev() {
+            (*byte, carry) = (!*byte).overflowing_add(u8::from(carry));
+        }
+    }
+    let zeros = magnitude.iter().take(magnitude.len().saturating_sub(1)).take_while(|&&byte| byte == 0).count();
+    let digits = hex::encode_upper(&magnitude[zeros..]);
+    if negative { format!("-{digits}") } else { digits }
+}
+
+/// Names are compared without their case or string types. It is the signature that tells two issuers apart.
+pub(super) fn same_name(a: &Name, b: &Name) -> bool {
+    a == b || a.to_string().to_lowercase() == b.to_string().to_lowercase()
+}
+
+/// X.509's times end with the year 9999, so they fit.
+pub(super) fn seconds(time: Time) -> i64 {
+    time.to_unix_duration().as_secs() as i64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::serial_key;
+
+    #[test]
+    fn a_serial_has_one_key_and_no_two_share_one() {
+        for (serial, key) in [
+            (&[0x00, 0x80, 0x01][..], "8001"),
+            (&[0x80, 0x01], "-7FFF"),
+            (&[0x00], "00"),
+            (&[0x00, 0x00, 0x05], "05"),
+            (&[0xfb], "-05"),
+            (&[0xff, 0xfb], "-05"),
+            (&[0xff, 0x00], "-0100"),
+            (&[0x80], "-80"),
+        ] {
+            assert_eq!(serial_key(serial), key);
+        }
+    }
+}
