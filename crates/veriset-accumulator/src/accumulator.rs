@@ -5,11 +5,16 @@ use std::fmt;
 
 use rayon::prelude::*;
 
-use crate::changes::{Direction, Step};
-use crate::engine::{self, Entry, Work};
+use crate::changes::Changes;
+use crate::engine::{Direction, Engine, Entry, Membership, Step, Work};
+use crate::error::{Error, Result};
 use crate::hash::{self, Id};
-use crate::scheme::Request;
-use crate::{Changes, Error, Membership, Progress, Public, Result, Scheme, Secret, Witness, wire};
+use crate::progress::Progress;
+use crate::public::Public;
+use crate::scheme::{Request, Scheme};
+use crate::secret::Secret;
+use crate::witness::Witness;
+use crate::{schemes, wire};
 
 /// A set of byte strings with its accumulated value.
 ///
@@ -56,12 +61,11 @@ impl Accumulator {
         Self::create(scheme, Some(capacity), &slices(elements), Work { secret, progress })
     }
 
-    /// Records in the public value how the crate `veriset` spells this set's elements. This changes the fingerprint, so
-    /// do it before giving out witnesses.
+    /// Attaches a note to the public value, in which the crate `veriset` records how the set's elements are spelled.
+    /// This changes the fingerprint, so do it before giving out witnesses.
     ///
     /// A keyed filter's MAC covers the note. Only the process that made or last changed the filter can renew it: give
     /// another note to one that was read from bytes, and its secret no longer matches.
-    #[doc(hidden)]
     pub fn with_note(self, note: &[u8]) -> Self {
         Self { public: Public::new(self.public.engine, note), ..self }
     }
@@ -105,7 +109,19 @@ impl Accumulator {
         secret: Option<&Secret>,
         progress: &dyn Progress,
     ) -> Result<Changes> {
-        self.change(Direction::Add, &slices(elements), Work { secret, progress })
+        self.change(Direction::Add, &slices(elements), None, Work { secret, progress })
+    }
+
+    /// As [`Accumulator::add`], and replaces the [note](Accumulator::with_note) in the same step, so that holders can
+    /// follow. With no elements, nothing changes.
+    pub fn add_with_note(
+        &mut self,
+        elements: &[impl AsRef<[u8]>],
+        note: &[u8],
+        secret: Option<&Secret>,
+        progress: &dyn Progress,
+    ) -> Result<Changes> {
+        self.change(Direction::Add, &slices(elements), Some(note), Work { secret, progress })
     }
 
     /// Removes members, and gives what holders need to update their witnesses.
@@ -117,7 +133,7 @@ impl Accumulator {
         secret: Option<&Secret>,
         progress: &dyn Progress,
     ) -> Result<Changes> {
-        self.change(Direction::Remove, &slices(elements), Work { secret, progress })
+        self.change(Direction::Remove, &slices(elements), None, Work { secret, progress })
     }
 
     /// Adds the members of `other` that are not yet members here. A secret must be that of both.
@@ -160,7 +176,7 @@ impl Accumulator {
         }
         let proofs = self.public.engine.prove_all(&self.entries_outside(&[]), Work { secret, progress })?;
         let witnesses = self.members.iter().zip(proofs).map(|((id, member), proof)| {
-            (&*member.element, Witness::new(&self.public, Membership::Members, vec![*id], proof))
+            (&*member.element, self.public.witness(Membership::Members, vec![*id], proof))
         });
         Ok(witnesses.collect())
     }
@@ -187,7 +203,7 @@ impl Accumulator {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let (kind, mut reader) = wire::STATE.open_sealed(bytes)?;
         let capacity = reader.u64()?;
-        let public = Public::new(engine::decode(kind, &mut reader, Some(capacity))?, reader.bytes()?);
+        let public = Public::new(schemes::decode(kind, &mut reader, Some(capacity))?, reader.bytes()?);
         let len = reader.u64()?;
         let mut members = Vec::new();
         for _ in 0..len {
@@ -216,7 +232,13 @@ impl Accumulator {
         Ok(Self { public, capacity: set_up.capacity, members: members(&entries, elements).collect() })
     }
 
-    fn change(&mut self, direction: Direction, elements: &[&[u8]], work: Work<'_>) -> Result<Changes> {
+    fn change(
+        &mut self,
+        direction: Direction,
+        elements: &[&[u8]],
+        note: Option<&[u8]>,
+        work: Work<'_>,
+    ) -> Result<Changes> {
         let engine = &self.public.engine;
         engine.check_secret(work.secret)?;
         let mut ids = distinct_ids(elements)?;
@@ -252,7 +274,7 @@ impl Accumulator {
             Direction::Remove => ids.iter().for_each(|id| drop(self.members.remove(id))),
         }
         let step = Step { before: self.public.fingerprint(), direction, ids, aid };
-        self.public = Public::new(next, self.public.note());
+        self.public = Public::new(next, note.unwrap_or(self.public.note()));
         Ok(Changes::new(Some(step), &self.public))
     }
 
@@ -271,7 +293,7 @@ impl Accumulator {
         for (subset, ids) in subset.chunks(per_proof).zip(ids.chunks(per_proof)) {
             proof.extend(engine.prove(claim, subset, &|| self.entries_outside(ids), work)?);
         }
-        let witness = Witness::new(&self.public, claim, if compact { Vec::new() } else { ids.clone() }, proof);
+        let witness = self.public.witness(claim, if compact { Vec::new() } else { ids.clone() }, proof);
         // A wrong root would give away the factors of an RSA modulus.
         if !kind.is_symmetric() && self.public.verify_ids(&ids, &witness, None).is_err() {
             return Err(Error::Fault);
@@ -308,7 +330,7 @@ fn distinct_ids(elements: &[&[u8]]) -> Result<Vec<Id>> {
     }
 }
 
-fn hinted(engine: &dyn engine::Engine, ids: &[Id], progress: &dyn Progress) -> Result<Vec<Entry>> {
+fn hinted(engine: &dyn Engine, ids: &[Id], progress: &dyn Progress) -> Result<Vec<Entry>> {
     progress.begin("hashing", Some(ids.len() as u64));
     let chunks = ids.par_chunks(64).map(|ids| {
         progress.tick(ids.len())?;

@@ -1,9 +1,14 @@
 //! What a keeper publishes so that holders can update their witnesses.
 
-use crate::hash::Id;
-use crate::{Error, Kind, Public, Result, wire};
+use crate::engine::{Direction, Step};
+use crate::error::{Error, Result};
+use crate::kind::Kind;
+use crate::progress::Progress;
+use crate::public::Public;
+use crate::wire;
+use crate::witness::Witness;
 
-/// A run of additions and removals, with all that [`Witness::update`](crate::Witness::update) needs.
+/// A run of additions and removals, with all that [`Witness::update`] needs.
 ///
 /// It holds an unkeyed hash of each changed element, so anyone who can guess the element can recognise it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -11,25 +16,9 @@ pub struct Changes {
     kind: Kind,
     steps: Vec<Step>,
     /// The fingerprint of the last state.
-    pub(crate) after: [u8; 32],
+    after: [u8; 32],
     /// The last state itself, except for filters, which are large and have no proofs to check.
-    pub(crate) latest: Option<Public>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Direction {
-    Add,
-    Remove,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Step {
-    pub(crate) before: [u8; 32],
-    pub(crate) direction: Direction,
-    /// Sorted, and never empty.
-    pub(crate) ids: Vec<Id>,
-    /// Group elements, as each scheme defines.
-    pub(crate) aid: Vec<u8>,
+    latest: Option<Public>,
 }
 
 impl Changes {
@@ -89,11 +78,41 @@ impl Changes {
     }
 
     /// The steps since the set was last in the state `fingerprint`.
-    pub(crate) fn since(&self, kind: Kind, fingerprint: &[u8; 32]) -> Result<&[Step]> {
+    fn since(&self, kind: Kind, fingerprint: &[u8; 32]) -> Result<&[Step]> {
         let first = match self.after == *fingerprint {
             true => Some(self.steps.len()),
             false => self.steps.iter().rposition(|step| step.before == *fingerprint),
         };
         first.filter(|_| kind == self.kind).map(|first| &self.steps[first..]).ok_or(Error::Unrelated)
+    }
+}
+
+impl Witness {
+    /// Brings the witness up to the last state of `changes`, without the set or the secret.
+    ///
+    /// The result is checked against the value that the changes end in, except for a filter, whose witness holds no
+    /// proof. Changes are not signed: false ones can waste the holder's time, but deceive no verifier.
+    ///
+    /// Fails with [`Error::Overturned`] if the claim is no longer true, with [`Error::Unrelated`] or [`Error::Compact`]
+    /// if a new witness is needed, and with [`Error::InvalidWitness`] if the witness or the changes are false.
+    pub fn update(&self, changes: &Changes, progress: &dyn Progress) -> Result<Self> {
+        if self.ids.is_empty() {
+            return Err(Error::Compact);
+        }
+        let steps = changes.since(self.kind, &self.state)?;
+        if steps.iter().any(|step| self.ids.iter().any(|id| step.ids.binary_search(id).is_ok())) {
+            return Err(Error::Overturned);
+        }
+        let mut updated = Self { state: changes.after, ..self.clone() };
+        let Some(latest) = &changes.latest else { return Ok(updated) };
+        latest.check_subset(&self.ids)?;
+        let per_step = updated.statements(&self.ids)?.len();
+        progress.begin("updating", Some(steps.iter().map(|step| (per_step * step.ids.len()) as u64).sum()));
+        for step in steps {
+            let statements = updated.statements(&self.ids)?.into_iter();
+            let proofs = statements.map(|statement| latest.engine.update(statement, step, progress));
+            updated.proof = proofs.collect::<Result<Vec<_>>>()?.concat();
+        }
+        latest.verify_ids(&self.ids, &updated, None).map(|_| updated)
     }
 }

@@ -5,12 +5,39 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::changes::{Direction, Step};
+use crate::error::{Error, Result};
 use crate::hash::Id;
-use crate::wire::Reader;
-use crate::{Error, Kind, Membership, Progress, Result, Secret, filter, rsa};
+use crate::kind::Kind;
+use crate::progress::Progress;
+use crate::secret::Secret;
 
 pub(crate) type Shared = Arc<dyn Engine>;
+
+/// What a witness proves about its elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[must_use = "a valid witness may prove that the elements are NOT members"]
+pub enum Membership {
+    /// All of them are in the set.
+    Members,
+    /// None of them is in the set.
+    NonMembers,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Direction {
+    Add,
+    Remove,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Step {
+    pub(crate) before: [u8; 32],
+    pub(crate) direction: Direction,
+    /// Sorted, and never empty.
+    pub(crate) ids: Vec<Id>,
+    /// Group elements, as each scheme defines.
+    pub(crate) aid: Vec<u8>,
+}
 
 /// An element as the set's own keeper knows it. `hint` comes from [`Engine::hint`], never from outside.
 #[derive(Clone, Copy)]
@@ -60,8 +87,14 @@ pub(crate) trait Engine: Send + Sync {
     /// Called only if [`Engine::has_secret`].
     fn matches(&self, secret: &Secret) -> bool;
 
-    fn as_filter(&self) -> Option<&filter::Filter> {
+    /// For a filter, the error rate at its actual fill.
+    fn error_bits(&self) -> Option<f64> {
         None
+    }
+
+    /// For a filter, whether an element is a member.
+    fn contains(&self, _id: &Id, _secret: Option<&Secret>) -> Result<bool> {
+        Err(Error::WitnessNeeded(self.kind()))
     }
 
     /// The same value bound to `note`, if it has a MAC to cover it.
@@ -106,18 +139,5 @@ impl dyn Engine {
             Some(secret) if !self.matches(secret) => Err(Error::WrongSecret),
             _ => Ok(()),
         }
-    }
-}
-
-/// Reads what [`Engine::encode`] wrote, and then, given the capacity, what [`Engine::encode_prover`] wrote.
-#[cfg_attr(not(feature = "bilinear"), allow(unused_variables))]
-pub(crate) fn decode(kind: Kind, reader: &mut Reader<'_>, prover_capacity: Option<u64>) -> Result<Shared> {
-    match kind {
-        Kind::Rsa | Kind::Rsa2048 => rsa::decode(kind, reader),
-        Kind::Bloom | Kind::Nyberg => filter::decode(kind, reader, prover_capacity),
-        #[cfg(feature = "bilinear")]
-        Kind::Bilinear | Kind::BilinearKzg => crate::bilinear::decode(kind, reader, prover_capacity),
-        #[cfg(not(feature = "bilinear"))]
-        Kind::Bilinear | Kind::BilinearKzg => Err(Error::UnknownScheme),
     }
 }

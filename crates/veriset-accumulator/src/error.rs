@@ -1,6 +1,8 @@
 //! Why an operation was refused.
 
-use crate::Kind;
+use veriset_base::{ErrorKind, Piece, Setting, advice};
+
+use crate::kind::Kind;
 
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -97,26 +99,30 @@ impl From<Error> for veriset_base::Error {
     fn from(error: Error) -> Self {
         use Error as E;
         let kind = match error {
-            E::InvalidWitness(_) | E::OutOfDate | E::Unrelated | E::Overturned | E::Fault => {
-                veriset_base::ErrorKind::Verification
-            }
-            E::Randomness | E::Cancelled => veriset_base::ErrorKind::Unavailable,
-            _ => veriset_base::ErrorKind::Input,
+            E::InvalidWitness(_) | E::OutOfDate | E::Unrelated | E::Overturned | E::Fault => ErrorKind::Verification,
+            E::Randomness | E::Cancelled => ErrorKind::Unavailable,
+            _ => ErrorKind::Input,
         };
-        let hint = match error {
-            E::Mixed => "ask for one witness for the members and another for the rest",
+        let advice = match error {
+            E::Mixed => advice!["ask for one witness for the members and another for the rest"],
             E::OverCapacity { .. } => {
-                "the capacity is fixed when an accumulator is made; make one with more, or use rsa"
+                advice!["the capacity is fixed when an accumulator is made; make one with more, or use rsa"]
             }
-            E::SubsetTooLarge { .. } => "split the elements among several witnesses",
-            E::SecretNeeded => "give --secret",
-            E::NoSecret(_) => "leave out --secret",
-            E::WitnessNeeded(_) => "give --witness",
-            E::UnknownScheme => "if a later release wrote this, a newer Veriset is needed",
-            E::OutOfDate => "bring it up to date with `veriset acc update`, and check that the public file is current",
-            E::Unrelated | E::Compact => "ask the set's keeper for a new witness",
+            E::SubsetTooLarge { .. } => advice!["split the elements among several witnesses"],
+            E::SecretNeeded => advice!["give ", Setting::any("secret")],
+            E::NoSecret(_) => advice!["leave out ", Setting::any("secret")],
+            E::WitnessNeeded(_) => advice!["give ", Setting::any("witness")],
+            E::UnknownScheme => advice!["if a later release wrote this, a newer Veriset is needed"],
+            E::OutOfDate => {
+                advice![
+                    "bring it up to date with ",
+                    Piece::Operation("acc update"),
+                    ", and check that the public file is current"
+                ]
+            }
+            E::Unrelated | E::Compact => advice!["ask the set's keeper for a new witness"],
             _ => return Self::caused(kind, error),
         };
-        Self::caused(kind, error).with_hint(hint)
+        Self::caused(kind, error).with_advice(advice)
     }
 }

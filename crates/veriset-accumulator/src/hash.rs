@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// The hash of an element. Every scheme works on these, so elements may have any length.
 pub(crate) type Id = [u8; 32];

@@ -39,30 +39,32 @@ mod bilinear;
 mod changes;
 mod engine;
 mod error;
-mod filter;
 mod hash;
+// For the benchmark only.
 #[doc(hidden)]
 pub mod insecure;
+mod kind;
 mod montgomery;
 mod progress;
 mod public;
-#[doc(hidden)]
 pub mod rsa;
 mod scheme;
+mod schemes;
 mod secret;
 mod wire;
 mod witness;
 
 pub use accumulator::Accumulator;
-#[cfg(feature = "bilinear")]
-pub use bilinear::{Bilinear, BilinearKzg};
 pub use changes::Changes;
+pub use engine::Membership;
 pub use error::{Error, Result};
-pub use filter::{Bloom, Nyberg};
+pub use kind::Kind;
 pub use progress::Progress;
-pub use public::{Membership, Public};
-#[doc(inline)]
-pub use rsa::{Rsa, Rsa2048};
-pub use scheme::{Kind, Scheme};
+pub use public::Public;
+pub use scheme::Scheme;
+#[cfg(feature = "bilinear")]
+pub use schemes::bilinear_set_up::{Bilinear, BilinearKzg};
+pub use schemes::filter::{Bloom, Nyberg};
+pub use schemes::rsa::{Rsa, Rsa2048};
 pub use secret::Secret;
 pub use witness::Witness;

@@ -1,5 +1,8 @@
 //! Variable-time arithmetic modulo a short, public, odd number, with next to no set-up for each new modulus.
 
+/// How many bits of an exponent one row of a table of powers covers.
+pub(crate) const WINDOW: usize = 5;
+
 /// Little-endian limbs. Residues are in Montgomery form.
 pub(crate) struct Field<const N: usize> {
     modulus: [u64; N],

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// Watches a long call and may stop it. Pass `&()` to do neither.
 pub trait Progress: Sync {

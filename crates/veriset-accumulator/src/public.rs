@@ -3,19 +3,14 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::engine::{self, Shared, Statement, Work};
+use crate::engine::{Membership, Shared, Statement, Work};
+use crate::error::{Error, Result};
 use crate::hash::{self, Id};
-use crate::{Error, Kind, Progress, Result, Secret, Witness, wire};
-
-/// What a witness proves about its elements.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[must_use = "a valid witness may prove that the elements are NOT members"]
-pub enum Membership {
-    /// All of them are in the set.
-    Members,
-    /// None of them is in the set.
-    NonMembers,
-}
+use crate::kind::Kind;
+use crate::progress::Progress;
+use crate::secret::Secret;
+use crate::witness::Witness;
+use crate::{schemes, wire};
 
 /// An accumulator's parameters and value: all that a verifier needs.
 ///
@@ -40,7 +35,6 @@ impl Public {
     }
 
     /// What the keeper attached by [`Accumulator::with_note`](crate::Accumulator::with_note), or nothing.
-    #[doc(hidden)]
     pub fn note(&self) -> &[u8] {
         &self.note
     }
@@ -62,7 +56,7 @@ impl Public {
 
     /// For a filter, the `b` such that a non-member passes with probability 2<sup>-b</sup>, from its actual fill.
     pub fn error_bits(&self) -> Option<f64> {
-        self.engine.as_filter().map(|filter| filter.error_bits())
+        self.engine.error_bits()
     }
 
     /// Checks a witness for exactly these elements, in any order, and gives what it proves.
@@ -106,9 +100,8 @@ impl Public {
     /// Fails with [`Error::WitnessNeeded`] for those, and with [`Error::SecretNeeded`] for a keyed filter without its
     /// secret.
     pub fn contains(&self, element: impl AsRef<[u8]>, secret: Option<&Secret>) -> Result<bool> {
-        let filter = self.engine.as_filter().ok_or(Error::WitnessNeeded(self.kind()))?;
         self.engine.check_secret(secret)?;
-        filter.contains(&hash::id(element.as_ref()), secret)
+        self.engine.contains(&hash::id(element.as_ref()), secret)
     }
 
     /// The one encoding of this value.
@@ -122,7 +115,7 @@ impl Public {
     /// [`Error::Parameters`].
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let (kind, mut reader) = wire::PUBLIC.open_sealed(bytes)?;
-        let engine = engine::decode(kind, &mut reader, None)?;
+        let engine = schemes::decode(kind, &mut reader, None)?;
         let note = reader.bytes()?;
         reader.finish()?;
         Ok(Self { engine: engine.with_note(note).unwrap_or(engine), note: note.into(), bytes: bytes.into() })
@@ -134,6 +127,10 @@ impl Public {
         engine.encode(&mut bytes);
         wire::put_bytes(&mut bytes, note);
         Self { engine, note: note.into(), bytes: wire::seal(bytes).into() }
+    }
+
+    pub(crate) fn witness(&self, claim: Membership, ids: Vec<Id>, proof: Vec<u8>) -> Witness {
+        Witness { kind: self.kind(), claim, state: self.fingerprint(), ids, proof }
     }
 
     pub(crate) fn check_subset(&self, ids: &[Id]) -> Result<()> {

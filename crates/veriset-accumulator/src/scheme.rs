@@ -1,25 +1,30 @@
-//! The common trait, and the names of the schemes.
+//! The trait that all schemes share.
 
-use std::fmt::{self, Display};
+use std::fmt;
 use std::str::FromStr;
 
 use crate::engine::Shared;
-use crate::{Error, Progress, Result, Secret};
+use crate::error::{Error, Result};
+use crate::kind::Kind;
+use crate::progress::Progress;
+use crate::secret::Secret;
 
 /// A kind of accumulator with its settings. Every scheme has a `Default`, and
 /// [`Accumulator::new`](crate::Accumulator::new) takes any of them. This trait is sealed.
-pub trait Scheme: fmt::Debug + Send + Sync {
+pub trait Scheme: Sealed + fmt::Debug + Send + Sync {
     /// Which scheme this is.
     fn kind(&self) -> Kind;
 
     /// Draws a new secret, or gives `None` if the scheme has none. For `rsa` this takes several seconds.
     fn generate_secret(&self, progress: &dyn Progress) -> Result<Option<Secret>>;
+}
 
-    #[doc(hidden)]
+/// The part of a scheme that only this crate can name, call or implement.
+pub trait Sealed {
     fn set_up(&self, request: Request<'_>) -> Result<SetUp>;
 }
 
-/// What a set-up is asked for. It cannot be named outside the crate, which seals [`Scheme`].
+/// What a set-up is asked for.
 pub struct Request<'a> {
     /// The capacity, if the caller chose one.
     pub(crate) capacity: Option<u64>,
@@ -45,57 +50,6 @@ impl Request<'_> {
             return Err(Error::OverCapacity { needed, capacity: limit });
         }
         Ok(self.capacity.unwrap_or_else(|| (self.len + self.len / 4).max(1024).min(limit)))
-    }
-}
-
-/// The name of a scheme.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Kind {
-    /// `rsa`
-    Rsa = 1,
-    /// `rsa-2048`
-    Rsa2048 = 2,
-    /// `bilinear`
-    Bilinear = 3,
-    /// `bilinear-kzg`
-    BilinearKzg = 4,
-    /// `bloom`
-    Bloom = 5,
-    /// `nyberg`
-    Nyberg = 6,
-}
-
-impl Kind {
-    /// Every scheme, whether or not this build supports it.
-    pub const ALL: &[Self] = &[Self::Rsa, Self::Rsa2048, Self::Bilinear, Self::BilinearKzg, Self::Bloom, Self::Nyberg];
-
-    /// The name that the command line uses.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Rsa => "rsa",
-            Self::Rsa2048 => "rsa-2048",
-            Self::Bilinear => "bilinear",
-            Self::BilinearKzg => "bilinear-kzg",
-            Self::Bloom => "bloom",
-            Self::Nyberg => "nyberg",
-        }
-    }
-
-    /// Whether this is a filter, which answers without a witness.
-    pub fn is_symmetric(self) -> bool {
-        matches!(self, Self::Bloom | Self::Nyberg)
-    }
-
-    /// Whether a witness for several elements can be updated only as one proof for each.
-    pub(crate) fn updates_singly(self) -> bool {
-        matches!(self, Self::Bilinear | Self::BilinearKzg)
-    }
-}
-
-impl Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
     }
 }
 

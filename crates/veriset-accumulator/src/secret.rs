@@ -4,7 +4,8 @@ use std::fmt;
 
 use zeroize::Zeroizing;
 
-use crate::{Error, Result, hash, rsa};
+use crate::error::{Error, Result};
+use crate::{hash, rsa};
 
 const NAME: &str = "an accumulator's secret";
 const PREFIX: &str = "veriset-accumulator-secret";
@@ -17,7 +18,7 @@ pub struct Secret(pub(crate) Key);
 pub(crate) enum Key {
     Rsa(Box<rsa::SecretKey>),
     #[cfg(feature = "bilinear")]
-    Bilinear(crate::bilinear::Trapdoor),
+    Bilinear(crate::bilinear::trapdoor::Trapdoor),
     Filter(Box<Zeroizing<[u8; 32]>>),
 }
 
@@ -54,7 +55,7 @@ impl Secret {
         Ok(Self(match family {
             "rsa" if bytes.len() == rsa::MODULUS_BYTES => Key::Rsa(Box::new(rsa::SecretKey::from_bytes(&bytes)?)),
             #[cfg(feature = "bilinear")]
-            "bilinear" => Key::Bilinear(crate::bilinear::Trapdoor::from_bytes(&bytes).ok_or(damaged)?),
+            "bilinear" => Key::Bilinear(crate::bilinear::trapdoor::Trapdoor::from_bytes(&bytes).ok_or(damaged)?),
             "filter" => Key::Filter(Box::new(Zeroizing::new(bytes[..].try_into().map_err(|_| damaged)?))),
             "rsa" => return Err(damaged),
             _ => return Err(Error::UnknownScheme),

@@ -1,6 +1,8 @@
 //! The frame that every binary format shares: four letters, a version, the scheme, a body, and often a checksum.
 
-use crate::{Error, Kind, Result, hash};
+use crate::error::{Error, Result};
+use crate::hash;
+use crate::kind::Kind;
 
 const VERSION: u8 = 1;
 

@@ -1,6 +1,7 @@
 //! A modulus with its two secret prime factors.
 
-use crate::{Int, Modulus, Residue};
+use crate::int::Int;
+use crate::modulus::{Modulus, Residue};
 
 /// The Chinese remainder theorem for n = p·q.
 #[derive(Clone, Debug)]

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use subtle::{Choice, ConstantTimeEq};
 
 use crate::ffi::Montgomery;
-use crate::{Int, Power, coprime, limbs};
+use crate::int::Int;
+use crate::{coprime, limbs};
 
 /// An odd modulus above 1. It may be secret, though its length in bits is not. Clones share one context.
 #[derive(Clone)]
@@ -169,11 +170,6 @@ impl Modulus {
         let powers =
             Montgomery::pow_pair(contexts, bases.each_ref().map(Int::limbs), exponents.map(Int::limbs)).map(Int);
         [0, 1].map(|i| moduli[i].reduce(&powers[i]))
-    }
-
-    /// `2^exponent`. Each bit costs a squaring and a masked doubling, which is less than [`Self::pow`] takes.
-    pub fn pow_of_two(&self, exponent: &Int) -> Residue {
-        Power::of_two(self, exponent).finish()
     }
 
     /// `2·a`, into `a`, where `mask` is set.

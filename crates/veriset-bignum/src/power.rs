@@ -4,7 +4,9 @@ use std::sync::{Mutex, OnceLock};
 
 use rayon::prelude::*;
 
-use crate::{Int, Modulus, Residue, limbs};
+use crate::int::Int;
+use crate::limbs;
+use crate::modulus::{Modulus, Residue};
 
 /// Divides 64, so that no digit spans two limbs.
 const WINDOW: usize = 4;
@@ -119,5 +121,12 @@ impl<'a> Power<'a> {
             Base::Unused(base) => self.modulus.pow_retrieved(base, self.exponent),
             _ => self.modulus.retrieve(&self.finish()),
         }
+    }
+}
+
+impl Modulus {
+    /// `2^exponent`. Each bit costs a squaring and a masked doubling, which is less than [`Self::pow`] takes.
+    pub fn pow_of_two(&self, exponent: &Int) -> Residue {
+        Power::of_two(self, exponent).finish()
     }
 }

@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use rayon::prelude::*;
 use zeroize::Zeroizing;
 
-use crate::{Int, Modulus, ffi};
+use crate::ffi;
+use crate::int::Int;
+use crate::modulus::Modulus;
 
 /// The progress callback asked for the search to stop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,8 +7,11 @@ use blst::{blst_fp, blst_fp6, blst_fp12, blst_p1, blst_p1_affine};
 use blstrs::{G1Affine, G1Projective, G2Affine, Scalar};
 use group::Group;
 
+/// The curve's parameter is the negative of this.
+pub(crate) const Z: u64 = 0xd201_0000_0001_0000;
+
 /// The sum of each point times its scalar, on one thread, in variable time. Every scalar is below 2^`bits`.
-pub(super) fn multiply_and_sum(points: &[G1Affine], scalars: &[Scalar], bits: usize) -> G1Projective {
+pub(crate) fn multiply_and_sum(points: &[G1Affine], scalars: &[Scalar], bits: usize) -> G1Projective {
     assert!(points.len() == scalars.len() && (1..=255).contains(&bits));
     let mut sum = G1Projective::identity();
     if points.is_empty() {
@@ -28,7 +31,7 @@ pub(super) fn multiply_and_sum(points: &[G1Affine], scalars: &[Scalar], bits: us
 }
 
 /// Normalizes many points for one inversion.
-pub(super) fn to_affine(points: &[G1Projective]) -> Vec<G1Affine> {
+pub(crate) fn to_affine(points: &[G1Projective]) -> Vec<G1Affine> {
     let pointers: Vec<*const blst_p1> = points.iter().map(|point| ptr::from_ref(point.as_ref())).collect();
     let mut affine = vec![blst_p1_affine::default(); points.len()];
     if !points.is_empty() {
@@ -39,7 +42,7 @@ pub(super) fn to_affine(points: &[G1Projective]) -> Vec<G1Affine> {
 }
 
 /// The point with these coordinates, unchecked.
-pub(super) fn point(x: Fp, y: Fp) -> G1Affine {
+pub(crate) fn point(x: Fp, y: Fp) -> G1Affine {
     let mut point = G1Affine::default();
     *point.as_mut() = blst_p1_affine { x: x.0, y: y.0 };
     point
@@ -47,7 +50,7 @@ pub(super) fn point(x: Fp, y: Fp) -> G1Affine {
 
 /// An element of the curve's base field. Every operation takes constant time.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Fp(pub(super) blst_fp);
+pub(crate) struct Fp(pub(crate) blst_fp);
 
 impl zeroize::DefaultIsZeroes for Fp {}
 
@@ -61,17 +64,17 @@ macro_rules! call {
 }
 
 impl Fp {
-    pub(super) fn invert(&self) -> Self {
+    pub(crate) fn invert(&self) -> Self {
         call!(blst_fp_inverse(&self.0))
     }
 
     #[inline]
-    pub(super) fn square(&self) -> Self {
+    pub(crate) fn square(&self) -> Self {
         call!(blst_fp_sqr(&self.0))
     }
 
     #[inline]
-    pub(super) fn negate_if(&self, negate: bool) -> Self {
+    pub(crate) fn negate_if(&self, negate: bool) -> Self {
         call!(blst_fp_cneg(&self.0, negate))
     }
 }
@@ -95,14 +98,14 @@ impl Sub for Fp {
 }
 
 /// The lines of the Miller loop of a point that is not the identity.
-pub(super) fn lines(point: &G2Affine) -> Vec<blst_fp6> {
+pub(crate) fn lines(point: &G2Affine) -> Vec<blst_fp6> {
     let mut lines = vec![blst_fp6::default(); 68];
     // SAFETY: the function writes 68 lines.
     unsafe { blst::blst_precompute_lines(lines.as_mut_ptr(), point.as_ref()) };
     lines
 }
 
-pub(super) fn square(element: &blst_fp12) -> blst_fp12 {
+pub(crate) fn square(element: &blst_fp12) -> blst_fp12 {
     let mut out = *element;
     // SAFETY: the function reads one element and writes another.
     unsafe { blst::blst_fp12_sqr(&mut out, element) };
@@ -110,14 +113,14 @@ pub(super) fn square(element: &blst_fp12) -> blst_fp12 {
 }
 
 /// The product with a + b·w² + c·w³, for the line (a, b, c).
-pub(super) fn times_line(element: &blst_fp12, line: &blst_fp6) -> blst_fp12 {
+pub(crate) fn times_line(element: &blst_fp12, line: &blst_fp6) -> blst_fp12 {
     let mut out = *element;
     // SAFETY: the function reads one element and one line, and writes another element.
     unsafe { blst::blst_fp12_mul_by_xy00z0(&mut out, element, line) };
     out
 }
 
-pub(super) fn conjugate(mut element: blst_fp12) -> blst_fp12 {
+pub(crate) fn conjugate(mut element: blst_fp12) -> blst_fp12 {
     // SAFETY: the function changes one element in place.
     unsafe { blst::blst_fp12_conjugate(&mut element) };
     element

@@ -13,7 +13,8 @@ use subtle::{Choice, ConditionallySelectable};
 use zeroize::{DefaultIsZeroes, Zeroizing};
 
 use super::ffi::{self, Fp};
-use crate::{Progress, Result};
+use crate::error::Result;
+use crate::progress::Progress;
 
 const WINDOW: usize = 6;
 const ROW: usize = 1 << (WINDOW - 1);
@@ -25,12 +26,12 @@ const BREAK_EVEN: usize = 32;
 
 /// A scalar that depends on the trapdoor, so that it can be wiped.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Hidden(pub(super) Scalar);
+pub(crate) struct Hidden(pub(crate) Scalar);
 
 impl DefaultIsZeroes for Hidden {}
 
 /// `base`, which is not the identity, times each scalar. Advances `progress` by one for each.
-pub(super) fn multiples(base: &G1Affine, scalars: &[Hidden], progress: &dyn Progress) -> Result<Vec<G1Affine>> {
+pub(crate) fn multiples(base: &G1Affine, scalars: &[Hidden], progress: &dyn Progress) -> Result<Vec<G1Affine>> {
     let one_by_one = |scalars: &[Hidden]| scalars.iter().map(|scalar| (base * scalar.0).into()).collect();
     let table = (scalars.len() >= BREAK_EVEN).then(|| table(base));
     let blocks = scalars.par_chunks(BLOCK).with_max_len(1).map(|block| {

@@ -6,23 +6,20 @@ use blst::{blst_fp2, blst_fp6, blst_fp12};
 use blstrs::{G1Affine, G2Affine};
 use group::prime::PrimeCurveAffine;
 
-use super::ffi::{self, Fp};
+use super::ffi::{self, Fp, Z};
 
-/// The curve's parameter is the negative of this.
-pub(super) const Z: u64 = 0xd201_0000_0001_0000;
-
-pub(super) static GENERATOR: LazyLock<Fixed> = LazyLock::new(|| Fixed::new(G2Affine::generator()));
+pub(crate) static GENERATOR: LazyLock<Fixed> = LazyLock::new(|| Fixed::new(G2Affine::generator()));
 
 /// A point s·G2 that many checks use.
-pub(super) struct Fixed {
-    pub(super) portable: Prepared,
+pub(crate) struct Fixed {
+    pub(crate) portable: Prepared,
     #[cfg(target_arch = "x86_64")]
     ifma: Option<super::ifma::Lines>,
 }
 
 impl Fixed {
     /// `point` is in G2 and not the identity.
-    pub(super) fn new(point: G2Affine) -> Self {
+    pub(crate) fn new(point: G2Affine) -> Self {
         Self {
             portable: point.into(),
             #[cfg(target_arch = "x86_64")]
@@ -31,7 +28,7 @@ impl Fixed {
     }
 
     /// Whether s·a + b is the identity, for points of G1.
-    pub(super) fn cancels(&self, a: G1Affine, b: G1Affine) -> bool {
+    pub(crate) fn cancels(&self, a: G1Affine, b: G1Affine) -> bool {
         #[cfg(target_arch = "x86_64")]
         if let (Some(own), Some(generator)) = (&self.ifma, &GENERATOR.ifma)
             && ![a, b].contains(&G1Affine::identity())
@@ -44,7 +41,7 @@ impl Fixed {
 }
 
 /// The lines of the Miller loop of a point in G2. The identity has none.
-pub(super) struct Prepared(Vec<blst_fp6>);
+pub(crate) struct Prepared(Vec<blst_fp6>);
 
 impl From<G2Affine> for Prepared {
     fn from(point: G2Affine) -> Self {
@@ -52,7 +49,7 @@ impl From<G2Affine> for Prepared {
     }
 }
 
-pub(super) fn pairings_cancel(pairs: &[(G1Affine, &Prepared)]) -> bool {
+pub(crate) fn pairings_cancel(pairs: &[(G1Affine, &Prepared)]) -> bool {
     product(pairs) == blst_fp12::default()
 }
 

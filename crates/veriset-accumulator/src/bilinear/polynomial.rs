@@ -6,10 +6,11 @@ use blstrs::Scalar;
 use ff::{Field, PrimeField};
 use rayon::prelude::*;
 
-use crate::{Progress, Result};
+use crate::error::Result;
+use crate::progress::Progress;
 
 /// The product of x + e over `elements`.
-pub(super) fn of_set(elements: &[Scalar]) -> Vec<Scalar> {
+pub(crate) fn of_set(elements: &[Scalar]) -> Vec<Scalar> {
     if elements.len() > 64 {
         let (left, right) = elements.split_at(elements.len() / 2);
         let (left, right) = rayon::join(|| of_set(left), || of_set(right));
@@ -26,7 +27,7 @@ pub(super) fn of_set(elements: &[Scalar]) -> Vec<Scalar> {
 }
 
 /// The quotient and the remainder by a monic divisor. The remainder has one coefficient less than the divisor.
-pub(super) fn divide(mut dividend: Vec<Scalar>, divisor: &[Scalar]) -> (Vec<Scalar>, Vec<Scalar>) {
+pub(crate) fn divide(mut dividend: Vec<Scalar>, divisor: &[Scalar]) -> (Vec<Scalar>, Vec<Scalar>) {
     let degree = divisor.len() - 1;
     dividend.resize(dividend.len().max(degree), Scalar::ZERO);
     for top in (degree..dividend.len()).rev() {
@@ -37,7 +38,7 @@ pub(super) fn divide(mut dividend: Vec<Scalar>, divisor: &[Scalar]) -> (Vec<Scal
 }
 
 /// The remainder of [`of_set`] by a monic divisor, without the product itself.
-pub(super) fn remainder_of_set(elements: &[Scalar], divisor: &[Scalar]) -> Vec<Scalar> {
+pub(crate) fn remainder_of_set(elements: &[Scalar], divisor: &[Scalar]) -> Vec<Scalar> {
     let mut rest = divide(vec![Scalar::ONE], divisor).1;
     for element in elements {
         let (top, mut below) = (rest[rest.len() - 1], Scalar::ZERO);
@@ -48,7 +49,7 @@ pub(super) fn remainder_of_set(elements: &[Scalar], divisor: &[Scalar]) -> Vec<S
     rest
 }
 
-pub(super) fn evaluate(polynomial: &[Scalar], at: &Scalar) -> Scalar {
+pub(crate) fn evaluate(polynomial: &[Scalar], at: &Scalar) -> Scalar {
     polynomial.iter().rev().fold(Scalar::ZERO, |sum, coefficient| sum * at + coefficient)
 }
 
@@ -66,7 +67,7 @@ fn multiply(mut a: Vec<Scalar>, mut b: Vec<Scalar>) -> Vec<Scalar> {
 }
 
 /// Scalars, or points of the curve.
-pub(super) trait Vector:
+pub(crate) trait Vector:
     Copy + Send + Add<Output = Self> + Sub<Output = Self> + Mul<Scalar, Output = Self>
 {
     /// How many butterflies are worth a task of their own.
@@ -82,15 +83,15 @@ impl Vector for blstrs::G1Projective {
 }
 
 /// The roots of unity of an order that is a power of two.
-pub(super) struct Domain {
-    pub(super) size: usize,
+pub(crate) struct Domain {
+    pub(crate) size: usize,
     /// 1/size, which [`Domain::backward`] leaves to the caller, as it is cheaper to apply to scalars than to points.
-    pub(super) scale: Scalar,
+    pub(crate) scale: Scalar,
     roots: Vec<Scalar>,
 }
 
 impl Domain {
-    pub(super) fn new(at_least: usize) -> Self {
+    pub(crate) fn new(at_least: usize) -> Self {
         let size = at_least.next_power_of_two();
         let root = (size.ilog2()..Scalar::S).fold(Scalar::ROOT_OF_UNITY, |root, _| root.square());
         let roots = std::iter::successors(Some(Scalar::ONE), |power| Some(power * root)).take(size).collect();
@@ -98,13 +99,13 @@ impl Domain {
     }
 
     /// The butterflies of one transform, which is how far it advances its `progress`.
-    pub(super) fn steps(at_least: usize) -> u64 {
+    pub(crate) fn steps(at_least: usize) -> u64 {
         let size = at_least.next_power_of_two() as u64;
         size / 2 * u64::from(size.ilog2())
     }
 
     /// From coefficients to values, in bit-reversed order.
-    pub(super) fn forward<T: Vector>(&self, items: &mut [T], progress: &dyn Progress) -> Result<()> {
+    pub(crate) fn forward<T: Vector>(&self, items: &mut [T], progress: &dyn Progress) -> Result<()> {
         (0..self.size.ilog2()).rev().try_for_each(|level| {
             self.layer(items, 1 << level, progress, |a: T, b: T, power| match power {
                 0 => (a + b, a - b),
@@ -114,7 +115,7 @@ impl Domain {
     }
 
     /// Undoes [`Domain::forward`], but for a factor of the size.
-    pub(super) fn backward<T: Vector>(&self, items: &mut [T], progress: &dyn Progress) -> Result<()> {
+    pub(crate) fn backward<T: Vector>(&self, items: &mut [T], progress: &dyn Progress) -> Result<()> {
         (0..self.size.ilog2()).try_for_each(|level| {
             self.layer(items, 1 << level, progress, |a: T, b: T, power| {
                 let b = if power == 0 { b } else { b * self.roots[self.size - power] };

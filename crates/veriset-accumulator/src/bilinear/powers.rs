@@ -7,13 +7,14 @@ use rayon::prelude::*;
 
 use super::ffi;
 use super::polynomial::{self, Domain};
-use crate::{Progress, Result};
+use crate::error::Result;
+use crate::progress::Progress;
 
 /// At this size and below, one sum for each witness is faster than splitting further.
 const LEAF: usize = 32;
 
 /// polynomial(s)·P. Advances `progress` by one for each coefficient.
-pub(super) fn commit(powers: &[G1Affine], polynomial: &[Scalar], progress: &dyn Progress) -> Result<G1Projective> {
+pub(crate) fn commit(powers: &[G1Affine], polynomial: &[Scalar], progress: &dyn Progress) -> Result<G1Projective> {
     let size = polynomial.len().div_ceil(rayon::current_num_threads()).clamp(256, 1 << 16);
     let parts = powers[..polynomial.len()].par_chunks(size).zip(polynomial.par_chunks(size));
     parts
@@ -22,7 +23,7 @@ pub(super) fn commit(powers: &[G1Affine], polynomial: &[Scalar], progress: &dyn 
 }
 
 /// The first `count` powers of the point polynomial(s)·P.
-pub(super) fn shifts(
+pub(crate) fn shifts(
     powers: &[G1Affine],
     polynomial: &[Scalar],
     count: usize,
@@ -42,7 +43,7 @@ pub(super) fn shifts(
 }
 
 /// For each element, P times the product of s + e over all the others, in n·log²(n) multiplications.
-pub(super) fn witnesses(powers: &[G1Affine], elements: &[Scalar], progress: &dyn Progress) -> Result<Vec<G1Affine>> {
+pub(crate) fn witnesses(powers: &[G1Affine], elements: &[Scalar], progress: &dyn Progress) -> Result<Vec<G1Affine>> {
     progress.begin("proving", Some(steps_of_split(elements.len())));
     Ok(ffi::to_affine(&split(powers[..elements.len()].iter().map(Into::into).collect(), elements, progress)?))
 }

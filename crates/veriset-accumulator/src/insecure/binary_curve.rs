@@ -2,9 +2,9 @@
 
 use veriset_bignum::Int;
 
-use super::{Curve, Ecc, Point, limbs, number};
+use super::curve::{Curve, Point, Subgroup, limbs, number};
 
-pub(super) fn sect283r1() -> Ecc {
+pub(super) fn sect283r1() -> Subgroup {
     new::<5>(
         283,
         [0, 5, 7, 12],
@@ -16,7 +16,7 @@ pub(super) fn sect283r1() -> Ecc {
     )
 }
 
-pub(super) fn sect571r1() -> Ecc {
+pub(super) fn sect571r1() -> Subgroup {
     new::<9>(
         571,
         [0, 2, 5, 10],
@@ -39,9 +39,9 @@ struct BinaryCurve<const N: usize> {
     x: [u64; N],
 }
 
-fn new<const N: usize>(degree: usize, taps: [usize; 4], constants: [&str; 3]) -> Ecc {
+fn new<const N: usize>(degree: usize, taps: [usize; 4], constants: [&str; 3]) -> Subgroup {
     let [b, x, order] = constants.map(number);
-    Ecc { curve: Box::new(BinaryCurve::<N> { degree, taps, b: limbs(b.limbs()), x: limbs(x.limbs()) }), order }
+    Subgroup { curve: Box::new(BinaryCurve::<N> { degree, taps, b: limbs(b.limbs()), x: limbs(x.limbs()) }), order }
 }
 
 fn sum<const N: usize>(a: [u64; N], b: [u64; N]) -> [u64; N] {

@@ -4,74 +4,62 @@
 //! Both take an element as its digest, so the caller picks the hash. No hash repairs either.
 
 mod binary_curve;
+mod curve;
 mod prime_curve;
 
 use veriset_bignum::{Int, Modulus, Residue};
 
+pub use curve::Point;
+use curve::Subgroup;
+
 /// The elliptic-curve accumulator: the value is the generator times the product of the members' digests.
 ///
 /// The group's order is public, so dividing the value by any digest gives a witness for it: see [`Ecc::forge`].
-pub struct Ecc {
-    curve: Box<dyn Curve>,
-    order: Int,
-}
-
-/// A value or a witness of [`Ecc`], in projective coordinates.
-#[derive(Clone, Debug)]
-pub struct Point([Vec<u64>; 3]);
-
-trait Curve {
-    fn generator(&self) -> Point;
-
-    /// `scalar` is above zero and below the order.
-    fn multiply(&self, point: &Point, scalar: &Int) -> Point;
-
-    fn equal(&self, a: &Point, b: &Point) -> bool;
-}
+pub struct Ecc(Subgroup);
 
 impl Ecc {
     /// On the prime curve secp256r1.
     pub fn secp256r1() -> Self {
-        prime_curve::secp256r1()
+        Self(prime_curve::secp256r1())
     }
 
     /// On the prime curve secp521r1.
     pub fn secp521r1() -> Self {
-        prime_curve::secp521r1()
+        Self(prime_curve::secp521r1())
     }
 
     /// On the binary curve sect283r1.
     pub fn sect283r1() -> Self {
-        binary_curve::sect283r1()
+        Self(binary_curve::sect283r1())
     }
 
     /// On the binary curve sect571r1.
     pub fn sect571r1() -> Self {
-        binary_curve::sect571r1()
+        Self(binary_curve::sect571r1())
     }
 
     /// The value of the empty set.
     pub fn empty(&self) -> Point {
-        self.curve.generator()
+        self.0.curve.generator()
     }
 
     /// A value, or a witness, with one more member.
     pub fn add(&self, point: &Point, digest: &[u8]) -> Point {
-        self.curve.multiply(point, &self.scalar(digest))
+        self.0.curve.multiply(point, &self.scalar(digest))
     }
 
     /// The published check, which proves nothing.
     pub fn verify(&self, value: &Point, digest: &[u8], witness: &Point) -> bool {
-        self.curve.equal(&self.add(witness, digest), value)
+        self.0.curve.equal(&self.add(witness, digest), value)
     }
 
     /// A witness for any digest at all, from the public value.
     pub fn forge(&self, value: &Point, digest: &[u8]) -> Point {
-        self.curve.multiply(value, &self.scalar(digest).invert_vartime(&self.order).expect("the order is prime"))
+        self.0.curve.multiply(value, &self.scalar(digest).invert_vartime(&self.0.order).expect("the order is prime"))
     }
 
     fn scalar(&self, digest: &[u8]) -> Int {
-        Int::from_be_bytes(digest).div_rem_vartime(&self.order).1.max(Int::from(1))
+        Int::from_be_bytes(digest).div_rem_vartime(&self.0.order).1.max(Int::from(1))
     }
 }
 
@@ -107,14 +95,6 @@ impl RsaWithoutPrimes {
     pub fn verify(&self, value: &Power, digest: &[u8], witness: &Power) -> bool {
         self.add(witness, digest).0 == value.0
     }
-}
-
-fn number(hexadecimal: &str) -> Int {
-    Int::from_be_bytes(&hex::decode(hexadecimal).expect("the constants are hexadecimal"))
-}
-
-fn limbs<const N: usize>(limbs: &[u64]) -> [u64; N] {
-    std::array::from_fn(|i| limbs.get(i).copied().unwrap_or(0))
 }
 
 #[cfg(test)]

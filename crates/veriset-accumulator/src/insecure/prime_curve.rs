@@ -2,10 +2,10 @@
 
 use veriset_bignum::Int;
 
-use super::{Curve, Ecc, Point, limbs, number};
+use super::curve::{Curve, Point, Subgroup, limbs, number};
 use crate::montgomery::Field;
 
-pub(super) fn secp256r1() -> Ecc {
+pub(super) fn secp256r1() -> Subgroup {
     new::<4>([
         "00ffffffff00000001000000000000000000000000ffffffffffffffffffffffff",
         "6b17d1f2e12c4247f8bce6e563a440f277037d812deb33a0f4a13945d898c296",
@@ -14,7 +14,7 @@ pub(super) fn secp256r1() -> Ecc {
     ])
 }
 
-pub(super) fn secp521r1() -> Ecc {
+pub(super) fn secp521r1() -> Subgroup {
     new::<9>([
         "01ffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff\
          ffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff",
@@ -32,10 +32,10 @@ struct PrimeCurve<const N: usize> {
     generator: Point,
 }
 
-fn new<const N: usize>(constants: [&str; 4]) -> Ecc {
+fn new<const N: usize>(constants: [&str; 4]) -> Subgroup {
     let [p, x, y, order] = constants.map(number);
     let generator = Point([x, y, 1.into()].map(|plain| plain.shl(64 * N).div_rem_vartime(&p).1.limbs().to_vec()));
-    Ecc { curve: Box::new(PrimeCurve::<N> { field: Field::new(limbs(p.limbs())), generator }), order }
+    Subgroup { curve: Box::new(PrimeCurve::<N> { field: Field::new(limbs(p.limbs())), generator }), order }
 }
 
 impl<const N: usize> PrimeCurve<N> {

@@ -2,14 +2,12 @@
 
 use veriset_bignum::{Int, Modulus, Residue};
 
-use crate::montgomery::bits;
-
-pub(super) const WINDOW: usize = 5;
+use crate::montgomery::{WINDOW, bits};
 
 /// Below this many powers, a table costs more than it saves.
 const BREAK_EVEN: usize = 16;
 
-pub(super) struct Table<'a> {
+pub(crate) struct Table<'a> {
     modulus: &'a Modulus,
     method: Method<'a>,
 }
@@ -23,7 +21,7 @@ enum Method<'a> {
 }
 
 impl<'a> Table<'a> {
-    pub(super) fn new(modulus: &'a Modulus, base: &'a Residue, uses: usize) -> Self {
+    pub(crate) fn new(modulus: &'a Modulus, base: &'a Residue, uses: usize) -> Self {
         if uses < BREAK_EVEN {
             return Self { modulus, method: Method::OneByOne(base) };
         }
@@ -36,7 +34,7 @@ impl<'a> Table<'a> {
     }
 
     /// Every exponent is below the modulus.
-    pub(super) fn powers(&self, exponents: &[Int]) -> Vec<Residue> {
+    pub(crate) fn powers(&self, exponents: &[Int]) -> Vec<Residue> {
         let modulus = self.modulus;
         let rows = match &self.method {
             Method::OneByOne(base) => return exponents.iter().map(|exponent| modulus.pow(base, exponent)).collect(),

@@ -7,8 +7,11 @@ use veriset_bignum::{Int, Modulus, Residue};
 
 use super::powers::powers;
 use super::prime::{self, Prime};
+use crate::error::{Error, Result};
 use crate::hash::{Label, label};
-use crate::{Error, Progress, Result};
+use crate::progress::Progress;
+
+pub(crate) const MODULUS_BYTES: usize = 384;
 
 /// The largest number of the RSA Factoring Challenge.
 const CHALLENGE: &str = "\
@@ -21,8 +24,8 @@ e56b16a4d9d373d8721f24a3fc0f1b3131f55615172866bccc30f95054c824e733a5eb6817f7bc16
 /// The squares modulo an RSA modulus, with a base that is derived from the modulus.
 #[derive(Clone)]
 pub struct Group {
-    pub(super) n: Modulus,
-    pub(super) base: Residue,
+    pub(crate) n: Modulus,
+    pub(crate) base: Residue,
 }
 
 /// An accumulated value or a membership witness, in the group that made or decoded it.
@@ -32,7 +35,7 @@ pub struct Value(pub(crate) Residue);
 impl Group {
     /// Reads a modulus of exactly 2,048 or 3,072 bits, big-endian, that could be a product of two safe primes.
     pub fn from_bytes(modulus: &[u8]) -> Result<Self> {
-        if ![256, super::MODULUS_BYTES].contains(&modulus.len()) {
+        if ![256, MODULUS_BYTES].contains(&modulus.len()) {
             return Err(Error::Parameters("the modulus has the wrong size"));
         }
         Self::insecure_from_bytes_of_any_size(modulus)
@@ -41,7 +44,7 @@ impl Group {
     /// As [`Group::from_bytes`], for tests, which may use a modulus that anyone can factor.
     pub fn insecure_from_bytes_of_any_size(modulus: &[u8]) -> Result<Self> {
         let n = Int::from_be_bytes(modulus);
-        if !(64..=super::MODULUS_BYTES).contains(&modulus.len()) || n.bits() != 8 * modulus.len() {
+        if !(64..=MODULUS_BYTES).contains(&modulus.len()) || n.bits() != 8 * modulus.len() {
             return Err(Error::Parameters("the modulus has the wrong size"));
         }
         if n.div_rem_small(12).1 != 1 || prime::has_small_factor(n.limbs()) {
@@ -126,7 +129,7 @@ impl Group {
     }
 
     /// A power with a long public exponent, advancing `progress` by `steps`.
-    pub(super) fn power(
+    pub(crate) fn power(
         &self,
         base: &Residue,
         exponent: &Int,
@@ -175,7 +178,7 @@ impl fmt::Debug for Group {
     }
 }
 
-pub(super) fn product(primes: &[Prime]) -> Int {
+pub(crate) fn product(primes: &[Prime]) -> Int {
     Int::product_vartime(&primes.iter().map(|prime| prime.value.clone()).collect::<Vec<_>>())
 }
 

@@ -7,8 +7,7 @@ use std::arch::x86_64::*;
 use veriset_bignum::{Int, Modulus, Residue};
 use zeroize::{DefaultIsZeroes, Zeroizing};
 
-use super::fixed_base::WINDOW;
-use crate::montgomery::{bits, invert_word};
+use crate::montgomery::{WINDOW, bits, invert_word};
 
 const BITS: usize = 52;
 const LIMBS: usize = 30;
@@ -21,7 +20,7 @@ struct Lanes([u64; 8]);
 impl DefaultIsZeroes for Lanes {}
 
 /// Exists only if the processor has AVX-512 F and IFMA.
-pub(super) struct Table {
+pub(crate) struct Table {
     modulus: Zeroizing<[u64; LIMBS]>,
     /// What each product starts from, so that the factors that Montgomery's form brings in cancel at the end.
     start: Zeroizing<[u64; LIMBS]>,
@@ -31,7 +30,7 @@ pub(super) struct Table {
 
 impl Table {
     /// `None` without the instructions, or if four times the modulus does not fit.
-    pub(super) fn new(modulus: &Modulus, rows: &[Vec<Residue>]) -> Option<Self> {
+    pub(crate) fn new(modulus: &Modulus, rows: &[Vec<Residue>]) -> Option<Self> {
         const { assert!(WINDOW == 5) };
         let supported = is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512ifma");
         if !supported || modulus.bits() + 2 > BITS * LIMBS {
@@ -55,7 +54,7 @@ impl Table {
     }
 
     /// The powers as plain integers below twice the modulus.
-    pub(super) fn powers(&self, exponents: &[Int]) -> Vec<Int> {
+    pub(crate) fn powers(&self, exponents: &[Int]) -> Vec<Int> {
         let mut powers = Zeroizing::new(vec![self.start.map(|limb| Lanes([limb; 8])); exponents.len().div_ceil(8)]);
         for (i, row) in self.rows.iter().enumerate() {
             for (power, exponents) in powers.iter_mut().zip(exponents.chunks(8)) {

@@ -8,7 +8,8 @@ use std::ops::Range;
 use rayon::prelude::*;
 use veriset_bignum::{Int, Modulus, Residue};
 
-use crate::{Progress, Result};
+use crate::error::Result;
+use crate::progress::Progress;
 
 /// The squarings between two reports of progress, and between two handovers to another thread: some milliseconds.
 const BLOCK: usize = 4096;
@@ -16,7 +17,7 @@ const BLOCK: usize = 4096;
 /// `base` to each of `exponents`, advancing `progress` by `steps`.
 ///
 /// The squarings depend on each other, so with `helped` one thread does them all, a block ahead of the others' multiplying.
-pub(super) fn powers(
+pub(crate) fn powers(
     n: &Modulus,
     base: &Residue,
     exponents: &[Int],

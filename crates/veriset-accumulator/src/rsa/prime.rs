@@ -12,7 +12,7 @@ use crate::montgomery::{Field, invert_word};
 /// An element's prime representative. There is no way to make one from a chosen number.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Prime {
-    pub(super) value: Int,
+    pub(crate) value: Int,
     hint: u32,
 }
 
@@ -41,7 +41,7 @@ impl Prime {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Method {
+pub(crate) enum Method {
     /// 256 bits, from a hash.
     #[default]
     Oracle,
@@ -50,7 +50,7 @@ pub(super) enum Method {
 }
 
 impl Method {
-    pub(super) fn first(self, id: &Id) -> Prime {
+    pub(crate) fn first(self, id: &Id) -> Prime {
         let found = |&counter: &u32| match self {
             Self::Oracle => is_prime(&oracle(id, counter)),
             Self::TwoUniversal => is_prime(&preimage(id, counter)),
@@ -59,7 +59,7 @@ impl Method {
     }
 
     /// The prime that [`Method::first`] found earlier. Nothing is checked.
-    pub(super) fn recall(self, id: &Id, hint: u32) -> Prime {
+    pub(crate) fn recall(self, id: &Id, hint: u32) -> Prime {
         let limbs = match self {
             Self::Oracle => oracle(id, hint).to_vec(),
             Self::TwoUniversal => preimage(id, hint).to_vec(),
@@ -67,7 +67,7 @@ impl Method {
         Prime { value: Int::from_limbs(limbs), hint }
     }
 
-    pub(super) fn bytes(self) -> usize {
+    pub(crate) fn bytes(self) -> usize {
         if self == Self::Oracle { 32 } else { 96 }
     }
 }
@@ -120,7 +120,7 @@ fn is_prime<const N: usize>(candidate: &[u64; N]) -> bool {
 }
 
 /// Whether an odd prime below 1,024 divides a number of at most 3,072 bits.
-pub(super) fn has_small_factor(limbs: &[u64]) -> bool {
+pub(crate) fn has_small_factor(limbs: &[u64]) -> bool {
     SMALL_PRIMES.iter().any(|prime| {
         let term = |(limb, [low, high]): (&u64, &[u16; 2])| {
             (limb & 0xffff_ffff) * u64::from(*low) + (limb >> 32) * u64::from(*high)

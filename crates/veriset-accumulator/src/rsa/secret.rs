@@ -7,9 +7,11 @@ use veriset_bignum::{Crt, Int, Modulus, Residue, SafePrimeForm};
 use zeroize::Zeroizing;
 
 use super::fixed_base::Table;
-use super::{Group, Prime, Value};
+use super::group::{Group, MODULUS_BYTES, Value};
+use super::prime::Prime;
+use crate::error::{Error, Result};
 use crate::hash::{self, Label, label};
-use crate::{Error, Progress, Result};
+use crate::progress::Progress;
 
 /// Two safe primes p and q.
 #[derive(Clone)]
@@ -28,13 +30,13 @@ impl SecretKey {
     pub fn generate(progress: &dyn Progress) -> Result<Self> {
         let mut seed = Zeroizing::new([0; 32]);
         hash::fill_random(&mut *seed)?;
-        Self::from_seed(8 * super::MODULUS_BYTES, &seed, progress)
+        Self::from_seed(8 * MODULUS_BYTES, &seed, progress)
     }
 
     /// The key that a seed determines. `bits` is a multiple of 128 from 512 to 3,072; below 2,048 is for tests only.
     pub fn from_seed(bits: usize, seed: &[u8; 32], progress: &dyn Progress) -> Result<Self> {
         static START: Label = label!("rsa key");
-        if !bits.is_multiple_of(128) || !(512..=8 * super::MODULUS_BYTES).contains(&bits) {
+        if !bits.is_multiple_of(128) || !(512..=8 * MODULUS_BYTES).contains(&bits) {
             return Err(Error::Parameters("the modulus has the wrong size"));
         }
         progress.begin("finding safe primes", None);
@@ -83,7 +85,7 @@ impl SecretKey {
 
     /// Whether `value` is a square modulo both factors, as every honest value is. Exponents are reduced modulo the
     /// orders of the squares, so a power of anything else may have the wrong sign modulo one factor, which reveals it.
-    pub(super) fn is_square(&self, value: &Value) -> bool {
+    pub(crate) fn is_square(&self, value: &Value) -> bool {
         self.crt.pow(&value.0, self.orders.each_ref().map(Modulus::value)) == self.group.n.one()
     }
 
@@ -141,6 +143,7 @@ impl SecretKey {
     }
 
     /// One full-size exponentiation by the Chinese remainder theorem: the benchmark's unit.
+    #[doc(hidden)]
     pub fn bare_exponentiation(&self, value: &Value) -> Value {
         self.pow(value, &self.orders.each_ref().map(|order| order.reduce(self.group.n.value())))
     }

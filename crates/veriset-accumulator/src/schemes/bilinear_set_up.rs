@@ -3,21 +3,24 @@
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
-use blstrs::{G1Affine, G1Projective, G2Affine, G2Projective, Scalar};
-use ff::Field;
+use blstrs::{G1Affine, G2Affine};
 use group::prime::PrimeCurveAffine;
 use rayon::prelude::*;
 use zeroize::Zeroizing;
 
-use super::fixed_base::{self, Hidden};
-use super::{Origin, Parameters, State, pairings_cancel, powers, random_weights, trapdoor_of};
-use crate::scheme::{Request, SetUp};
-use crate::secret::Key;
-use crate::{Error, Kind, Progress, Result, Scheme, Secret, hash};
+use super::bilinear::{MAX_SUBSET, Origin, commit_g2, decode_g2, decode_point, empty, random_weights, trapdoor_of};
+use crate::bilinear::pairings::pairings_cancel;
+use crate::bilinear::trapdoor::Trapdoor;
+use crate::bilinear::{fixed_base, powers};
+use crate::error::{Error, Result};
+use crate::hash;
+use crate::kind::Kind;
+use crate::progress::Progress;
+use crate::scheme::{Request, Scheme, Sealed, SetUp};
+use crate::secret::{Key, Secret};
 
 /// 1.5 GiB of powers.
 const MAX_CAPACITY: u64 = 1 << 24;
-pub(super) const MAX_SUBSET: usize = 4096;
 
 /// Nguyen's accumulator on BLS12-381, with a set-up of its own.
 #[derive(Clone, Debug)]
@@ -53,7 +56,9 @@ impl Scheme for Bilinear {
             }
         }
     }
+}
 
+impl Sealed for Bilinear {
     fn set_up(&self, request: Request<'_>) -> Result<SetUp> {
         if !(1..=MAX_SUBSET).contains(&self.subset_limit) {
             return Err(Error::Parameters("the subset limit must be from 1 to 4096"));
@@ -100,9 +105,9 @@ impl BilinearKzg {
         }
         let outside = || Error::Parameters("a power is not a point of its group");
         progress.begin("checking powers", Some(3 * g1.len() as u64));
-        let in_g1 = g1.par_iter().map(|bytes| progress.tick(1).and(super::decode_point(bytes).ok_or_else(outside)));
+        let in_g1 = g1.par_iter().map(|bytes| progress.tick(1).and(decode_point(bytes).ok_or_else(outside)));
         let in_g1 = in_g1.collect::<Result<Vec<_>>>()?;
-        let in_g2 = g2.par_iter().map(super::decode_g2).collect::<Result<Vec<_>>>()?;
+        let in_g2 = g2.par_iter().map(decode_g2).collect::<Result<Vec<_>>>()?;
         if in_g1[0] != G1Affine::generator() || in_g2[0] != G2Affine::generator() {
             return Err(Error::Parameters("the powers do not start with the generators"));
         }
@@ -112,7 +117,7 @@ impl BilinearKzg {
         // A random sum of the powers, times s, must be the same sum of their successors.
         let weights = random_weights(g1.len().max(g2.len()))?;
         let sum = |first: usize| powers::commit(&in_g1[first..], &weights[1..g1.len()], progress).map(G1Affine::from);
-        let g2_sum = |first: usize| super::commit_g2(&in_g2[first..], &weights[1..g2.len()]);
+        let g2_sum = |first: usize| commit_g2(&in_g2[first..], &weights[1..g2.len()]);
         let check =
             |a: G1Affine, b: G2Affine, c: G1Affine, d: G2Affine| pairings_cancel(&[(a, &b.into()), (-c, &d.into())]);
         if !check(sum(0)?, in_g2[1], sum(1)?, in_g2[0]) || !check(in_g1[1], g2_sum(0), in_g1[0], g2_sum(1)) {
@@ -130,7 +135,9 @@ impl Scheme for BilinearKzg {
     fn generate_secret(&self, _: &dyn Progress) -> Result<Option<Secret>> {
         Ok(None)
     }
+}
 
+impl Sealed for BilinearKzg {
     fn set_up(&self, request: Request<'_>) -> Result<SetUp> {
         if request.secret.is_some() {
             return Err(Error::NoSecret(self.kind()));
@@ -149,74 +156,4 @@ impl fmt::Debug for BilinearKzg {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("BilinearKzg").field("imported", &self.imported.is_some()).finish()
     }
-}
-
-fn empty(origin: Origin, in_g1: Vec<G1Affine>, in_g2: Vec<[u8; 96]>) -> Result<SetUp> {
-    let capacity = in_g1.len() as u64 - 1;
-    let state = State { parameters: Arc::new(Parameters::new(origin, in_g1, in_g2)?), value: G1Affine::generator() };
-    Ok(SetUp { engine: Arc::new(state), capacity, discarded: None })
-}
-
-/// The number s, with s·G2 to recognise its accumulators by.
-pub(crate) struct Trapdoor {
-    s: Box<Zeroizing<Hidden>>,
-    pub(super) public: [u8; 96],
-}
-
-impl Trapdoor {
-    pub(crate) fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        let s = Box::new(Zeroizing::new(Hidden(Option::from(Scalar::from_bytes_be(bytes.try_into().ok()?))?)));
-        Some(Self { public: (G2Projective::from(G2Affine::generator()) * s.0).to_compressed(), s })
-    }
-
-    pub(crate) fn to_bytes(&self) -> Zeroizing<Vec<u8>> {
-        Zeroizing::new(Zeroizing::new(self.s.0.to_bytes_be()).to_vec())
-    }
-
-    /// 1, s, s² and so on.
-    pub(super) fn powers(&self, count: usize) -> Zeroizing<Vec<Hidden>> {
-        let mut powers = Zeroizing::new(vec![Hidden(Scalar::ONE); count]);
-        (1..count).for_each(|i| powers[i].0 = powers[i - 1].0 * self.s.0);
-        powers
-    }
-
-    /// `point` times the product of s + e over `elements`.
-    pub(super) fn add(&self, point: G1Projective, elements: &[Scalar]) -> G1Projective {
-        point * self.product(elements).0
-    }
-
-    /// Undoes [`Trapdoor::add`].
-    pub(super) fn remove(&self, point: G1Projective, elements: &[Scalar]) -> Result<G1Projective> {
-        Ok(point * invert(&self.product(elements))?.0)
-    }
-
-    /// polynomial(s)·G1.
-    pub(super) fn commit(&self, polynomial: &[Scalar]) -> G1Projective {
-        G1Affine::generator() * Zeroizing::new(Hidden(super::polynomial::evaluate(polynomial, &self.s.0))).0
-    }
-
-    /// 1/(s + e) for each element, for one inversion.
-    pub(super) fn reciprocals(&self, elements: &[Scalar]) -> Result<Zeroizing<Vec<Hidden>>> {
-        let mut running = Zeroizing::new(Hidden(Scalar::ONE));
-        let mut reciprocals = Zeroizing::new(vec![Hidden::default(); elements.len()]);
-        for (before, element) in reciprocals.iter_mut().zip(elements) {
-            *before = *running;
-            running.0 *= self.s.0 + element;
-        }
-        running = invert(&running)?;
-        for (before, element) in reciprocals.iter_mut().zip(elements).rev() {
-            before.0 *= running.0;
-            running.0 *= self.s.0 + element;
-        }
-        Ok(reciprocals)
-    }
-
-    fn product(&self, elements: &[Scalar]) -> Zeroizing<Hidden> {
-        Zeroizing::new(Hidden(elements.iter().map(|element| self.s.0 + element).product()))
-    }
-}
-
-/// Fails only if an element hashes to −s, which takes knowing s.
-fn invert(scalar: &Hidden) -> Result<Zeroizing<Hidden>> {
-    Option::from(scalar.0.invert()).map(|inverse| Zeroizing::new(Hidden(inverse))).ok_or(Error::Fault)
 }

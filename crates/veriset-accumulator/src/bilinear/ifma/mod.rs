@@ -8,8 +8,7 @@ mod field;
 use blst::{blst_fp2, blst_fp6, blst_fp12};
 use blstrs::{G1Affine, G2Affine};
 
-use super::ffi::{self, Fp};
-use super::pairings::Z;
+use super::ffi::{self, Fp, Z};
 use field::{Lanes, pick, sum_of_products, times_xi};
 
 /// The 68 lines of a point's Miller loop, eight to a vector. Exists only if the processor has AVX-512 F and IFMA.

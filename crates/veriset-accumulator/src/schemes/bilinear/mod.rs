@@ -4,16 +4,6 @@
 //! quotient of f by I, at s, as a point W. For non-members it also has the remainder R, which must not vanish at any
 //! root of I. The verifier checks V = I(s)·W + R(s)·G1 by pairing.
 
-#[allow(unsafe_code)]
-mod ffi;
-mod fixed_base;
-#[cfg(target_arch = "x86_64")]
-#[allow(unsafe_code)]
-mod ifma;
-mod pairings;
-mod polynomial;
-mod powers;
-mod set_up;
 #[cfg(test)]
 mod tests;
 
@@ -25,21 +15,24 @@ use group::Group;
 use group::prime::PrimeCurveAffine;
 use rayon::prelude::*;
 
-use crate::changes::{Direction, Step};
-use crate::engine::{Engine, Entry, FALSE, Lazy, MALFORMED, Shared, Statement, Work};
+use crate::bilinear::pairings::{Fixed, GENERATOR, pairings_cancel};
+use crate::bilinear::trapdoor::Trapdoor;
+use crate::bilinear::{ffi, fixed_base, polynomial, powers};
+use crate::engine::{Direction, Engine, Entry, FALSE, Lazy, MALFORMED, Membership, Shared, Statement, Step, Work};
+use crate::error::{Error, Result};
 use crate::hash::{self, Id, Label, label};
-use crate::secret::Key;
+use crate::kind::Kind;
+use crate::progress::Progress;
+use crate::scheme::SetUp;
+use crate::secret::{Key, Secret};
 use crate::wire::{self, Reader};
-use crate::{Error, Kind, Membership, Progress, Result, Secret};
-use pairings::{Fixed, GENERATOR, pairings_cancel};
-pub(crate) use set_up::Trapdoor;
-pub use set_up::{Bilinear, BilinearKzg};
 
+pub(super) const MAX_SUBSET: usize = 4096;
 /// The checksum of the Ethereum ceremony's powers in G2, so that a verifier need not unpack the ceremony.
 const ETHEREUM_G2: &str = "29061516e8924646093f4a8bd77bf1e81a10ebc0230813d67c13a54c2a874506";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Origin {
+pub(super) enum Origin {
     Own,
     Ethereum,
     Imported,
@@ -56,7 +49,7 @@ struct Parameters {
 
 impl Parameters {
     fn new(origin: Origin, in_g1: Vec<G1Affine>, in_g2: Vec<[u8; 96]>) -> Result<Self> {
-        if !(1..=set_up::MAX_SUBSET).contains(&in_g2.len()) {
+        if !(1..=MAX_SUBSET).contains(&in_g2.len()) {
             return Err(Error::Parameters("the subset limit must be from 1 to 4096"));
         }
         if origin == Origin::Ethereum && hex::encode(hash::checksum(in_g2.as_flattened())) != ETHEREUM_G2 {
@@ -73,6 +66,13 @@ impl Parameters {
 struct State {
     parameters: Arc<Parameters>,
     value: G1Affine,
+}
+
+/// The empty set under these powers.
+pub(super) fn empty(origin: Origin, in_g1: Vec<G1Affine>, in_g2: Vec<[u8; 96]>) -> Result<SetUp> {
+    let capacity = in_g1.len() as u64 - 1;
+    let state = State { parameters: Arc::new(Parameters::new(origin, in_g1, in_g2)?), value: G1Affine::generator() };
+    Ok(SetUp { engine: Arc::new(state), capacity, discarded: None })
 }
 
 pub(crate) fn decode(kind: Kind, reader: &mut Reader<'_>, prover_capacity: Option<u64>) -> Result<Shared> {
@@ -304,20 +304,20 @@ fn decode_proof(statement: Statement<'_>) -> Result<Proof> {
 }
 
 /// A point of the prime-order subgroup, other than the identity.
-fn decode_point(bytes: &[u8; 48]) -> Option<G1Affine> {
+pub(super) fn decode_point(bytes: &[u8; 48]) -> Option<G1Affine> {
     Option::from(G1Affine::from_compressed(bytes)).filter(|point| *point != G1Affine::identity())
 }
 
-fn decode_g2(bytes: &[u8; 96]) -> Result<G2Affine> {
+pub(super) fn decode_g2(bytes: &[u8; 96]) -> Result<G2Affine> {
     let point = Option::from(G2Affine::from_compressed(bytes)).filter(|point| *point != G2Affine::identity());
     point.ok_or(Error::Parameters("a power is not a point of its group"))
 }
 
-fn commit_g2(powers: &[G2Affine], polynomial: &[Scalar]) -> G2Affine {
+pub(super) fn commit_g2(powers: &[G2Affine], polynomial: &[Scalar]) -> G2Affine {
     powers.par_iter().zip(polynomial).map(|(power, coefficient)| power * coefficient).sum::<G2Projective>().into()
 }
 
-fn random_weights(count: usize) -> Result<Vec<Scalar>> {
+pub(super) fn random_weights(count: usize) -> Result<Vec<Scalar>> {
     let weight = |bits: u128| Scalar::from_u64s_le(&[bits as u64, (bits >> 64) as u64, 0, 0]).expect("it is short");
     let mut bytes = vec![0; 16 * count];
     hash::fill_random(&mut bytes)?;
@@ -336,6 +336,6 @@ fn scalars(entries: &[Entry]) -> Vec<Scalar> {
     entries.iter().map(|entry| scalar(&entry.id)).collect()
 }
 
-fn trapdoor_of(secret: Option<&Secret>) -> Option<&Trapdoor> {
+pub(super) fn trapdoor_of(secret: Option<&Secret>) -> Option<&Trapdoor> {
     if let Key::Bilinear(trapdoor) = &secret?.0 { Some(trapdoor) } else { None }
 }

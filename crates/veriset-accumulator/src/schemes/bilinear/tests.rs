@@ -1,7 +1,7 @@
 //! The fast paths against the definitions, and the forgeries that each check of the verifier stops.
 
 use super::*;
-use crate::{Accumulator, Scheme};
+use crate::{Accumulator, BilinearKzg, Scheme};
 
 const S: u64 = 0x5eed_5eed_5eed_5eed;
 

@@ -15,13 +15,14 @@ use sha2::Sha256;
 use subtle::ConstantTimeEq;
 use zeroize::Zeroizing;
 
-use crate::changes::{Direction, Step};
-use crate::engine::{Engine, Entry, FALSE, Lazy, MALFORMED, Shared, Statement, Work};
+use crate::engine::{Direction, Engine, Entry, FALSE, Lazy, MALFORMED, Membership, Shared, Statement, Step, Work};
+use crate::error::{Error, Result};
 use crate::hash::{self, Id, Label, label};
-use crate::scheme::{Request, SetUp};
-use crate::secret::Key;
+use crate::kind::Kind;
+use crate::progress::Progress;
+use crate::scheme::{Request, Scheme, Sealed, SetUp};
+use crate::secret::{Key, Secret};
 use crate::wire::Reader;
-use crate::{Error, Kind, Membership, Progress, Result, Scheme, Secret};
 use shape::Shape;
 
 macro_rules! filter_scheme {
@@ -57,7 +58,9 @@ macro_rules! filter_scheme {
             fn generate_secret(&self, _: &dyn Progress) -> Result<Option<Secret>> {
                 Secret::random_filter_key().map(Some)
             }
+        }
 
+        impl Sealed for $name {
             fn set_up(&self, request: Request<'_>) -> Result<SetUp> {
                 set_up(Kind::$name, self.error_bits, request)
             }
@@ -75,7 +78,7 @@ filter_scheme! {
     Nyberg
 }
 
-pub(crate) struct Filter {
+struct Filter {
     shape: Shape,
     salt: [u8; 32],
     /// Position i is bit i % 8 of byte i / 8.
@@ -121,17 +124,6 @@ pub(crate) fn decode(kind: Kind, reader: &mut Reader<'_>, prover_capacity: Optio
 }
 
 impl Filter {
-    pub(crate) fn error_bits(&self) -> f64 {
-        self.shape.actual_error_bits(self.marked)
-    }
-
-    pub(crate) fn contains(&self, id: &Id, secret: Option<&Secret>) -> Result<bool> {
-        // No early exit, which would tell how many of a secret element's positions are marked.
-        let mut all = true;
-        self.shape.for_each_position(stream(self.key(secret)?, &self.salt, id), |at| all &= self.is_marked(at));
-        Ok(all)
-    }
-
     fn new(shape: Shape, salt: [u8; 32], marks: Vec<u8>) -> Self {
         let marked = marks.iter().map(|byte| u64::from(byte.count_ones())).sum();
         Self { shape, salt, marks: Arc::new(marks), marked, seal: None }
@@ -221,8 +213,15 @@ impl Engine for Filter {
         Some(Arc::new(Self { marks: self.marks.clone(), seal, ..*self }))
     }
 
-    fn as_filter(&self) -> Option<&Filter> {
-        Some(self)
+    fn error_bits(&self) -> Option<f64> {
+        Some(self.shape.actual_error_bits(self.marked))
+    }
+
+    fn contains(&self, id: &Id, secret: Option<&Secret>) -> Result<bool> {
+        // No early exit, which would tell how many of a secret element's positions are marked.
+        let mut all = true;
+        self.shape.for_each_position(stream(self.key(secret)?, &self.salt, id), |at| all &= self.is_marked(at));
+        Ok(all)
     }
 
     fn accumulate(&self, members: &[Entry], work: Work<'_>) -> Result<Shared> {
@@ -298,6 +297,14 @@ mod tests {
     use super::*;
     use crate::Accumulator;
 
+    /// The shape and the salt of a Bloom filter, as its public file gives them.
+    fn filter_of(accumulator: &Accumulator) -> Filter {
+        let (kind, mut reader) = crate::wire::PUBLIC.open(accumulator.public().as_bytes()).unwrap();
+        let (keyed, bits) = (reader.flag().unwrap(), u16::from_be_bytes(reader.array().unwrap()));
+        let shape = Shape::new(kind, reader.u64().unwrap(), bits, keyed).unwrap();
+        Filter::new(shape, reader.array().unwrap(), Vec::new())
+    }
+
     fn positions(filter: &Filter, key: Option<&[u8; 32]>, element: &str) -> HashSet<u64> {
         let mut found = HashSet::new();
         let stream = stream(key, &filter.salt, &hash::id(element.as_bytes()));
@@ -307,7 +314,7 @@ mod tests {
 
     /// Elements that between them mark every position of "target", found with full knowledge of the hash.
     fn craft(accumulator: &Accumulator, secret: Option<&Secret>) -> Vec<String> {
-        let (filter, key) = (accumulator.public().engine.as_filter().unwrap(), secret.and_then(key_of));
+        let (filter, key) = (&filter_of(accumulator), secret.and_then(key_of));
         let mut missing = positions(filter, key, "target");
         let mut crafted = Vec::new();
         for candidate in (0..).map(|i| format!("crafted {i}")) {
@@ -353,7 +360,7 @@ mod tests {
     fn a_keyed_filter_takes_a_new_salt_on_removal() {
         let secret = Secret::random_filter_key().unwrap();
         let mut accumulator = empty(Some(&secret));
-        let salt = |accumulator: &Accumulator| accumulator.public().engine.as_filter().unwrap().salt;
+        let salt = |accumulator: &Accumulator| filter_of(accumulator).salt;
         accumulator.add(&["a", "b"], Some(&secret), &()).unwrap();
         let before = salt(&accumulator);
         accumulator.remove(&["a"], Some(&secret), &()).unwrap();

@@ -4,7 +4,8 @@ use std::f64::consts::LN_2;
 
 use blake3::OutputReader;
 
-use crate::{Error, Kind, Result};
+use crate::error::{Error, Result};
+use crate::kind::Kind;
 
 /// 1/ln 2 and ln 2, times `SCALE`, rounded up. Sizes are part of the format, so they use no floating point.
 const LOG2_E: u128 = 14_426_950_408_889_634_074;

@@ -1,17 +1,9 @@
-//! The RSA accumulator. Its arithmetic is public here for the dictionary schemes and the benchmark only.
+//! The RSA accumulator.
 //!
 //! With u the product of the members' primes and X that of a subset's, the value is A = g^u. The proof for members is
 //! W with W^X = A. The proof for non-members is (W, r) with W^X = A·g^r, where 0 < r < X and no prime of X divides r:
 //! if one of them divided u too, W would give a root of g.
 
-mod fixed_base;
-mod group;
-#[cfg(target_arch = "x86_64")]
-#[allow(unsafe_code)]
-mod ifma;
-mod powers;
-mod prime;
-mod secret;
 #[cfg(test)]
 mod tests;
 
@@ -20,20 +12,15 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use veriset_bignum::{Int, Residue};
 
-use crate::changes::{Direction, Step};
-use crate::engine::{Engine, Entry, FALSE, Lazy, MALFORMED, Shared, Statement, Work};
+use crate::engine::{Direction, Engine, Entry, FALSE, Lazy, MALFORMED, Membership, Shared, Statement, Step, Work};
+use crate::error::{Error, Result};
 use crate::hash::Id;
-use crate::scheme::{Request, SetUp};
-use crate::secret::Key;
+use crate::kind::Kind;
+use crate::progress::Progress;
+use crate::rsa::{Group, MODULUS_BYTES, Method, Prime, SecretKey, Value, product};
+use crate::scheme::{Request, Scheme, Sealed, SetUp};
+use crate::secret::{Key, Secret};
 use crate::wire::Reader;
-use crate::{Error, Kind, Membership, Progress, Result, Scheme, Secret};
-use group::product;
-pub use group::{Group, Value};
-use prime::Method;
-pub use prime::Prime;
-pub use secret::SecretKey;
-
-pub(crate) const MODULUS_BYTES: usize = 384;
 
 /// The RSA accumulator with a modulus of its own: 3,072 bits, the product of two safe primes.
 #[derive(Clone, Debug, Default)]
@@ -57,7 +44,9 @@ impl Scheme for Rsa {
     fn generate_secret(&self, progress: &dyn Progress) -> Result<Option<Secret>> {
         Ok(Some(Secret(Key::Rsa(Box::new(SecretKey::generate(progress)?)))))
     }
+}
 
+impl Sealed for Rsa {
     fn set_up(&self, request: Request<'_>) -> Result<SetUp> {
         let discarded = if request.secret.is_none() { self.generate_secret(request.progress)? } else { None };
         let key = key_of(request.secret.or(discarded.as_ref())).ok_or(Error::WrongSecret)?;
@@ -80,7 +69,9 @@ impl Scheme for Rsa2048 {
     fn generate_secret(&self, _: &dyn Progress) -> Result<Option<Secret>> {
         Ok(None)
     }
+}
 
+impl Sealed for Rsa2048 {
     fn set_up(&self, request: Request<'_>) -> Result<SetUp> {
         match request.secret {
             Some(_) => Err(Error::NoSecret(self.kind())),
