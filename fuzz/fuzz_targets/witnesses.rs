@@ -6,10 +6,9 @@ use std::sync::{LazyLock, OnceLock};
 
 use blstrs::{G1Affine, G2Affine, Scalar};
 use group::prime::PrimeCurveAffine;
-use veriset::accumulator::bundle::{self, Witnesses};
 use veriset::accumulator::{
-    Accumulator, Bilinear, BilinearKzg, Bloom, Changes, Kind, Membership, Nyberg, Public, Rsa, Rsa2048, Scheme, Secret,
-    Settings, Witness, input as spelled,
+    Accumulator, Bilinear, BilinearKzg, Bloom, Changes, ElementList, Kind, Membership, Nyberg, Public, Rsa, Rsa2048,
+    Scheme, Secret, Settings, Witness, Witnesses, is_hex,
 };
 use veriset_fuzz::{Input, choices, scratch, target, texts};
 
@@ -165,13 +164,15 @@ fn state(input: &mut Input<'_>) -> Option<()> {
 
 fn witness_file(input: &mut Input<'_>) -> Option<()> {
     let witnesses = &Set::of(5).witnesses;
-    let lines = bundle::encode(&[(&b"a"[..], witnesses[0].clone()), (b"\xff", witnesses[1].clone())]);
+    let lines =
+        Witnesses::Each(vec![(b"a".into(), witnesses[0].clone()), (b"\xff".into(), witnesses[1].clone())]).to_bytes();
     let honest = if input.flag() { scratch::utf16(str::from_utf8(&lines).unwrap()) } else { lines };
     let bytes = input.edit(&honest, &witnesses[0].to_bytes());
-    match bundle::decode(&bytes).ok()? {
+    match Witnesses::from_bytes(&bytes).ok()? {
         Witnesses::One(witness) => assert_eq!(witness.to_bytes(), bytes),
         Witnesses::Each(each) => {
-            assert!(matches!(bundle::decode(&bundle::encode(&each)), Ok(Witnesses::Each(again)) if again == each));
+            let lines = Witnesses::Each(each.clone());
+            assert_eq!(Witnesses::from_bytes(&lines.to_bytes()).unwrap(), lines);
         }
     }
     Some(())
@@ -192,13 +193,15 @@ fn note(input: &mut Input<'_>) -> Option<()> {
         NOTES.map(|(name, text, declared, _)| {
             let mut options = veriset::records::Options::default();
             options.types.extend(declared.map(|declared| ("n".into(), declared.parse().unwrap())));
-            spelled::List::read(veriset::records::Input::stream(name, text.as_bytes()), &options).unwrap().note()
+            ElementList::read(veriset::records::Input::stream(name, text.as_bytes()), &options).unwrap().note()
         })
     });
     let (index, donor) = (input.below(NOTES.len()), input.pick(&*HONEST));
     let set = Set::of(5).first.clone().with_note(&input.edit(&HONEST[index], donor));
-    let element = spelled::typed(set.public(), &input.damage(NOTES[index].3.as_bytes())).ok()?;
-    if let Ok(again) = spelled::raw(set.public(), &element) {
+    let typed = |word: &[u8]| Some(ElementList::typed_for(set.public(), &[word]).ok()?.into_elements().remove(0));
+    let element = typed(&input.damage(NOTES[index].3.as_bytes()))?;
+    let word = if is_hex(set.public()) { hex::encode(&element).into_bytes() } else { element.clone() };
+    if let Some(again) = typed(&word) {
         assert_eq!(again.escape_ascii().to_string(), element.escape_ascii().to_string());
     }
     Some(())

@@ -100,8 +100,49 @@ def test_refusals_change_nothing(folder):
             refused()
     assert list(staff) == list(Accumulator.open("set")) == [b"ada"] and not (folder / "unused.key").exists()
     shutil.rmtree("set")
-    with pytest.raises(veriset.InputError):
-        staff.add(["b"])
-    assert len(staff) == 1
+    for gone in [lambda: staff.add(["b"]), lambda: len(staff)]:
+        with pytest.raises(veriset.InputError, match="not an accumulator's folder"):
+            gone()
     with pytest.raises(TypeError, match="cannot be pickled"):
         pickle.dumps(staff)
+
+
+def test_a_handle_sees_the_folder_as_it_is():
+    first = Accumulator(["ada", "grace", "alan", "edsger", "linus"], scheme="bilinear", secret="set.key")
+    first.save("set")
+    second = Accumulator.open("set")
+    for removed, sees_it in [
+        ("ada", lambda: "ada" not in first),
+        ("grace", lambda: len(first) == 3),
+        ("alan", lambda: sorted(first) == [b"edsger", b"linus"]),
+        ("edsger", lambda: not veriset.Public("set/public").verify("edsger", first.prove("edsger"))),
+        ("linus", lambda: first.public == veriset.Public("set/public") and first.prove_all() == {}),
+    ]:
+        second.remove([removed])
+        assert sees_it(), removed
+
+
+def test_a_secret_is_neither_stored_nor_shown(folder, monkeypatch):
+    (folder / "set").mkdir()
+    inside = Accumulator(["ada"], scheme="bloom", secret="set/key")
+    text = (folder / "set/key").read_text().strip()
+    for refused in [
+        lambda: inside.save("set"),
+        lambda: inside.add([text]),
+        lambda: Accumulator([text], scheme="bloom"),
+        lambda: Accumulator(["ada"], scheme="bloom", secret=text),
+        lambda: inside.public.verify("ada", secret=text),
+    ]:
+        with pytest.raises(veriset.InputError, match="secret") as raised:
+            refused()
+        assert text[-32:] not in str(raised.value)
+    assert [path.name for path in folder.rglob("*")] == ["set", "key"]
+    monkeypatch.setenv("KEY", text)
+    assert inside.public.verify("ada", secret="env:KEY")
+
+
+def test_a_huge_file_of_another_kind_is_refused_by_its_start():
+    with pytest.raises(veriset.InputError, match="not an accumulator's public value"):
+        veriset.Public("/dev/zero")
+    with pytest.raises(veriset.InputError, match="not an accumulator's changes"):
+        veriset.update_witness(b"", "/dev/zero")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +9,7 @@ from . import _native
 from ._data import Data, ReadOptions, native_options, source
 from ._errors import InputError
 from ._pickles import reduced
-from ._values import HoldsSecret, Path, Text, contents, natural, texts
+from ._values import HoldsSecret, Path, Text, natural, texts
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -21,9 +20,9 @@ class Accumulator(HoldsSecret):
 
     The data is a file, a table, or an iterable of `str` and `bytes`. An element is a line or an item, the cell of a
     table with one column, or else a row, which is asked about as the text of a JSON object. The schemes are "rsa",
-    "rsa-2048", "bilinear", "bilinear-kzg", "bloom" and "nyberg". The file `secret` is made if there is none. Without
-    it the set-up's secret is wiped, and each removal or witness takes time in the size of the set. If the set was
-    read with `format="hex"`, a `str` is an element in hexadecimal, and `bytes` are the element itself.
+    "rsa-2048", "bilinear", "bilinear-kzg", "bloom" and "nyberg". `secret` is "env:NAME", or a file, which is made if
+    there is none. Without it the set-up's secret is wiped, and each removal or witness takes time in the size of the
+    set. If the set was read with `format="hex"`, a `str` is an element in hexadecimal, and `bytes` are the element.
 
     >>> import veriset
     >>> staff = veriset.Accumulator(["ada", "grace"], scheme="bilinear", secret="staff.key")
@@ -53,11 +52,12 @@ class Accumulator(HoldsSecret):
             natural(name, number)
         opened, choices = source(data), (scheme, capacity, error_bits, subset_limit, powers)
         self._set = _native.Accumulator(opened, native_options(options, [opened]), choices, secret)
-        self._folder: str | None = None
 
     @classmethod
     def open(cls, folder: Path, *, secret: Path | None = None) -> Accumulator:
-        """Load the folder that `save` or `veriset acc new` made. Every change is then written to it.
+        """Open the folder that `save` or `veriset acc new` made.
+
+        Every change is then written to it, and every call sees the set as the folder holds it at that moment.
 
         >>> import veriset
         >>> veriset.Accumulator(["ada"], scheme="bilinear").save("staff")
@@ -66,14 +66,13 @@ class Accumulator(HoldsSecret):
         [b'ada', b'grace']
         """
         opened = cls.__new__(cls)
-        opened._set, opened._folder = _native.Accumulator.open(folder, secret), os.path.abspath(folder)
+        opened._set = _native.Accumulator.open(folder, secret)
         return opened
 
     def save(self, folder: Path) -> None:
-        """Store the set in a new folder, whose file `public` is all that a verifier needs. Every change is then
-        written to it, and appended to its file `changes`."""
+        """Store the set in a new folder, whose file `public` is all that a verifier needs. It is then kept there,
+        as after `open`. The folder must not hold the secret."""
         self._set.save(folder)
-        self._folder = os.path.abspath(folder)
 
     @property
     def public(self) -> Public:
@@ -102,7 +101,7 @@ class Accumulator(HoldsSecret):
         opened = source(data)
         if isinstance(opened, Iterator):
             opened = _typed(self._set.public(), opened)
-        return self._set.change(opened, native_options(options, [opened]), adding, self._folder)
+        return self._set.change(opened, native_options(options, [opened]), adding)
 
     def __contains__(self, element: Text) -> bool:
         return self._set.contains(*_typed(self._set.public(), [element]))
@@ -118,7 +117,7 @@ class Accumulator(HoldsSecret):
 
 
 class Public:
-    """An accumulator's public value, from its bytes or its file.
+    """An accumulator's public value, from its bytes or its file. It stands for the set at one moment.
 
     It is not signed. Get it, or its fingerprint, from the keeper over a channel that you trust, and never from whoever
     shows the witness.
@@ -130,7 +129,7 @@ class Public:
     """
 
     def __init__(self, source: bytes | Path) -> None:
-        self._public = _native.Public(contents(source))
+        self._public = _native.Public(_file(source))
 
     @property
     def scheme(self) -> str:
@@ -151,7 +150,7 @@ class Public:
         and need `secret` if they were made with one.
         """
         asked = _some(self._public, elements)
-        return all(self._public.verify(asked, None if witness is None else contents(witness), secret))
+        return all(self._public.verify(asked, None if witness is None else _file(witness), secret))
 
     def __eq__(self, other: object) -> bool:
         return self.fingerprint == other.fingerprint if isinstance(other, Public) else NotImplemented
@@ -175,7 +174,12 @@ def update_witness(witness: bytes | Path, changes: bytes | Path) -> bytes:
     `changes` is what `Accumulator.add` or `Accumulator.remove` returned, or a folder's file `changes`. If they
     overturn what the witness proves, or do not go on from it, this raises `VerificationError`.
     """
-    return _native.update_witness(contents(witness), contents(changes))
+    return _native.update_witness(_file(witness), _file(changes))
+
+
+def _file(given: bytes | Path) -> bytes | Path:
+    """A file's contents or its path. The extension module refuses a wrong file before it has read all of it."""
+    return bytes(given) if isinstance(given, bytearray | memoryview) else given
 
 
 def _typed(public: _native.Public, elements: Iterable[Text]) -> Iterator[Text]:

@@ -1,30 +1,32 @@
 //! From files and typed words to elements.
-//!
-//! An element is a line, the cell of a table with one column, or else a row as canonical JSON. Whatever is read for an
-//! existing set is spelled as that set spells it.
 
 use std::collections::HashMap;
 use std::io::Cursor;
 
-use crate::spelling::{Form, Spelling, Survey};
-use crate::{AccumulatorError, Public};
-use veriset_base::{Error, Result};
+use veriset_accumulator::{Error as AccumulatorError, Public};
+use veriset_base::{Advice, Error, Result, Setting, advice, secrets, shown};
 use veriset_records::{Elements, Format, Input, Options, Recipe, Row};
 
-const MISFIT: &str = "is not spelled as this set's elements are";
+use crate::error::KeeperError;
+use crate::spelling::{Form, Spelling, Survey};
 
-/// The elements of a file, in its order.
-pub struct List {
-    /// The elements.
-    pub elements: Vec<Vec<u8>>,
-    /// Remarks for the user.
-    pub notes: Vec<String>,
+/// Elements in the form in which a set holds them, in the order in which they were given.
+///
+/// An element is a line, the cell of a table with one column, or else a row as canonical JSON. Another spelling of a
+/// member would be proved absent, so whatever is given for an existing set is put in that set's form or refused. So is
+/// any of Veriset's secrets.
+pub struct ElementList {
+    elements: Vec<Vec<u8>>,
+    notes: Vec<Advice>,
+    /// The name of the file. Words have none.
+    name: Option<String>,
     lines: Vec<u64>,
-    name: String,
     spelling: Spelling,
+    /// The columns of these rows, if they were read for a set that knows none.
+    columns: Option<Form>,
 }
 
-impl List {
+impl ElementList {
     /// Reads the first elements of a new set.
     pub fn read(input: impl Into<Input>, options: &Options) -> Result<Self> {
         Self::read_as(None, input.into(), options)
@@ -33,6 +35,101 @@ impl List {
     /// Reads elements in the way that those of `public` were read.
     pub fn read_for(public: &Public, input: impl Into<Input>, options: &Options) -> Result<Self> {
         Self::read_like(&Spelling::of(public)?, input.into(), options.clone())
+    }
+
+    /// The first elements of a new set, as they are.
+    pub fn of(elements: Vec<Vec<u8>>) -> Result<Self> {
+        elements.iter().try_for_each(|element| refuse_secret(element))?;
+        Ok(Self { elements, ..Self::empty(Spelling::plain()) })
+    }
+
+    /// The elements that typed words stand for in the set of `public`. A row is typed as a JSON object, and an element
+    /// of a set that [was read in hexadecimal](crate::is_hex) in hexadecimal.
+    pub fn typed_for(public: &Public, words: &[impl AsRef<[u8]>]) -> Result<Self> {
+        let mut list = Self::empty(Spelling::of(public)?);
+        let set = &list.spelling;
+        let mut options = Options::default();
+        options.format = Some(Format::Jsonl);
+        let read =
+            |name: String, text: Vec<u8>| Self::read_like(set, Input::stream(name, Cursor::new(text)), options.clone());
+        for word in words.iter().map(AsRef::as_ref) {
+            refuse_secret(word)?;
+            if !set.recipe.is_rows() {
+                list.elements.push(set.element(word)?);
+                continue;
+            }
+            let mut rows = read(shown(word), word.to_vec()).map_err(|error| error.with_hint(set.hint()))?.elements;
+            if rows.len() != 1 {
+                return Err(set.refusal(word, "it is not one row"));
+            }
+            list.elements.append(&mut rows);
+        }
+        if set.lacks_columns() {
+            list.columns = read("the rows".into(), list.elements.join(&b'\n'))?.columns;
+        }
+        Ok(list)
+    }
+
+    /// The elements.
+    pub fn elements(&self) -> &[Vec<u8>] {
+        &self.elements
+    }
+
+    /// The elements, without a copy.
+    pub fn into_elements(self) -> Vec<Vec<u8>> {
+        self.elements
+    }
+
+    /// Remarks for the user, such as on lines that were skipped.
+    pub fn notes(&self) -> &[Advice] {
+        &self.notes
+    }
+
+    /// The record of the elements' form that a set of them carries as its [note](Public::note).
+    pub fn note(&self) -> Vec<u8> {
+        self.spelling.to_bytes()
+    }
+
+    /// The note that an empty set takes on with these rows, if it knows no columns yet.
+    pub(crate) fn note_with_columns(&self) -> Option<Vec<u8>> {
+        Some(Spelling { recipe: self.spelling.recipe.clone(), form: self.columns.clone()? }.to_bytes())
+    }
+
+    pub(crate) fn check_distinct(&self) -> Result<()> {
+        let mut seen = HashMap::with_capacity(self.elements.len());
+        for (index, element) in self.elements.iter().enumerate() {
+            if let Some(first) = seen.insert(element, index) {
+                let repeated =
+                    KeeperError::Repeated { element: element.clone(), first_line: self.lines.get(first).copied() };
+                return Err(self.at(index, repeated.into()));
+            }
+        }
+        Ok(())
+    }
+
+    /// Names the line and the element, where an error is about one of these.
+    pub(crate) fn locate(&self, error: AccumulatorError) -> Error {
+        let element = |index: usize| self.elements[index].clone();
+        match error {
+            AccumulatorError::AlreadyMember(index) => {
+                self.at(index, KeeperError::AlreadyMember { element: element(index) }.into())
+            }
+            AccumulatorError::NotMember(index) => {
+                self.at(index, KeeperError::NotMember { element: element(index) }.into())
+            }
+            other => other.into(),
+        }
+    }
+
+    fn at(&self, index: usize, error: Error) -> Error {
+        match &self.name {
+            Some(name) => error.about(format_args!("{name}: line {}", self.lines[index])),
+            None => error,
+        }
+    }
+
+    fn empty(spelling: Spelling) -> Self {
+        Self { elements: vec![], notes: vec![], name: None, lines: vec![], spelling, columns: None }
     }
 
     fn read_like(set: &Spelling, input: Input, mut options: Options) -> Result<Self> {
@@ -49,154 +146,117 @@ impl List {
 
     fn read_as(set: Option<&Spelling>, input: Input, options: &Options) -> Result<Self> {
         let file = Elements::open(input, options)?;
-        let rows = file.recipe().is_rows();
-        let one_column = rows && (file.columns().len() == 1 || file.recipe().columns().count() == 1);
-        let recipe = if one_column { recipe_of_lines(options)? } else { file.recipe().clone() };
-        let form = match file.recipe().types().next() {
-            Some((_, declared)) if one_column => Form::Cell(declared),
-            _ if file.format() == Format::Hex => Form::Hex,
-            _ => Form::Text,
-        };
-        let (name, spelling) = (file.name().to_owned(), Spelling { recipe, form });
+        let (name, is_table) = (file.name().to_owned(), file.recipe().is_rows());
+        // The names of the columns go into the public file.
+        file.columns()
+            .iter()
+            .try_for_each(|column| refuse_secret(column.as_bytes()))
+            .map_err(|error| error.about(&name))?;
+        let own = spelling_of(&file, options)?;
         if let Some(set) = set {
-            let differently = |how| Error::input(format!("the set and {name} were read differently: {how}"));
-            if let Some(how) = set.recipe.difference(&spelling.recipe) {
-                return Err(differently(how));
-            }
-            if let Form::Cell(declared) = spelling.form
-                && set.form != spelling.form
-            {
-                return Err(
-                    differently(format!("the second has the type {declared} (see --type)")).with_hint(set.hint())
-                );
-            }
+            check_agrees(set, &own, &name)?;
         }
-        let mut list = Self { elements: vec![], notes: vec![], lines: vec![], name, spelling };
-        let (tidy, mut blank) = (!options.exact && file.format() != Format::Hex, 0);
-        let mut survey = Survey::new(&file, options);
-        let summary = file.for_each(|batch| {
-            for (index, element) in batch.iter().enumerate() {
-                let fault = |what: &str| Error::input(format!("{}: line {}: {what}", list.name, batch.line(index)));
-                let element: Vec<u8> = match rows.then(|| Row::decode(element)) {
-                    None => element.to_vec(),
-                    Some(None) => {
-                        return Err(fault("several columns have no name").with_hint("choose some with --columns"));
-                    }
-                    Some(Some(row)) if one_column => row.cells().iter().flat_map(|cell| cell.text.bytes()).collect(),
-                    Some(Some(row)) => {
-                        match set {
-                            None => survey.add(&row),
-                            Some(set) => {
-                                set.misfit(&row).map_or(Ok(()), |how| Err(fault(&how).with_hint(set.hint())))?
-                            }
-                        }
-                        row.to_json().into()
-                    }
-                };
-                // A stray blank line must not put the empty string on an allow-list.
-                if tidy && element.trim_ascii().is_empty() {
-                    blank += 1;
+        let is_rows = own.recipe.is_rows();
+        let respell = set.filter(|set| matches!(set.form, Form::Hex | Form::Cell(_)) && set.form != own.form);
+        let is_text = !options.exact && file.format() != Format::Hex;
+        let mut survey = (is_rows && set.is_none_or(Spelling::lacks_columns)).then(|| Survey::new(&file, options));
+
+        let (mut list, mut blank) = (Self { name: Some(name.clone()), ..Self::empty(set.cloned().unwrap_or(own)) }, 0);
+        let mut add = |bytes: &[u8], line| {
+            let element: Vec<u8> = if is_table {
+                let row = Row::decode(bytes).ok_or_else(|| {
+                    Error::input("several columns have no name")
+                        .with_advice(advice!["choose some with ", Setting::any("columns")])
+                })?;
+                match (&mut survey, set) {
+                    (Some(survey), _) => survey.add(&row),
+                    (None, Some(set)) => set.check_row(&row)?,
+                    (None, None) => {}
+                }
+                if is_rows {
+                    row.to_json().into()
                 } else {
-                    list.lines.push(batch.line(index));
-                    list.elements.push(element);
+                    row.cells().iter().flat_map(|cell| cell.text.bytes()).collect()
                 }
+            } else {
+                bytes.to_vec()
+            };
+            refuse_secret(&element)?;
+            // A stray blank line must not put the empty string on an allow-list.
+            if is_text && element.trim_ascii().is_empty() {
+                blank += 1;
+                return Ok(());
             }
+            list.lines.push(line);
+            list.elements.push(match respell {
+                Some(set) => set.element(&element)?,
+                None => element,
+            });
             Ok::<_, Error>(())
+        };
+        let summary = file.for_each(|batch| {
+            batch.iter().enumerate().try_for_each(|(index, bytes)| {
+                let line = batch.line(index);
+                add(bytes, line).map_err(|error| error.about(format_args!("{name}: line {line}")))
+            })
         })?;
-        // Messages quote elements, and witness files list them.
-        if list.elements.iter().any(|element| element.starts_with(b"veriset-accumulator-secret:")) {
-            return Err(Error::input(format!("{}: holds a secret, not elements", list.name))
-                .with_hint("give the secret's file with --secret"));
+        match (survey.map(|survey| survey.finish(&list.spelling.recipe)), set) {
+            (Some(form), None) => list.spelling.form = form,
+            (form, _) => list.columns = form.filter(|_| !list.elements.is_empty()),
         }
-        match set {
-            None if list.spelling.recipe.is_rows() => list.spelling.form = survey.finish(&list.spelling.recipe),
-            Some(set) if matches!(set.form, Form::Hex | Form::Cell(_)) && set.form != list.spelling.form => {
-                for index in 0..list.elements.len() {
-                    let element = set.element(&list.elements[index]);
-                    list.elements[index] = element.ok_or_else(|| list.about(index, MISFIT).with_hint(set.hint()))?;
-                }
-            }
-            _ => {}
-        }
-        list.notes = summary.notes;
-        let tidy = tidy && set.is_none_or(|set| set.form != Form::Hex);
+
+        list.notes = summary.notes.into_iter().map(Advice::from).collect();
         if blank > 0 {
-            list.notes.retain(|note| !note.contains("blank line counts"));
-            list.notes.push(format!("{}: blank lines skipped: {blank} (--exact keeps them)", list.name));
+            list.notes.retain(|note| !note.to_string().contains("blank line counts"));
+            list.notes.push(advice![
+                format!("{name}: blank lines skipped: {blank} ("),
+                Setting::on("exact"),
+                " keeps them)"
+            ]);
         }
-        if let Some(index) = list.elements.iter().position(|element| tidy && element.trim_ascii() != element) {
-            list.notes.push(list.about(index, "starts or ends with a space, which is part of the element").to_string());
+        let has_spaces =
+            |element: &Vec<u8>| is_text && list.spelling.form != Form::Hex && element.trim_ascii() != element;
+        if let Some(index) = list.elements.iter().position(has_spaces) {
+            let (line, element) = (list.lines[index], shown(&list.elements[index]));
+            list.notes.push(
+                format!("{name}: line {line}: {element} starts or ends with a space, which is part of it").into(),
+            );
         }
         if list.elements.is_empty() {
-            list.notes.push(format!("{}: holds no elements", list.name));
+            list.notes.push(format!("{name}: holds no elements").into());
         }
         Ok(list)
     }
+}
 
-    /// What [`Accumulator::with_note`](super::Accumulator::with_note) should record for a set of these elements.
-    pub fn note(&self) -> Vec<u8> {
-        self.spelling.to_bytes()
+/// How a file spells its elements, apart from the columns of rows. The cells of one column count as lines.
+fn spelling_of(file: &Elements, options: &Options) -> Result<Spelling> {
+    let recipe = file.recipe();
+    if !recipe.is_rows() || (file.columns().len() != 1 && recipe.columns().count() != 1) {
+        return Ok(Spelling {
+            recipe: recipe.clone(),
+            form: if file.format() == Format::Hex { Form::Hex } else { Form::Text },
+        });
     }
-
-    /// Refuses a repeat, naming both lines.
-    pub fn check_distinct(&self) -> Result<()> {
-        let mut seen = HashMap::with_capacity(self.elements.len());
-        for (index, element) in self.elements.iter().enumerate() {
-            if let Some(first) = seen.insert(element, index) {
-                let error = self.about(index, format_args!("is on line {} too", self.lines[first]));
-                return Err(error.with_hint("a set holds each element once; `sort -u` drops repeated lines"));
-            }
-        }
-        Ok(())
-    }
-
-    /// Names the line and the element, where an error is about one of these.
-    pub fn locate(&self, error: AccumulatorError) -> Error {
-        match error {
-            AccumulatorError::AlreadyMember(index) => self.about(index, "is a member already"),
-            AccumulatorError::NotMember(index) => self.about(index, "is not a member"),
-            other => other.into(),
-        }
-    }
-
-    fn about(&self, index: usize, what: impl std::fmt::Display) -> Error {
-        Error::input(format!("{}: line {}: {} {what}", self.name, self.lines[index], shown(&self.elements[index])))
-    }
-}
-
-/// The element that a typed word stands for in the set of `public`. A row is typed as a JSON object, and an element of
-/// a set that was read in hexadecimal is typed in hexadecimal.
-pub fn typed(public: &Public, word: &[u8]) -> Result<Vec<u8>> {
-    let set = Spelling::of(public)?;
-    let element = if set.recipe.is_rows() {
-        let mut options = Options::default();
-        options.format = Some(Format::Jsonl);
-        let row = List::read_like(&set, Input::stream(shown(word), Cursor::new(word.to_vec())), options);
-        row.and_then(|list| <[_; 1]>::try_from(list.elements).map(|[row]| row).map_err(|_| Error::input("not one row")))
-    } else {
-        set.element(word).ok_or_else(|| Error::input(format!("{} {MISFIT}", shown(word))))
-    };
-    element.map_err(|error| error.with_hint(set.hint()))
-}
-
-/// As [`typed`], for bytes that are not, or are no longer, in hexadecimal.
-pub fn raw(public: &Public, bytes: &[u8]) -> Result<Vec<u8>> {
-    if is_hex(public) { typed(public, hex::encode(bytes).as_bytes()) } else { typed(public, bytes) }
-}
-
-/// Whether the set of `public` was read in hexadecimal.
-pub fn is_hex(public: &Public) -> bool {
-    Spelling::of(public).is_ok_and(|set| set.form == Form::Hex)
-}
-
-/// An element for a message: quoted, escaped and cut short.
-pub fn shown(element: &[u8]) -> String {
-    let text = String::from_utf8_lossy(&element[..element.len().min(80)]);
-    format!("{text:?}{}", if element.len() > 80 { "..." } else { "" })
-}
-
-fn recipe_of_lines(options: &Options) -> Result<Recipe> {
     let mut lines = Options::default();
     lines.normalize = options.normalize;
-    Ok(Elements::open(Input::stream("lines", std::io::empty()), &lines)?.recipe().clone())
+    let of_lines: Recipe = Elements::open(Input::stream("lines", std::io::empty()), &lines)?.recipe().clone();
+    Ok(Spelling {
+        recipe: of_lines,
+        form: recipe.types().next().map_or(Form::Text, |(_, declared)| Form::Cell(declared)),
+    })
+}
+
+fn check_agrees(set: &Spelling, file: &Spelling, name: &str) -> Result<()> {
+    let how = match (set.recipe.difference(&file.recipe), &file.form) {
+        (Some(how), _) => how.to_string(),
+        (None, Form::Cell(declared)) if set.form != file.form => format!("the second has the type {declared}"),
+        _ => return Ok(()),
+    };
+    Err(Error::input(format!("the set and {name} were read differently: {how}")).with_hint(set.hint()))
+}
+
+/// Witness files list their elements, and so does the output of a question.
+fn refuse_secret(element: &[u8]) -> Result<()> {
+    if secrets::is_in(element) { Err(KeeperError::SecretAsElement.into()) } else { Ok(()) }
 }

@@ -3,9 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
+use veriset_accumulator::{
+    Accumulator, Bilinear, BilinearKzg, Bloom, Kind, Nyberg, Progress, Rsa, Rsa2048, Scheme, Secret,
+};
+use veriset_base::{Error, Result, files, text};
 
-use crate::{Accumulator, Bilinear, BilinearKzg, Bloom, Kind, Nyberg, Progress, Rsa, Rsa2048, Scheme, Secret};
-use veriset_base::{Error, Result, files};
+use crate::error::KeeperError;
 
 /// The largest file of powers, which holds about five million.
 const MAX_POWERS: u64 = 1 << 30;
@@ -38,12 +41,12 @@ impl Settings {
     /// Fails for an option that the scheme does not have, and for powers that are unreadable or do not pass.
     pub fn scheme(&self, progress: &dyn Progress) -> Result<Box<dyn Scheme>> {
         let misplaced = [
-            ("--error-bits", self.error_bits.is_some() && !self.kind.is_symmetric()),
-            ("--subset-limit", self.subset_limit.is_some() && self.kind != Kind::Bilinear),
-            ("--powers", self.powers.is_some() && self.kind != Kind::BilinearKzg),
+            ("error_bits", self.error_bits.is_some() && !self.kind.is_symmetric()),
+            ("subset_limit", self.subset_limit.is_some() && self.kind != Kind::Bilinear),
+            ("powers", self.powers.is_some() && self.kind != Kind::BilinearKzg),
         ];
-        if let Some((option, _)) = misplaced.iter().find(|(_, misplaced)| *misplaced) {
-            return Err(Error::input(format!("the scheme {} has no {option}", self.kind)));
+        if let Some((name, _)) = misplaced.into_iter().find(|(_, misplaced)| *misplaced) {
+            return Err(KeeperError::MisplacedSetting { kind: self.kind, name }.into());
         }
         Ok(match (self.kind, &self.powers) {
             (Kind::Rsa, _) => Box::new(Rsa::default()),
@@ -53,7 +56,7 @@ impl Settings {
             (Kind::BilinearKzg, Some(path)) => Box::new(import(path, progress)?),
             (Kind::Bloom, _) => Box::new(self.error_bits.map(Bloom::with_error_bits).unwrap_or_default()),
             (Kind::Nyberg, _) => Box::new(self.error_bits.map(Nyberg::with_error_bits).unwrap_or_default()),
-            _ => return Err(super::AccumulatorError::UnknownScheme.into()),
+            _ => return Err(veriset_accumulator::Error::UnknownScheme.into()),
         })
     }
 
@@ -73,8 +76,12 @@ impl Settings {
 }
 
 fn import(path: &Path, progress: &dyn Progress) -> Result<BilinearKzg> {
-    let text =
-        veriset_base::text::decode(&files::read(path, MAX_POWERS)?).ok_or_else(|| Error::input("not a text file"));
+    let bytes =
+        files::read_checked(path, MAX_POWERS, |start| match start.iter().find(|byte| byte.is_ascii_graphic()) {
+            Some(b'{') => Ok(()),
+            _ => Err(Error::input("not a JSON object")),
+        })?;
+    let text = text::decode(&bytes).ok_or_else(|| Error::input("not a text file"));
     let scheme = text.and_then(|text| {
         let json: Value = serde_json::from_str(&text).map_err(Error::input)?;
         Ok(BilinearKzg::import(&points(&json, "g1_monomial")?, &points(&json, "g2_monomial")?, progress)?)

@@ -5,10 +5,11 @@
 
 use std::collections::BTreeMap;
 
-use crate::Public;
-use crate::input::shown;
-use veriset_base::{Error, Result};
+use veriset_accumulator::Public;
+use veriset_base::{Error, Result, shown};
 use veriset_records::{ColumnType, Elements, Format, Kind, Options, Recipe, Row};
+
+use crate::error::KeeperError;
 
 const VERSION: u8 = 1;
 /// The kinds of value, each of which has the bit of its number in a column's mask.
@@ -19,12 +20,18 @@ const KINDS: [Kind; 9] = {
 /// In a column's mask: a row may lack it.
 const OPTIONAL: u16 = 1 << 15;
 
+/// Whether the set of `public` was read in hexadecimal, so that its elements are typed and shown that way.
+pub fn is_hex(public: &Public) -> bool {
+    Spelling::of(public).is_ok_and(|set| set.form == Form::Hex)
+}
+
+#[derive(Clone)]
 pub(crate) struct Spelling {
     pub(crate) recipe: Recipe,
     pub(crate) form: Form,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(crate) enum Form {
     /// Lines, or the cells of one untyped column.
     Text,
@@ -37,9 +44,14 @@ pub(crate) enum Form {
 }
 
 impl Spelling {
+    /// Lines or bytes, as they are.
+    pub(crate) fn plain() -> Self {
+        Self { recipe: Recipe::lines(), form: Form::Text }
+    }
+
     pub(crate) fn of(public: &Public) -> Result<Self> {
         match public.note() {
-            [] => Ok(Self { recipe: Recipe::lines(), form: Form::Text }),
+            [] => Ok(Self::plain()),
             [version, ..] if *version > VERSION => {
                 Err(Error::input(format!("the set's note has format version {version}; a newer Veriset is needed")))
             }
@@ -79,38 +91,56 @@ impl Spelling {
         out
     }
 
-    /// The element that a line or a cell stands for, or `None` if it cannot be one of this set's.
-    pub(crate) fn element(&self, word: &[u8]) -> Option<Vec<u8>> {
+    /// Whether the set holds rows, and was made from a file that had none and named no columns.
+    pub(crate) fn lacks_columns(&self) -> bool {
+        matches!(&self.form, Form::Rows { columns, .. } if columns.is_empty())
+    }
+
+    /// The element that a line or a cell stands for.
+    pub(crate) fn element(&self, word: &[u8]) -> Result<Vec<u8>> {
         match &self.form {
             Form::Hex => {
                 let digits = word.trim_ascii();
                 let digits = digits.strip_prefix(b"0x").or(digits.strip_prefix(b"0X")).unwrap_or(digits);
-                Some(self.recipe.line_element(&hex::decode(digits).ok()?).into_owned())
+                let bytes = hex::decode(digits).map_err(|_| self.refusal(word, "it is not hexadecimal"))?;
+                Ok(self.recipe.line_element(&bytes).into_owned())
             }
             // The empty string stands for null.
             Form::Cell(declared) if !word.is_empty() => {
-                declared.canonical(str::from_utf8(word).ok()?).map(String::into_bytes)
+                let canonical = str::from_utf8(word).ok().and_then(|text| declared.canonical(text));
+                canonical.map(String::into_bytes).ok_or_else(|| self.refusal(word, "it is of another type"))
             }
-            _ => Some(self.recipe.line_element(word).into_owned()),
+            _ => Ok(self.recipe.line_element(word).into_owned()),
         }
     }
 
-    /// Says what keeps a row from being one of this set's, if anything does.
-    pub(crate) fn misfit(&self, row: &Row<'_>) -> Option<String> {
-        let Form::Rows { columns, .. } = &self.form else { return None };
-        for cell in row.cells().iter().filter(|_| !columns.is_empty()) {
-            let name = || shown(cell.column.as_bytes());
+    /// Refuses a row that cannot be one of this set's.
+    pub(crate) fn check_row(&self, row: &Row<'_>) -> Result<()> {
+        let Form::Rows { columns, .. } = &self.form else { return Ok(()) };
+        let refuse = |reason: String| Err(self.refusal(row.to_json().as_bytes(), &reason));
+        for cell in row.cells() {
             match columns.get(cell.column) {
-                None => return Some(format!("the set has no column {}", name())),
+                None => return refuse(format!("the set has no column {}", shown(cell.column))),
                 Some(mask) if mask & bit(cell.kind) == 0 => {
-                    return Some(format!("the set has no {} values in column {}", cell.kind.name(), name()));
+                    return refuse(format!(
+                        "the set has no {} values in column {}",
+                        cell.kind.name(),
+                        shown(cell.column)
+                    ));
                 }
                 Some(_) => {}
             }
         }
         let lacks = |name: &str| row.cells().binary_search_by(|cell| cell.column.cmp(name)).is_err();
-        let (name, _) = columns.iter().find(|&(name, mask)| mask & OPTIONAL == 0 && lacks(name))?;
-        Some(format!("the row lacks the column {}", shown(name.as_bytes())))
+        match columns.iter().find(|&(name, mask)| mask & OPTIONAL == 0 && lacks(name)) {
+            Some((name, _)) => refuse(format!("the row lacks the column {}", shown(name))),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn refusal(&self, element: &[u8], reason: &str) -> Error {
+        Error::from(KeeperError::Misspelled { element: element.to_vec(), reason: reason.to_owned() })
+            .with_hint(self.hint())
     }
 
     /// Says how to write this set's elements.

@@ -1,20 +1,27 @@
 //! Shows that an element is in a set, or is not, by a witness of constant size.
 //!
-//! The keeper of the set has an [`Accumulator`], verifiers have its [`Public`] value, and holders have a [`Witness`],
-//! which they keep current from the published [`Changes`]. The scheme is a type, such as [`Rsa`], or is chosen at run
-//! time through [`Settings`]. A [`Folder`] keeps an accumulator on disk, as the `acc` commands do.
-//!
-//! Elements are bytes, and are taken as they are: another spelling of a member is proved absent.
+//! A [`Keeper`] holds the set, in memory or in a folder, as the `acc` commands do. Verifiers have its [`Public`] value,
+//! and holders have [`Witnesses`], which they keep current from the published [`Changes`]. An [`ElementList`] puts
+//! elements in the form in which the set holds them.
 //!
 //! ```
-//! use veriset::accumulator::{Membership, Settings};
+//! use veriset::accumulator::{ElementList, Keeper, Settings, Witnesses, read_public, verify};
 //!
-//! let settings = Settings::new("bilinear".parse()?);
-//! let secret = settings.scheme(&())?.generate_secret(&())?;
-//! let set = settings.build(&["ada", "grace"], secret.as_ref(), &())?;
-//! let witness = set.prove(&["alan"], secret.as_ref(), &())?;
-//! assert_eq!(set.public().verify(&["alan"], &witness, None)?, Membership::NonMembers);
-//! # Ok::<(), veriset::Error>(())
+//! # let scratch = tempfile::tempdir()?;
+//! # let (folder, secret) = (scratch.path().join("staff"), scratch.path().join("staff.key"));
+//! let members = ElementList::of(vec![b"ada".to_vec(), b"grace".to_vec()])?;
+//! let keeper = Keeper::new(&Settings::new("bilinear".parse()?), &members, Some(&secret), &())?;
+//! keeper.save(&folder)?;
+//!
+//! let public = read_public(folder.join("public"))?;
+//! let asked = ElementList::typed_for(&public, &["alan"])?;
+//! let witness = Witnesses::One(keeper.prove(asked.elements(), false, &())?);
+//! assert_eq!(verify(&public, asked.elements(), Some(&witness), None, &())?, [false]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! `&()` stands for a [`Progress`], which can watch a long call and stop it. Below these lie [`Accumulator`], which
+//! takes bytes as they are and any [`Scheme`], and [`Folder`]. An error's [cause](crate::Error::cause) is a
+//! [`KeeperError`] or an [`AccumulatorError`].
 
 pub use veriset_keeper::*;

@@ -1,18 +1,13 @@
 //! The commands that need neither the set nor its folder: verify, update and info.
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use rayon::prelude::*;
 use serde_json::json;
+use veriset::accumulator::{Witnesses, read_changes, read_public, read_secret, verify};
+use veriset::{ErrorKind, Result};
 
-use super::{Asked, Bar, Destination, Exit, Output, output, read_secret};
-use veriset::accumulator::bundle::{self, Witnesses};
-use veriset::accumulator::{AccumulatorError, Changes, Membership, Progress, Public, Secret, input};
-use veriset::{Error, ErrorKind, Result, files};
-
-/// The largest public file, file of witnesses or file of changes.
-const MAX_FILE: u64 = 2 << 30;
+use super::parts::{Asked, Bar, Destination};
+use crate::output::{Exit, Output, note};
 
 #[derive(clap::Args)]
 pub(crate) struct Verify {
@@ -21,7 +16,7 @@ pub(crate) struct Verify {
     /// The witness, or lines from `acc prove --all`; bloom and nyberg need none
     #[arg(long)]
     witness: Option<PathBuf>,
-    /// The secret's file, for a keyed filter
+    /// For a keyed filter: the secret's file, or env:NAME
     #[arg(long, value_name = "FILE")]
     secret: Option<PathBuf>,
     #[command(flatten)]
@@ -30,31 +25,16 @@ pub(crate) struct Verify {
 
 impl Verify {
     pub(super) fn run(self, output: &mut Output) -> Result<Exit> {
-        let (public, secret) = (read_public(&self.public)?, read_secret(self.secret.as_deref())?);
+        let (public, secret) = (read_public(&self.public)?, self.secret.map(read_secret).transpose()?);
         let elements = self.asked.elements(&public)?;
-        let members = match &self.witness {
-            None => elements.par_iter().map(|element| Ok(public.contains(element, secret.as_ref())?)).collect(),
-            Some(path) => check(&public, &elements, read_witnesses(path)?, secret.as_ref()).map_err(|error| {
-                if error.kind() == ErrorKind::Verification { error.about(path.display()) } else { error }
-            }),
-        };
-        self.asked.answer(&public, &elements, &members?, output)
+        let witnesses = self.witness.as_ref().map(Witnesses::read).transpose()?;
+        let members = verify(&public, &elements, witnesses.as_ref(), secret.as_ref(), &Bar::default());
+        let members = members.map_err(|error| match &self.witness {
+            Some(path) if error.kind() == ErrorKind::Verification => error.about(path.display()),
+            _ => error,
+        })?;
+        self.asked.answer(&public, &elements, &members, output)
     }
-}
-
-fn check(public: &Public, elements: &[Vec<u8>], witnesses: Witnesses, secret: Option<&Secret>) -> Result<Vec<bool>> {
-    let claims = match witnesses {
-        Witnesses::One(witness) => vec![public.verify(elements, &witness, secret)?; elements.len()],
-        Witnesses::Each(lines) => {
-            let by_element: HashMap<_, _> = lines.iter().map(|(element, witness)| (element, witness)).collect();
-            let pairs = elements.iter().map(|element| match by_element.get(element) {
-                Some(&witness) => Ok((element, witness)),
-                None => Err(Error::verification(format!("no witness for {}", input::shown(element)))),
-            });
-            public.verify_batch(&pairs.collect::<Result<Vec<_>>>()?, secret, &Bar::default())?
-        }
-    };
-    Ok(claims.into_iter().map(|claim| claim == Membership::Members).collect())
 }
 
 #[derive(clap::Args)]
@@ -72,36 +52,18 @@ pub(crate) struct Update {
 impl Update {
     pub(super) fn run(self, output: &mut Output) -> Result<Exit> {
         let destination = Destination::new(&self.output)?;
-        let changes = Changes::from_bytes(&files::read(&self.changes, MAX_FILE)?).map_err(|error| {
-            let damaged = matches!(error, AccumulatorError::Damaged(_));
-            if damaged { Error::verification(error) } else { error.into() }.about(self.changes.display())
-        })?;
-        let about = |error: AccumulatorError| Error::from(error).about(self.witness.display());
-        let (bytes, updated, dropped) = match read_witnesses(&self.witness)? {
-            Witnesses::One(witness) => (witness.update(&changes, &Bar::default()).map_err(about)?.to_bytes(), 1, 0),
-            Witnesses::Each(lines) => {
-                let bar = Bar::default();
-                bar.begin("updating", Some(lines.len() as u64));
-                let kept = lines.par_iter().filter_map(|(element, witness)| {
-                    let updated = witness.update(&changes, &());
-                    _ = bar.advance(1);
-                    (updated != Err(AccumulatorError::Overturned)).then(|| updated.map(|witness| (element, witness)))
-                });
-                let kept = kept.collect::<Result<Vec<_>, _>>().map_err(about)?;
-                if kept.is_empty() {
-                    return Err(about(AccumulatorError::Overturned));
-                }
-                (bundle::encode(&kept), kept.len(), lines.len() - kept.len())
-            }
-        };
+        let (changes, old) = (read_changes(&self.changes)?, Witnesses::read(&self.witness)?);
+        let new = old.update(&changes, &Bar::default()).map_err(|error| error.about(self.witness.display()))?;
+        let dropped = old.count() - new.count();
         if dropped > 0 {
-            output::note(format_args!("witnesses left out, as their elements were added or removed: {dropped}"));
+            note(format_args!("witnesses left out, as their elements were added or removed: {dropped}"));
         }
-        if destination.write(&bytes)? {
+        destination.write(&new)?;
+        if destination.is_file() {
             let fingerprint = hex::encode(changes.fingerprints()[1]);
             output.result(
                 format_args!("up to date with fingerprint {fingerprint}"),
-                &json!({ "updated": updated, "dropped": dropped, "fingerprint": fingerprint }),
+                &json!({ "updated": new.count(), "dropped": dropped, "fingerprint": fingerprint }),
             )?;
         }
         Ok(Exit::Yes)
@@ -131,15 +93,4 @@ impl Info {
         )?;
         Ok(Exit::Yes)
     }
-}
-
-fn read_public(path: &Path) -> Result<Public> {
-    let bytes = files::read(path, MAX_FILE).map_err(|error| {
-        if path.is_dir() { error.with_hint("give the file `public` in that folder") } else { error }
-    })?;
-    Public::from_bytes(&bytes).map_err(|error| Error::from(error).about(path.display()))
-}
-
-fn read_witnesses(path: &Path) -> Result<Witnesses> {
-    bundle::decode(&files::read(path, MAX_FILE)?).map_err(|error| error.about(path.display()))
 }

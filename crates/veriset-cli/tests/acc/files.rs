@@ -91,9 +91,7 @@ fn a_folder_keeps_its_names_for_itself() {
             format!("acc prove set ada -o set/{name}"),
             format!("acc update set/witness --changes log -o made/../set/{name}"),
             format!("acc add set set/{name}"),
-            format!("acc add set names --secret set/{name}"),
-            format!("acc new fresh names --scheme bloom --secret fresh/{name}"),
-            format!("acc new made names --scheme bloom --secret ./made/{name}"),
+            format!("acc new made ./made/{name} --scheme bloom"),
         ] {
             sandbox.run(&command).exits(2).says("keeps this name");
         }
@@ -103,29 +101,14 @@ fn a_folder_keeps_its_names_for_itself() {
     sandbox.run("acc prove set ada -o changes").exits(0);
 
     sandbox.write("made/public.next", sandbox.read("key"));
-    sandbox.run("acc new made names --scheme bloom").exits(2).says("already exists");
+    sandbox.run("acc new made names --scheme bloom").exits(2).says("a secret");
     assert_eq!(sandbox.read("made/public.next"), sandbox.read("key"));
 }
 
 #[test]
-fn a_secret_given_as_elements_is_neither_shown_nor_stored() {
-    let sandbox = with_set("bilinear", "--secret key");
-    let before = snapshot(&sandbox);
-    for command in ["acc add set key", "acc remove set key", "acc prove set --elements-from key -o witness"] {
-        let ran = sandbox.run(command).exits(2).says("holds a secret");
-        assert!(ran.stdout.is_empty() && !ran.stderr.contains(":bilinear:"));
-    }
-    assert_eq!(snapshot(&sandbox), before);
-}
-
-#[test]
-fn a_new_secret_is_private_and_may_be_in_the_folder() {
-    let sandbox = with_set("bilinear", "--secret set/key");
-    #[cfg(unix)]
-    assert_eq!(std::os::unix::fs::MetadataExt::mode(&sandbox.path("set/key").metadata().unwrap()) & 0o777, 0o600);
-    sandbox
-        .shell("veriset acc prove set ada -o - --secret set/key | veriset acc verify set/public ada --witness -")
-        .exits(0);
+fn a_witness_passes_through_a_pipe() {
+    let script = "veriset acc prove set ada -o - --secret key | veriset acc verify set/public ada --witness -";
+    with_set("bilinear", "--secret key").shell(script).exits(0);
 }
 
 #[test]
@@ -189,3 +172,60 @@ fn imported_powers_are_checked() {
 const G2: &str = "\
 93e02b6052719f607dacd3a088274f65596bd0d09920b61ab5da61bbdc7f5049334cf11213945d57e5ac7d055d042b7e\
 024aa2b2f08f0a91260805272dc51051c6e47ad4fa403b02b4510b647ae3d1770bac0326a805bbefd48056c8c121bdb8";
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_huge_file_of_another_kind_is_refused_unread() {
+    let sandbox = with_set("bilinear", "--secret key");
+    sandbox.shell("veriset acc prove set ada -o witness; veriset acc remove set - <<< grace").exits(0);
+    let limited = |command: &str| sandbox.shell(&format!("ulimit -v 400000; veriset acc {command} --threads 1"));
+    for size in ["500M", "6G"] {
+        sandbox
+            .shell(&format!("truncate -s {size} zeros; cp -r set {size}; cp --sparse=always zeros {size}/state"))
+            .exits(0);
+        for command in [
+            "info zeros",
+            "verify zeros ada",
+            "verify set/public ada --witness zeros",
+            "update zeros --changes set/changes -o new",
+            "update witness --changes zeros -o new",
+            "new other names --scheme bilinear-kzg --powers zeros",
+            &format!("prove {size} ada -o new"),
+        ] {
+            let ran = limited(command);
+            assert!(
+                matches!(ran.code, 2 | 3) && ["not a", "larger than"].iter().any(|cause| ran.stderr.contains(cause)),
+                "{ran:?}"
+            );
+        }
+    }
+    limited("info - < /dev/zero").exits(2).says("not an accumulator's public value");
+    sandbox.shell("truncate -s 500M witness").exits(0);
+    limited("verify set/public ada --witness witness").exits(3).says("larger than any witness");
+}
+
+#[test]
+fn an_element_cannot_pass_for_a_line_of_the_answer() {
+    let sandbox = with_set("bloom", "");
+    let ran = sandbox.shell(r"veriset acc verify set/public $'alan\nmember\troot'").exits(1);
+    assert_eq!(ran.stdout, "absent\talan\\nmember\\troot\n");
+}
+
+#[test]
+fn a_set_made_without_columns_takes_those_of_its_first_rows() {
+    let sandbox = Sandbox::new();
+    sandbox.write("empty.jsonl", "");
+    sandbox.write("rows.jsonl", r#"{"port":"80"}"#);
+    for (set, scheme) in [("keyed", "bloom"), ("plain", "bilinear")] {
+        let run = |command: &str| sandbox.run(&format!("acc {} --secret {set}.key", command.replace('@', set)));
+        run(&format!("new @ empty.jsonl --scheme {scheme}")).exits(0);
+        run(r#"prove @ {"port":"22"} -o witness"#).exits(1);
+        run("add @ rows.jsonl").exits(0);
+        sandbox.run(&format!("acc update witness --changes {set}/changes -o witness")).exits(0);
+        run(r#"verify @/public {"port":"22"} --witness witness"#).exits(1);
+        run(r#"prove @ {"port":"80"} -o witness"#).exits(0);
+        for misspelled in [r#"{"port":80}"#, r#"{"prot":"80"}"#] {
+            run(&format!("prove @ {misspelled} -o witness")).exits(2).says("not spelled");
+        }
+    }
+}

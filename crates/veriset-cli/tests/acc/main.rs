@@ -6,6 +6,7 @@ mod common;
 mod crashes;
 mod files;
 mod schemes;
+mod secrets;
 mod spelling;
 
 use std::collections::BTreeMap;

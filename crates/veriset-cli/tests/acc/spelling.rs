@@ -1,6 +1,6 @@
 //! A member under another spelling is a member or is refused, and is never absent.
 
-use veriset::accumulator::{Folder, Settings, input};
+use veriset::accumulator::{ElementList, Folder, Settings};
 
 use super::*;
 
@@ -23,7 +23,7 @@ fn a_set_read_in_hexadecimal_is_always_asked_and_changed_in_it() {
     sandbox.run("acc prove set ABCD -o witness").exits(1);
     let set = Folder::open(sandbox.path("set")).unwrap().load().unwrap();
     assert!(set.len() == 2 && set.contains([0, 255]) && set.contains([10, 11]));
-    assert_eq!(input::raw(set.public(), b"ab").unwrap(), b"ab");
+    assert_eq!(ElementList::typed_for(set.public(), &["6162"]).unwrap().elements(), [b"ab"]);
 }
 
 #[test]
@@ -89,9 +89,11 @@ fn a_row_has_the_columns_of_the_set() {
 #[test]
 fn a_note_is_decoded_strictly() {
     let set = Settings::new("rsa-2048".parse().unwrap()).build(&["a"], None, &()).unwrap();
-    let ask = |note: &[u8]| input::typed(set.clone().with_note(note).public(), b"61");
+    let ask = |note: &[u8]| {
+        ElementList::typed_for(set.clone().with_note(note).public(), &["61"]).map(ElementList::into_elements)
+    };
     let hex = [1, 0, 0, 0, 0, 0, 0, 0, 2, 1, 0, 1];
-    assert_eq!(ask(&hex).unwrap(), b"a");
+    assert_eq!(ask(&hex).unwrap(), [b"a"]);
     assert!((1..hex.len()).all(|length| ask(&hex[..length]).is_err()));
     assert!([&[1, 0][..], &[0], &[3], &[5]].iter().all(|end| ask(&[&hex[..11], end].concat()).is_err()));
     assert!(ask(&[2]).unwrap_err().to_string().contains("newer"));
