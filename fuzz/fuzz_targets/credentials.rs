@@ -37,7 +37,10 @@ static LISTS: LazyLock<[RevocationList; 2]> = LazyLock::new(|| {
 
 /// Only what an authority issued is read, however it is saved.
 fn credential(input: &mut Input<'_>) -> Option<()> {
-    let (issued, wide) = (input.pick(&*CREDENTIALS).each_ref().map(Credential::to_text), input.flag());
+    let (credentials, wide) = (input.pick(&*CREDENTIALS), input.flag());
+    // The lists are those of the first suite's first group, whose credential then carries one.
+    let carrying = |own: &Credential| own.clone().with_list(LISTS[1].clone()).unwrap_or_else(|_| own.clone());
+    let issued = [carrying(&credentials[0]).to_text(), credentials[1].to_text(), credentials[0].to_text()];
     let mut bytes = edit_text(input, &issued[0], &issued[1]);
     if wide {
         bytes = input.damage(&scratch::utf16(str::from_utf8(&bytes).ok()?));
@@ -97,7 +100,7 @@ fn signed_list(input: &mut Input<'_>) -> Option<()> {
     Some(())
 }
 
-/// The state file that keeps an older list out.
+/// The state files that keep an older list out: a kept list, or the record that earlier releases wrote.
 fn seen_list(input: &mut Input<'_>) -> Option<()> {
     let (folder, credential) = (scratch::folder("state"), CREDENTIALS[0][0].to_text());
     let credential = scratch::file("credential", credential.as_bytes());
@@ -107,8 +110,14 @@ fn seen_list(input: &mut Input<'_>) -> Option<()> {
     };
     let (seen, given) = (input.below(2), 1 - input.below(2));
     load(seen).unwrap();
-    let path = scratch::find(&folder).unwrap();
-    let honest = std::fs::read(&path).unwrap();
+    let files = std::fs::read_dir(folder.join("revocation")).unwrap();
+    let mut path = files.map(|entry| entry.unwrap().path()).find(|path| path.extension().is_some()).unwrap();
+    let mut honest = std::fs::read(&path).unwrap();
+    if input.flag() {
+        std::fs::remove_file(&path).unwrap();
+        path.set_extension("");
+        honest = format!("veriset-seen-list 1\n{}\n{}\n", seen + 1, blake3::hash(&honest)).into();
+    }
     let bytes = input.damage(&honest);
     std::fs::write(&path, &bytes).unwrap();
     let loaded = load(given);

@@ -88,16 +88,61 @@ def test_ctrl_c_stops_a_receive_and_loses_nothing(club):
 
 
 def test_revocation_and_its_rollback(cli, club):
-    chess = Group(club / "chess")
+    chess = Group(shutil.copytree(club / "chess", "chess"))
     chess.invite("mallory", "mallory.chess")
-    chess.revoke([], "old.list")
+    chess.renew("old.list")
+    opened_before = member(club, "alice")
     assert all(meet(member(club, "alice", revoked="old.list"), Member("mallory.chess")))
-    cli("group", "revoke", club / "chess", "mallory", "-o", "new.list")
+    cli("group", "revoke", "chess", "mallory", "-o", "new.list")
     assert meet(member(club, "alice", revoked="new.list"), Member("mallory.chess")) == [None, None]
+    for alice in [member(club, "alice"), opened_before]:
+        assert meet(alice, Member("mallory.chess", state="elsewhere")) == [None, None]
+    newcomer = chess.invite(credential="new.chess")
+    assert meet(Member("new.chess", state="new"), Member("mallory.chess", state="elsewhere")) == [None, None]
+    assert meet(opened_before, Member("new.chess"))[0].peer == newcomer
     with pytest.raises(veriset.StaleError):
         member(club, "alice", revoked="old.list")
     with pytest.warns(veriset.InputWarning, match="never invited"):
         chess.revoke("malory", "new.list")
+
+
+def test_a_member_refuses_whom_it_likes(club):
+    assert meet(member(club, "alice", refuse="bob"), member(club, "bob")) == [None, None]
+    assert all(meet(member(club, "alice", refuse=["bob"]), member(club, "carol")))
+
+
+def test_a_listener_waits_for_its_peer(club):
+    with socket.create_server(("127.0.0.1", 0)) as server, ThreadPoolExecutor(1) as threads:
+        address = server.getsockname()
+        waiting = threads.submit(member(club, "alice").listen, server, peer="bob", timeout=120)
+        with socket.create_connection(address), socket.create_connection(address) as stray:
+            stray.sendall(b"GET / HTTP/1.1\r\n\r\n")
+            assert member(club, "carol").connect(address, timeout=60) is None
+            assert member(club, "bob").connect(address, peer="carol", timeout=60) is None
+            bob, alice = member(club, "bob").connect(address, peer="alice", timeout=60), waiting.result()
+        alice.send("for bob")
+        assert (alice.peer, bob.receive(), server.gettimeout()) == ("bob", b"for bob", None)
+        with pytest.raises(veriset.UnavailableError, match="timed out"):
+            member(club, "alice").listen(server, timeout=0.1)
+        with pytest.raises(KeyboardInterrupt):
+            threading.Timer(0.5, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
+            Member(club / "bob.chess").listen(server)
+
+
+def test_the_text_of_a_credential_is_not_repeated(club, folder):
+    text, chess = (club / "bob.chess").read_text(), Group(club / "chess")
+    for call in [
+        Member,
+        Group,
+        Group.create,
+        chess.renew,
+        lambda name: chess.invite("bob", name),
+        lambda name: member(club, "bob", revoked=name),
+    ]:
+        with pytest.raises(veriset.InputError, match="in place of a name") as raised:
+            call(text)
+        assert text[-40:-10] not in repr(raised.value)
+    assert not list(folder.iterdir())
 
 
 def test_python_meets_the_command_in_either_role(cli, club):
@@ -110,7 +155,9 @@ def test_python_meets_the_command_in_either_role(cli, club):
     printed = json.loads(caller.communicate()[0])
     assert (printed["peer"], printed["groups"], printed["key_id"]) == ("dave", ["choir"], session.key_id)
 
-    listener = cli.start("meet", "dave.choir", "--listen", "127.0.0.1:0", "--pipe", "--timeout", "60s")
+    listener = cli.start(
+        "meet", "dave.choir", "--listen", "127.0.0.1:0", "--pipe", "--peer", "alice", "--timeout", "60s"
+    )
     listener.stdin.write("hello")
     listener.stdin.close()
     with member(club, "alice").connect(listener.stderr.readline().split()[-1], timeout=60) as session:

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
 from . import _native
 from ._errors import InputError, UnavailableError
@@ -42,7 +42,6 @@ class Group(HoldsSecret):
         `suite` is the security in bits: 112, 128 or 192, which takes minutes. Only groups of one suite can meet.
         """
         group = cls.__new__(cls)
-        name = os.path.basename(os.path.abspath(folder)) if name is None else name
         group._group = _native.Group.create(folder, name, str(suite))
         return group
 
@@ -51,19 +50,31 @@ class Group(HoldsSecret):
         """Its name and id, as they appear in `Session.groups`."""
         return GroupInfo(*self._group.describe())
 
-    def invite(self, pseudonym: str, credential: Path) -> None:
+    @overload
+    def invite(self, pseudonym: str, credential: Path) -> None: ...
+    @overload
+    def invite(self, pseudonym: None = None, credential: Path = ...) -> str: ...
+    def invite(self, pseudonym: str | None = None, credential: Path | None = None) -> str | None:
         """Write a member's credential to a new file that only its owner can read. Hand it over in private.
 
-        A failure changes nothing.
+        Without a pseudonym, a random one is drawn and returned. The credential carries the current revocation list. A
+        failure changes nothing.
         """
-        self._group.invite(pseudonym, credential)
+        if credential is None:
+            raise TypeError("invite() needs credential=, the file to write")
+        invited = self._group.invite(pseudonym, credential)
+        return invited if pseudonym is None else None
 
     def revoke(self, pseudonyms: str | Iterable[str], revoked: Path, *, valid_for: Period = "30d") -> None:
-        """Revoke pseudonyms for ever, and write the group's whole signed list. With none, this renews the list.
+        """Revoke pseudonyms for ever, and write the group's whole signed list to the file `revoked`.
 
-        A failure changes nothing.
+        Entries that the file has already are kept. If it cannot be written, nobody is revoked.
         """
         self._group.revoke(names(pseudonyms), revoked, period(valid_for))
+
+    def renew(self, revoked: Path, *, valid_for: Period = "30d") -> None:
+        """Write the list again, with a new number and expiry."""
+        self.revoke([], revoked, valid_for=valid_for)
 
     def __repr__(self) -> str:
         return f"<veriset.Group {self.info.name!r}>"
@@ -72,8 +83,9 @@ class Group(HoldsSecret):
 class Member(HoldsSecret):
     """The holder of one pseudonym's credential files, with the revocation lists of their groups.
 
-    The groups are padded to `slots`, which hides their number. A list older than one seen before raises `StaleError`;
-    what was seen is kept in `state`, by default `VERISET_STATE_DIR` or the user's state folder.
+    The newest list of each group is kept in `state`, by default `VERISET_STATE_DIR` or the user's state folder, and
+    applies to every later meeting without being given again. An older one raises `StaleError`. The pseudonyms in
+    `refuse` match in no group. The groups are padded to `slots`, which hides their number.
 
     >>> import socket, threading, veriset
     >>> chess = veriset.Group.create("chess", suite=112)
@@ -94,15 +106,16 @@ class Member(HoldsSecret):
         credentials: Path | Iterable[Path],
         *,
         revoked: Path | Iterable[Path] = (),
+        refuse: str | Iterable[str] = (),
         slots: int = 16,
         state: Path | None = None,
     ) -> None:
         natural("slots", slots)
-        self._member = _native.Member(_paths(credentials), _paths(revoked), slots, state)
+        self._member = _native.Member(_paths(credentials), _paths(revoked), names(refuse), slots, state)
 
     @property
     def pseudonym(self) -> str:
-        """Its name in all its groups. Every peer and eavesdropper sees it."""
+        """Its name in all its groups. Every peer sees it."""
         return self._member.pseudonym()
 
     @property
@@ -110,21 +123,24 @@ class Member(HoldsSecret):
         """Its groups."""
         return [GroupInfo(*group) for group in self._member.groups()]
 
-    def meet(self, connection: socket.socket, *, timeout: Period = 15) -> Session | None:
+    def meet(self, connection: socket.socket, *, peer: str | None = None, timeout: Period = 15) -> Session | None:
         """Find the groups shared with whoever is at the other end of a connected socket, and reveal no others.
 
-        None means that no group is shared, or that the messages were tampered with. `timeout` is for the whole
-        handshake. The socket is taken over: it is closed with the session, or at once if there is none.
+        None means that no group is shared, or that the messages were tampered with. With `peer`, only that pseudonym
+        can match. `timeout` is for the whole handshake. The socket is taken over: it is closed with the session, or at
+        once if there is none.
         """
         link, met = _Link(connection), None
         try:
-            met = self._member.meet(link, period(timeout))
+            met = self._member.meet(link, peer, period(timeout))
         finally:
             if met is None:
                 link.hang_up()
         return None if met is None else Session(met, link)
 
-    def connect(self, address: str | tuple[str, int], *, timeout: Period = 15) -> Session | None:
+    def connect(
+        self, address: str | tuple[str, int], *, peer: str | None = None, timeout: Period = 15
+    ) -> Session | None:
         """Meet whoever listens on "HOST:PORT" or (host, port), such as `veriset meet --listen`."""
         if isinstance(address, str):
             host, _, port = address.rpartition(":")
@@ -137,7 +153,29 @@ class Member(HoldsSecret):
             raise UnavailableError(f"cannot connect to {address[0]}:{address[1]}: {error}") from error
         connection.settimeout(None)
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        return self.meet(connection, timeout=timeout)
+        return self.meet(connection, peer=peer, timeout=timeout)
+
+    def listen(
+        self, server: socket.socket, *, peer: str | None = None, timeout: Period | None = None
+    ) -> Session | None:
+        """Meet the callers of a listening socket until one matches. Others are turned away, and it stays open.
+
+        `timeout` limits the whole wait. Without one it lasts until a peer has been turned away, and 15 seconds more.
+        None then means that the last peer did not match; if none came, `UnavailableError` is raised.
+        """
+
+        def accept() -> _Link | None:
+            with suppress(BlockingIOError, ConnectionError):
+                return _Link(server.accept()[0])
+            return None
+
+        limit, before = None if timeout is None else period(timeout), server.gettimeout()
+        server.setblocking(False)
+        try:
+            met = self._member.listen(accept, peer, limit)
+        finally:
+            server.settimeout(before)
+        return None if met is None else Session(*met)
 
     def __repr__(self) -> str:
         return f"<veriset.Member {self.pseudonym!r}>"

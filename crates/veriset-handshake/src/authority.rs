@@ -7,12 +7,16 @@ use ed25519_dalek::SigningKey;
 use veriset_bignum::{Crt, Int, safe_prime_pair};
 use zeroize::Zeroizing;
 
-use crate::group::check_name;
+use crate::credential::Credential;
+use crate::error::{Error, Result};
+use crate::group::{Group, check_name};
 use crate::hash::random;
+use crate::pseudonym::Pseudonym;
+use crate::revocation::RevocationList;
+use crate::suite::Suite;
 use crate::text::{Kind, Reader, Writer};
-use crate::{Credential, Error, Group, Pseudonym, Result, RevocationList, Suite};
 
-const AUTHORITY: Kind = Kind { tag: "veriset-group-key", noun: "group key" };
+const AUTHORITY: Kind = Kind { tag: "veriset-group-key", noun: "group key", newest: 1 };
 
 /// A group's secret keys. Their holder can make any credential, and so can impersonate and recognize every member.
 pub struct Authority {
@@ -31,12 +35,12 @@ impl Authority {
     ///
     /// Fails with [`Error::InvalidName`] or [`Error::Cancelled`].
     pub fn generate(suite: Suite, name: &str, progress: &(dyn Fn(u64) -> bool + Sync)) -> Result<Self> {
-        check_name(name, "group's name")?;
+        check_name(name)?;
         let (p, q) = safe_prime_pair(suite.modulus_bits(), progress).map_err(|_| Error::Cancelled)?;
         Self::new(suite, name, [&p, &q], &Zeroizing::new(random()))
     }
 
-    /// A new group on known safe primes, for tests and benchmarks that need many groups.
+    /// A new group on known safe primes, for benchmarks and fuzzers that need many groups.
     #[doc(hidden)]
     pub fn insecure_from_primes(suite: Suite, name: &str, p: &[u8], q: &[u8]) -> Result<Self> {
         Self::new(suite, name, [&Int::from_be_bytes(p), &Int::from_be_bytes(q)], &random())
@@ -61,7 +65,7 @@ impl Authority {
     /// The text to store, where only its owner can read it.
     pub fn to_text(&self) -> Zeroizing<String> {
         let [p, q] = self.crt.factors().each_ref().map(|factor| factor.value().to_be_bytes(factor.byte_length()));
-        Writer::new(&AUTHORITY)
+        Writer::new(&AUTHORITY, 1, 0)
             .field("group", self.group.name())
             .field("suite", self.group.suite())
             .bytes("p", &p.expect("p has its own length"))
@@ -78,7 +82,7 @@ impl Authority {
 
     /// The credential of `pseudonym`, which is the same each time. Hand it over in private.
     ///
-    /// This does not know who is revoked. It fails only with [`Error::Fault`].
+    /// This does not know who is revoked: add that with [`Credential::with_list`]. It fails only with [`Error::Fault`].
     pub fn invite(&self, pseudonym: &Pseudonym) -> Result<Credential> {
         let sigma = self.crt.pow(&self.group.0.ring.hash(&pseudonym.padded()), self.exponents.each_ref());
         // A result that is wrong modulo one factor only would give the other away.
@@ -88,12 +92,23 @@ impl Authority {
     /// The list that follows `previous`, with `pseudonyms` added. With none to add, this renews the list.
     ///
     /// Store the result before handing it out, and give it as `previous` next time: members refuse two different lists
-    /// with one number.
+    /// with one number, and a list that drops an entry.
     ///
     /// Fails if `previous` is not this group's own, or with [`Error::ListFull`].
     pub fn revoke(
         &self,
         previous: Option<&RevocationList>,
+        pseudonyms: &[Pseudonym],
+        expires: SystemTime,
+    ) -> Result<RevocationList> {
+        self.revoke_after(previous.as_slice(), pseudonyms, expires)
+    }
+
+    /// [`Self::revoke`] after several lists: the result has the entries of all, and a higher number than any. This is
+    /// how an authority that was restored from a backup catches up with a list that its members hold.
+    pub fn revoke_after(
+        &self,
+        previous: &[&RevocationList],
         pseudonyms: &[Pseudonym],
         expires: SystemTime,
     ) -> Result<RevocationList> {

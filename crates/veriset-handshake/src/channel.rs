@@ -8,15 +8,26 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use snow::{Builder, HandshakeState, StatelessTransportState};
 
+use crate::error::{Error, PeerError, Result};
 use crate::hash::random;
-use crate::protocol::Role;
-use crate::{Error, PeerError, Result};
 
 const PATTERN: &str = "Noise_NNpsk0_25519_ChaChaPoly_SHA256";
 const TAG_LEN: usize = 16;
 const MAX_DATA: usize = u16::MAX as usize - TAG_LEN;
 /// Each Noise handshake message: a public key, and the tag of an empty payload.
 pub(crate) const NOISE_LEN: usize = 32 + TAG_LEN;
+
+#[cfg(test)]
+thread_local! {
+    /// The ephemeral secret of the next Noise handshake that this thread starts, if it is not to be random.
+    pub(crate) static NOISE_SECRET: std::cell::Cell<Option<[u8; 32]>> = const { std::cell::Cell::new(None) };
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Role {
+    Initiator = 1,
+    Responder = 2,
+}
 
 /// Turns data into the bytes to send. It can be used on another thread than its [`Receiver`].
 pub struct Sender {
@@ -70,7 +81,11 @@ impl Sender {
     }
 
     fn advance(&mut self, from: State, to: State) -> Result<()> {
-        (self.state == from).then(|| self.state = to).ok_or(Error::ChannelState)
+        if self.state != from {
+            return Err(Error::ChannelState);
+        }
+        self.state = to;
+        Ok(())
     }
 
     fn record(&mut self, data: &[u8], wire: &mut Vec<u8>) {
@@ -143,7 +158,7 @@ impl Receiver {
 
 pub(crate) fn noise(role: Role, key: &[u8; 32], prologue: &[u8]) -> Box<HandshakeState> {
     #[cfg(test)]
-    let fixed = crate::tests::NOISE_SECRET.take();
+    let fixed = NOISE_SECRET.take();
     let builder = Builder::new(PATTERN.parse().expect("the pattern is valid"));
     #[cfg(test)]
     let builder = fixed.iter().fold(builder, |builder, secret| builder.fixed_ephemeral_key_for_testing_only(secret));

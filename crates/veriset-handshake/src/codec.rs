@@ -5,8 +5,9 @@ use subtle::Choice;
 use veriset_bignum::Int;
 use zeroize::Zeroizing;
 
+use crate::error::Result;
 use crate::ihme::{self, Encoding, F80, F112, F128, F192, Field, Interpolator};
-use crate::{Result, Suite};
+use crate::suite::Suite;
 
 /// Uniform bytes that are reduced to an index or a tag: at least 128 bits more than any suite's field has.
 pub type Seed = [u8; 40];

@@ -1,6 +1,10 @@
 //! What can go wrong.
 
-use crate::{Member, Pseudonym, RevocationList, Suite};
+use crate::limits::{MAX_REVOKED, MAX_SLOTS};
+use crate::pseudonym::Pseudonym;
+use crate::suite::Suite;
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A failure. Having no group in common is not one.
 ///
@@ -34,8 +38,8 @@ pub enum Error {
     /// A modulus, or a factor of one, has the wrong length or the wrong residue modulo 24.
     #[error("the group's modulus does not have the length and form that its suite requires")]
     InvalidModulus,
-    /// The secret in a credential does not belong to its group and pseudonym.
-    #[error("damaged credential: its secret does not fit its group and pseudonym")]
+    /// The secret in a credential does not belong to its group and pseudonym, or its list is not the group's.
+    #[error("damaged credential: its secret or its list does not fit its group and pseudonym")]
     InvalidCredential,
     /// A credential that was just made failed its check, and was withheld.
     #[error("the new credential failed its check: the group's key is damaged, or this machine miscalculated")]
@@ -77,7 +81,7 @@ pub enum Error {
         slots: usize,
     },
     /// The number of slots is out of range.
-    #[error("{0} slots: the number must be from 1 to {max}", max = Member::MAX_SLOTS)]
+    #[error("{0} slots: the number must be from 1 to {MAX_SLOTS}")]
     InvalidSlots(usize),
     /// A revocation list is for none of the groups at hand.
     #[error("this revocation list is for another group")]
@@ -88,11 +92,24 @@ pub enum Error {
     /// This group's authority signed two different lists under one number.
     #[error("the group {0:?} has two different revocation lists numbered {1}")]
     ConflictingLists(String, u64),
+    /// A later list lacks entries of an earlier one, as when the authority was restored from an old backup.
+    #[error("revocation list {later} of the group {group:?} drops {dropped} of those whom list {earlier} revokes")]
+    #[non_exhaustive]
+    DroppedEntries {
+        /// The group's name.
+        group: String,
+        /// The number of the list that has the entries.
+        earlier: u64,
+        /// The number of the list that lacks them.
+        later: u64,
+        /// How many it lacks.
+        dropped: usize,
+    },
     /// The newest revocation list of this group has expired.
     #[error("the revocation list of the group {0:?} has expired")]
     ExpiredList(String),
     /// A revocation list cannot grow any further.
-    #[error("a revocation list holds at most {} pseudonyms", RevocationList::MAX_ENTRIES)]
+    #[error("a revocation list holds at most {MAX_REVOKED} pseudonyms")]
     ListFull,
     /// Two points of an interpolation have one index, or a denominator is zero.
     #[error("division by zero: two points have the same index")]
@@ -122,7 +139,7 @@ pub enum PeerError {
     #[error("the peer sent a message out of turn")]
     OutOfTurn,
     /// The peer's number of slots is out of range.
-    #[error("the peer claims {0} slots, but the number must be from 1 to {max}", max = Member::MAX_SLOTS)]
+    #[error("the peer claims {0} slots, but the number must be from 1 to {MAX_SLOTS}")]
     Slots(u32),
     /// The message is too short or too long.
     #[error("the peer sent a message of the wrong length")]
@@ -137,28 +154,4 @@ pub enum PeerError {
 
 fn advice(version: u8) -> &'static str {
     if version > 1 { "; a newer Veriset is needed" } else { "" }
-}
-
-impl From<Error> for veriset_base::Error {
-    fn from(error: Error) -> Self {
-        use Error as E;
-        use veriset_base::ErrorKind::{Input, Stale, Unavailable, Verification};
-        let (kind, hint) = match error {
-            E::Peer(PeerError::Truncated) => (Unavailable, None),
-            E::Peer(PeerError::Suite(..)) => (Input, Some("only groups of one suite can meet")),
-            E::Peer(PeerError::Version(_)) => (Unavailable, None),
-            E::Peer(_) | E::ForgedList(_) | E::ConflictingLists(..) | E::Fault => (Verification, None),
-            E::ExpiredList(_) => {
-                (Stale, Some("ask the group's authority for a new list; `veriset group renew` makes one"))
-            }
-            E::Cancelled => (Unavailable, None),
-            E::InvalidCredential => (Input, Some("ask the group's authority for it again")),
-            E::MixedPseudonyms { .. } => {
-                (Input, Some("one handshake shows one pseudonym; join every group under the same"))
-            }
-            E::ForeignList => (Input, Some("give the credential for its group too, or leave the list out")),
-            _ => (Input, None),
-        };
-        hint.into_iter().fold(Self::caused(kind, error), Self::with_hint)
-    }
 }

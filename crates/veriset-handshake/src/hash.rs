@@ -13,6 +13,7 @@ pub(crate) enum Label {
     Tag,
     Transcript,
     KeyId,
+    Mask,
 }
 
 impl Label {
@@ -27,6 +28,7 @@ impl Label {
             Self::Tag => "veriset handshake 1 tag",
             Self::Transcript => "veriset handshake 1 transcript",
             Self::KeyId => "veriset handshake 1 key id",
+            Self::Mask => "veriset handshake 1 mask",
         }
     }
 }

@@ -17,11 +17,17 @@ use subtle::{Choice, ConditionallySelectable};
 use veriset_bignum::{Int, Power};
 use zeroize::Zeroizing;
 
+use crate::channel::{self, Receiver, Role, Sender};
+use crate::codec::Seed;
+use crate::error::Result;
 use crate::exchange::Exchange;
+use crate::group::{Group, GroupId};
 use crate::hash::{Label, hash, random};
+use crate::mask::{Mask, Masking};
+use crate::member::Member;
+use crate::pseudonym::Pseudonym;
 use crate::revocation::seconds;
 use crate::wire::{self, Offer, Step};
-use crate::{Group, GroupId, Member, Pseudonym, Receiver, Result, Seed, Sender, channel};
 
 /// A precomputed first message with its secret exponents, good for one handshake in either role.
 ///
@@ -88,12 +94,6 @@ pub struct Peer {
     key_id: [u8; 16],
 }
 
-#[derive(Clone, Copy)]
-pub(crate) enum Role {
-    Initiator = 1,
-    Responder = 2,
-}
-
 /// The state after round one.
 pub(crate) struct Agreed {
     member: Member,
@@ -119,6 +119,14 @@ pub(crate) struct Matched {
     pub(crate) key: Zeroizing<[u8; 32]>,
 }
 
+impl Member {
+    /// Computes the first message of one handshake, in either role, on all cores. That is about half of the
+    /// handshake's work, and can be done before a peer turns up. Do not let a forked process use it too.
+    pub fn prepare(&self) -> FirstMessage {
+        FirstMessage::new(self)
+    }
+}
+
 impl FirstMessage {
     /// The member that it is for.
     pub fn member(&self) -> &Member {
@@ -142,8 +150,8 @@ impl FirstMessage {
         Ok((Responder { agreed, decoy: self.decoy }, message))
     }
 
-    pub(crate) fn new(member: &Member) -> Self {
-        let holdings = &*member.0;
+    fn new(member: &Member) -> Self {
+        let holdings = &*member.holdings;
         let slots = &holdings.slots;
         let secrets: Vec<_> = slots.iter().map(|_| (Int::random(holdings.suite.exponent_bits()), random())).collect();
         let start = |i: usize| (slots[i].start_blinding(&secrets[i].0), ());
@@ -156,12 +164,11 @@ impl FirstMessage {
     }
 
     fn agree(&self, role: Role, context: &[u8], theirs: &Offer) -> Agreed {
-        let holdings = &*self.member.0;
+        let holdings = &*self.member.holdings;
         let [first, second] = role.ordered(&self.offer, theirs.bytes);
         let session = session_id(holdings.suite.level(), context, first, second);
-        // Our own pseudonym may be our own other session, reflected.
-        let peer = Pseudonym::from_padded(theirs.pseudonym).filter(|peer| *peer != holdings.pseudonym);
-        let (stranger, now) = (Choice::from(u8::from(peer.is_some())), seconds(SystemTime::now()));
+        let (peer, now) = (Pseudonym::from_padded(theirs.pseudonym), seconds(SystemTime::now()));
+        let admitted = Choice::from(u8::from(peer.is_some())) & self.member.admits(theirs.pseudonym);
 
         let numbers = holdings.codec.decode_numbers(theirs.numbers);
         let slots = &holdings.slots;
@@ -170,7 +177,7 @@ impl FirstMessage {
             let (slot, decoy) = (&slots[i], &self.secrets[i].1);
             let (r, is_unit) = slot.finish_agreeing(power, &theta);
             let open =
-                stranger & is_unit & slot.usable(now) & !holdings.revoked.contains(slot.ring.id, theirs.pseudonym);
+                admitted & is_unit & slot.usable(now) & !holdings.revoked.contains(slot.ring.id, theirs.pseudonym);
             // Breaking off instead would show that we hold this group.
             let ours = select(decoy, &tag(&session, slot.ring.id, role, &r), open);
             // Boxed, so that moving them leaves no copy on the heap.
@@ -214,7 +221,8 @@ impl Responder {
         let mut noise = matched.noise(Role::Responder);
         let confirmed = noise.read_message(their_noise, &mut []).is_ok();
         let reply = channel::write_noise(if confirmed { &mut noise } else { &mut self.decoy });
-        Ok((confirmed.then(|| matched.release(*noise)).flatten(), wire::message(Step::Confirmation, suite, &[&reply])))
+        let result = if confirmed { matched.release(*noise) } else { None };
+        Ok((result, wire::message(Step::Confirmation, suite, &[&reply])))
     }
 }
 
@@ -267,7 +275,7 @@ impl Role {
 
 impl Agreed {
     pub(crate) fn match_tags(&self, their_tags: &[u8]) -> Matched {
-        let holdings = &*self.member.0;
+        let holdings = &*self.member.holdings;
         // Round two is in the key, or someone on the way could spoil all tags but one group's and watch the outcome.
         let [initiators, responders] = self.role.ordered(&self.tags, their_tags);
         let transcript = hash(Label::Transcript, &[&self.session, responders, initiators]);
@@ -299,7 +307,7 @@ impl Matched {
     }
 
     fn release(self, noise: HandshakeState) -> Option<Confirmed> {
-        let holdings = &*self.member.0;
+        let holdings = &*self.member.holdings;
         let shared = holdings.slots.iter().zip(&self.slots).filter(|(_, matched)| bool::from(**matched));
         let mut groups: Vec<_> = shared.map(|(slot, _)| holdings.groups[&slot.ring.id].clone()).collect();
         groups.sort_by(|a, b| a.name().cmp(b.name()));
@@ -318,7 +326,7 @@ macro_rules! opaque_debug {
         }
     )*};
 }
-opaque_debug!(FirstMessage, Initiator, Responder, Confirming, Sender, Receiver);
+opaque_debug!(FirstMessage, Initiator, Responder, Confirming, Sender, Receiver, Masking, Mask);
 
 pub(crate) fn session_id(level: u8, context: &[u8], initiators_offer: &[u8], responders_offer: &[u8]) -> [u8; 32] {
     hash(Label::Session, &[&[level], context, initiators_offer, responders_offer])

@@ -4,12 +4,14 @@ use std::time::{Duration, SystemTime};
 
 use ed25519_dalek::{Signature, Signer, SigningKey};
 
-use crate::group::Padded;
+use crate::error::{Error, Result};
+use crate::group::{Group, GroupId};
 use crate::hash::{Label, hash};
+use crate::limits::MAX_REVOKED;
+use crate::pseudonym::{Padded, Pseudonym};
 use crate::text::{Kind, Reader, Writer};
-use crate::{Error, Group, GroupId, Pseudonym, Result};
 
-const LIST: Kind = Kind { tag: "veriset-revocation-list", noun: "revocation list" };
+const LIST: Kind = Kind { tag: "veriset-revocation-list", noun: "revocation list", newest: 1 };
 /// The last second of the year 9999, which every platform's clock can hold.
 const LATEST_EXPIRY: u64 = 253_402_300_799;
 
@@ -29,39 +31,20 @@ pub struct RevocationList {
 
 impl RevocationList {
     /// The most pseudonyms that a list can hold.
-    pub const MAX_ENTRIES: usize = 250_000;
+    pub const MAX_ENTRIES: usize = MAX_REVOKED;
 
     /// Reads what [`Self::to_text`] wrote, without checking the signature.
     ///
     /// Fails with [`Error::WrongKind`], [`Error::NewerFormat`], [`Error::Damaged`] or [`Error::ListFull`].
     pub fn from_text(text: &str) -> Result<Self> {
         let mut reader = Reader::new(&LIST, text)?;
-        let (group, number, expires) =
-            (GroupId(reader.array("id")?), reader.field("number")?, reader.field("expires")?);
-        if expires > LATEST_EXPIRY {
-            return Err(reader.expected("a time before the year 10000"));
-        }
-        let mut entries = Vec::new();
-        while reader.next_is("revoked") {
-            let entry = reader.array("revoked")?;
-            if entries.last().is_some_and(|last| *last >= entry) {
-                return Err(reader.expected("entries in ascending order"));
-            }
-            if entries.len() == Self::MAX_ENTRIES {
-                return Err(Error::ListFull);
-            }
-            entries.push(entry);
-        }
-        let signature = Signature::from_bytes(&reader.array("signature")?);
-        reader.finish().map(|()| Self { group, number, expires, entries, signature })
+        let list = Self::read(&mut reader)?;
+        reader.finish().map(|()| list)
     }
 
     /// The text to hand to members.
     pub fn to_text(&self) -> String {
-        let head =
-            Writer::new(&LIST).bytes("id", &self.group.0).field("number", self.number).field("expires", self.expires);
-        let body = self.entries.iter().fold(head, |writer, entry| writer.bytes("revoked", entry));
-        std::mem::take(&mut body.bytes("signature", &self.signature.to_bytes()).finish())
+        std::mem::take(&mut self.write(Writer::new(&LIST, 1, self.count())).finish())
     }
 
     /// Checks that the authority of `group` signed this list for it. That says nothing about its age.
@@ -100,16 +83,60 @@ impl RevocationList {
         self.entries.binary_search(&entry(self.group, &pseudonym.padded())).is_ok()
     }
 
+    pub(crate) fn read(reader: &mut Reader<'_>) -> Result<Self> {
+        let (group, number, expires) =
+            (GroupId(reader.array("id")?), reader.field("number")?, reader.field("expires")?);
+        if expires > LATEST_EXPIRY {
+            return Err(reader.expected("a time before the year 10000"));
+        }
+        let mut entries = Vec::new();
+        while reader.next_is("revoked") {
+            let entry = reader.array("revoked")?;
+            if entries.last().is_some_and(|last| *last >= entry) {
+                return Err(reader.expected("entries in ascending order"));
+            }
+            if entries.len() == Self::MAX_ENTRIES {
+                return Err(Error::ListFull);
+            }
+            entries.push(entry);
+        }
+        let signature = Signature::from_bytes(&reader.array("signature")?);
+        Ok(Self { group, number, expires, entries, signature })
+    }
+
+    pub(crate) fn write(&self, writer: Writer) -> Writer {
+        let mut writer = writer.bytes("id", &self.group.0).field("number", self.number).field("expires", self.expires);
+        for entry in &self.entries {
+            writer = writer.bytes("revoked", entry);
+        }
+        writer.bytes("signature", &self.signature.to_bytes())
+    }
+
+    /// Checks that two verified lists of `group` are of one history: the later has all entries of the earlier, and one
+    /// number is one list.
+    pub(crate) fn check_consistent(&self, other: &Self, group: &Group) -> Result<()> {
+        let (earlier, later) = if self.number < other.number { (self, other) } else { (other, self) };
+        let group = group.name().to_owned();
+        if self.number == other.number && self != other {
+            return Err(Error::ConflictingLists(group, self.number));
+        }
+        match earlier.entries.iter().filter(|entry| later.entries.binary_search(entry).is_err()).count() {
+            0 => Ok(()),
+            dropped => Err(Error::DroppedEntries { group, earlier: earlier.number, later: later.number, dropped }),
+        }
+    }
+
     pub(crate) fn sign(
         group: &Group,
         key: &SigningKey,
-        previous: Option<&Self>,
+        previous: &[&Self],
         pseudonyms: &[Pseudonym],
         expires: SystemTime,
     ) -> Result<Self> {
-        previous.map(|previous| previous.verify(group)).transpose()?;
-        let number = previous.map_or(0, Self::number).checked_add(1).ok_or(Error::ListFull)?;
-        let mut entries = previous.map_or_else(Vec::new, |previous| previous.entries.clone());
+        previous.iter().try_for_each(|list| list.verify(group))?;
+        let last = previous.iter().map(|list| list.number).max().unwrap_or(0);
+        let number = last.checked_add(1).ok_or(Error::ListFull)?;
+        let mut entries: Vec<_> = previous.iter().flat_map(|list| &list.entries).copied().collect();
         entries.extend(pseudonyms.iter().map(|pseudonym| entry(group.id(), &pseudonym.padded())));
         entries.sort_unstable();
         entries.dedup();

@@ -2,10 +2,10 @@
 
 use subtle::{Choice, ConstantTimeEq};
 
-use crate::group::Padded;
+use crate::group::GroupId;
 use crate::hash::random;
-use crate::revocation::entry;
-use crate::{GroupId, RevocationList};
+use crate::pseudonym::Padded;
+use crate::revocation::{RevocationList, entry};
 
 /// The entries of all of a member's lists. A look-up reads one whole bucket, chosen by a secret key, so that its time
 /// shows neither the answer nor which groups have lists, nor how long these are.

@@ -4,9 +4,12 @@ use subtle::{Choice, ConstantTimeEq};
 use veriset_bignum::{Int, Power, Residue};
 use zeroize::Zeroizing;
 
-use crate::group::{Padded, Ring};
+use crate::codec::Seed;
+use crate::credential::Credential;
+use crate::group::{GroupId, Ring};
 use crate::hash::{Label, hash, random};
-use crate::{Credential, GroupId, Seed, Suite};
+use crate::pseudonym::Padded;
+use crate::suite::Suite;
 
 pub(crate) struct Slot {
     pub(crate) ring: Ring,

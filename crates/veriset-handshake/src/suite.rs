@@ -1,9 +1,6 @@
 //! The security levels.
 
 use std::fmt;
-use std::str::FromStr;
-
-use crate::{Error, Member, wire};
 
 /// A security level κ, with its size of modulus. Both sides of a handshake, and all their groups, use the same one.
 ///
@@ -35,12 +32,7 @@ impl Suite {
         self.modulus_bits.into()
     }
 
-    /// The length of the longest message of a handshake. A transport should refuse to buffer more.
-    pub fn max_message_len(self) -> usize {
-        wire::second_len(self, Member::MAX_SLOTS)
-    }
-
-    /// ν: how many field elements a padded residue takes.
+    /// ν: how many field elements a padded residue takes. It is public for the benchmarks.
     #[doc(hidden)]
     pub fn folds(self) -> usize {
         self.modulus_bits().div_ceil(self.level.into()) + 1
@@ -64,14 +56,5 @@ impl Default for Suite {
 impl fmt::Display for Suite {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.level.fmt(f)
-    }
-}
-
-impl FromStr for Suite {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self, Error> {
-        let offered = [Self::LEVEL_112, Self::LEVEL_128, Self::LEVEL_192];
-        offered.into_iter().find(|suite| suite.to_string() == name).ok_or(Error::UnknownSuite)
     }
 }

@@ -1,4 +1,5 @@
-//! The stored formats: a line with the kind and the version, then lines of `name: value` in a fixed order.
+//! Reading and writing text. A stored file is a line with its kind and version, then `name: value` lines in a fixed
+//! order.
 
 use std::fmt::{Display, Write};
 use std::str::FromStr;
@@ -6,21 +7,43 @@ use std::str::FromStr;
 use base64ct::{Base64, Encoding};
 use zeroize::Zeroizing;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
+use crate::pseudonym::Pseudonym;
+use crate::suite::Suite;
+
+impl FromStr for Pseudonym {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Self::new(text).ok_or(Error::InvalidName("pseudonym"))
+    }
+}
+
+impl FromStr for Suite {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let offered = [Self::LEVEL_112, Self::LEVEL_128, Self::LEVEL_192];
+        offered.into_iter().find(|suite| suite.to_string() == name).ok_or(Error::UnknownSuite)
+    }
+}
 
 pub(crate) struct Kind {
     pub(crate) tag: &'static str,
     /// What errors call it.
     pub(crate) noun: &'static str,
+    /// The highest version that can be read.
+    pub(crate) newest: u32,
 }
 
 pub(crate) struct Writer(Zeroizing<String>);
 
 impl Writer {
-    pub(crate) fn new(kind: &Kind) -> Self {
-        // Room for the longest secret text, so that growing leaves no copy of it behind.
-        let mut text = Zeroizing::new(String::with_capacity(4096));
-        text.extend([kind.tag, " 1\n"]);
+    /// `entries` is the length of the revocation list that the text will hold, if any.
+    pub(crate) fn new(kind: &Kind, version: u32, entries: usize) -> Self {
+        // Room for the whole text, so that growing leaves no copy of a secret behind.
+        let mut text = Zeroizing::new(String::with_capacity(4096 + 64 * entries));
+        writeln!(text, "{} {version}", kind.tag).expect("a string takes any text");
         Self(text)
     }
 
@@ -42,18 +65,18 @@ pub(crate) struct Reader<'a> {
     noun: &'static str,
     rest: &'a str,
     line: usize,
+    pub(crate) version: u32,
 }
 
 impl<'a> Reader<'a> {
     pub(crate) fn new(kind: &Kind, text: &'a str) -> Result<Self> {
-        let mut reader = Self { noun: kind.noun, rest: text, line: 0 };
+        let mut reader = Self { noun: kind.noun, rest: text, line: 0, version: 1 };
         let version = reader.next_line().and_then(|line| line.strip_prefix(kind.tag)?.strip_prefix(' '));
-        match version.ok_or(Error::WrongKind(kind.noun))? {
-            "1" => Ok(reader),
-            other => match other.parse() {
-                Ok(version @ 2..) => Err(Error::NewerFormat(kind.noun, version)),
-                _ => Err(reader.expected("the version 1")),
-            },
+        let version = version.ok_or(Error::WrongKind(kind.noun))?;
+        match version.parse::<u32>() {
+            Ok(number) if number > kind.newest => Err(Error::NewerFormat(kind.noun, number)),
+            Ok(number @ 1..) if number.to_string() == version => Ok(Self { version: number, ..reader }),
+            _ => Err(reader.expected("a version")),
         }
     }
 

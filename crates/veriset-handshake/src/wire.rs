@@ -14,12 +14,16 @@
 //! Only the header, the count and the length are checked here. Damage to anything else ends as "no shared group".
 
 use crate::channel::NOISE_LEN;
+use crate::error::PeerError;
 use crate::exchange::Share;
-use crate::group::Padded;
-use crate::{Member, PeerError, Pseudonym, Suite};
+use crate::limits::MAX_SLOTS;
+use crate::pseudonym::{Padded, Pseudonym};
+use crate::suite::Suite;
 
 const VERSION: u8 = 1;
 const HEADER_LEN: usize = 3;
+/// The header and the slot count, with which the first two messages start.
+pub(crate) const FRAMING_LEN: usize = HEADER_LEN + 4;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Step {
@@ -47,8 +51,11 @@ pub(crate) fn start_offer(slots: usize, pseudonym: &Pseudonym, share: &Share) ->
     [&(slots as u32).to_be_bytes()[..], &pseudonym.padded(), share].concat()
 }
 
-pub(crate) fn second_len(suite: Suite, slots: usize) -> usize {
-    HEADER_LEN + 4 + Pseudonym::MAX_LEN + size_of::<Share>() + (suite.folds() + 1) * slots * suite.element_len()
+impl Suite {
+    /// The length of the longest message of a handshake. A transport should refuse to buffer more.
+    pub fn max_message_len(self) -> usize {
+        FRAMING_LEN + Pseudonym::MAX_LEN + size_of::<Share>() + (self.folds() + 1) * MAX_SLOTS * self.element_len()
+    }
 }
 
 pub(crate) fn first(message: &[u8], suite: Suite) -> Result<Offer<'_>, PeerError> {
@@ -86,7 +93,7 @@ fn body(message: &[u8], step: Step, suite: Suite) -> Result<&[u8], PeerError> {
 fn offer(body: &[u8], suite: Suite) -> Result<(Offer<'_>, &[u8]), PeerError> {
     let (count, rest) = body.split_first_chunk().ok_or(PeerError::Length)?;
     let slots = u32::from_be_bytes(*count) as usize;
-    if !(1..=Member::MAX_SLOTS).contains(&slots) {
+    if !(1..=MAX_SLOTS).contains(&slots) {
         return Err(PeerError::Slots(slots as u32));
     }
     let (pseudonym, rest) = rest.split_first_chunk().ok_or(PeerError::Length)?;

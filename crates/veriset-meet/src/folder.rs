@@ -5,9 +5,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use crate::load::{SECRET_LIMIT, create_private_folder, in_file};
-use crate::{Authority, Credential, Group, Pseudonym, RevocationList, Suite, read_list, write_credential, write_list};
-use veriset_base::{Error, Result, files};
+use veriset_base::durable::{self, Access};
+use veriset_base::{Error, Piece, Result, Setting, advice, files};
+use veriset_handshake::{Authority, Credential, Group, Pseudonym, RevocationList, Suite};
+
+use crate::error::MeetError;
+use crate::stored::{SECRET_LIMIT, check_name, in_file, read_list, write_credential, write_list};
 
 const KEY: &str = "key";
 const LIST: &str = "revoked";
@@ -15,15 +18,17 @@ const INVITED: &str = "invited";
 
 /// The folder of `veriset group`: a group's secret keys, its newest revocation list, and whom it has invited.
 ///
-/// Several processes may use one folder at once. A call that fails changes nothing.
+/// Only its owner can read its files. Several processes may use one folder at once.
 #[derive(Debug)]
 pub struct GroupFolder {
     path: PathBuf,
     authority: Authority,
 }
 
-/// A failure to hand out a revocation list.
+/// A failure to hand out a revocation list, for [`GroupFolder::revoke_with`].
+#[derive(Debug)]
 pub struct Undelivered {
+    /// What went wrong.
     pub error: Error,
     /// Whether someone may have the list all the same.
     pub escaped: bool,
@@ -37,22 +42,41 @@ impl GroupFolder {
         name: &str,
         progress: &(dyn Fn(u64) -> bool + Sync),
     ) -> Result<Self> {
-        let path = path.as_ref();
-        match fs::read_dir(path).map(|mut entries| entries.next()) {
-            Ok(Some(_)) => Err(Error::input("already exists, and is not empty").about(path.display())),
-            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(Error::file(path, error)),
-            _ => Self::adopt(path, Authority::generate(suite, name, progress)?),
+        check_vacant(path.as_ref())?;
+        Self::adopt(path.as_ref(), Authority::generate(suite, name, progress)?)
+    }
+
+    /// The name for a group that is given none: that of its folder.
+    pub fn default_name(path: &Path) -> Result<String> {
+        check_name(path)?;
+        let name = std::path::absolute(path).ok().and_then(|path| Some(path.file_name()?.to_str()?.to_owned()));
+        name.ok_or_else(|| Error::input("the group needs a name").with_advice(advice!["give ", Setting::any("name")]))
+    }
+
+    /// Stores an authority that has never signed a list in `path`, which must be missing or empty.
+    pub fn adopt(path: &Path, authority: Authority) -> Result<Self> {
+        check_vacant(path)?;
+        // An empty list is there from the start, so that a lost one is noticed and does not readmit everybody.
+        let (list, existed) = (authority.revoke(None, &[], SystemTime::UNIX_EPOCH)?, path.exists());
+        durable::create_folder(path, Access::Owner).map_err(|error| Error::file(path, error))?;
+        let (key, folder) = (path.join(KEY), Self { path: path.to_owned(), authority });
+        let stored = files::create_secret(&key, folder.authority.to_text().as_bytes())
+            .and_then(|()| folder.store(&list).inspect_err(|_| drop(fs::remove_file(&key))));
+        if stored.is_err() && !existed {
+            // The first failure is the one to report.
+            let _ = fs::remove_dir(path);
         }
+        stored.map(|()| folder)
     }
 
     /// Opens a folder that [`Self::create`] made. Fails if its key is missing, damaged or of a newer format.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        let key = path.join(KEY);
+        let (path, key) = (path.as_ref(), path.as_ref().join(KEY));
+        check_name(path)?;
+        durable::sweep(path);
         if !key.exists() {
-            return Err(Error::input("not a group's folder")
-                .about(path.display())
-                .with_hint("`veriset group new` makes one"));
+            let error = Error::input("not a group's folder").about(path.display());
+            return Err(error.with_advice(advice![Piece::Operation("group new"), " makes one"]));
         }
         let authority = Authority::from_text(&files::read_text(&key, SECRET_LIMIT)?).map_err(in_file(&key))?;
         Ok(Self { path: path.to_owned(), authority })
@@ -63,14 +87,43 @@ impl GroupFolder {
         self.authority.group()
     }
 
-    /// The credential of `pseudonym`, which is the same each time. Fails if the pseudonym is revoked.
+    /// The credential of `pseudonym`, carrying the current list if anyone is revoked. Its secret is the same each time.
+    ///
+    /// Fails with [`MeetError::Revoked`] if the pseudonym is revoked.
     pub fn invite(&self, pseudonym: &Pseudonym) -> Result<Credential> {
-        self.invite_and(pseudonym, |_| Ok(()))
+        self.invite_with(pseudonym, |_| Ok(()))
     }
 
     /// [`Self::invite`] and [`write_credential`] as one step: if the file cannot be made, nobody was invited.
     pub fn invite_to_file(&self, pseudonym: &Pseudonym, path: impl AsRef<Path>) -> Result<Credential> {
-        self.invite_and(pseudonym, |credential| write_credential(path, credential))
+        self.invite_with(pseudonym, |credential| write_credential(path, credential))
+    }
+
+    /// [`Self::invite`] and `deliver` as one step: if that fails, nobody was invited.
+    pub fn invite_with(
+        &self,
+        pseudonym: &Pseudonym,
+        deliver: impl FnOnce(&Credential) -> Result<()>,
+    ) -> Result<Credential> {
+        let _lock = self.lock()?;
+        let list = self.list()?;
+        if list.contains(pseudonym) {
+            return Err(MeetError::Revoked { pseudonym: pseudonym.clone() }.into());
+        }
+        let mut credential = self.authority.invite(pseudonym)?;
+        if list.count() > 0 {
+            credential = credential.with_list(list)?;
+        }
+        let (invited, marker) = (self.path.join(INVITED), self.marker(pseudonym));
+        let marked =
+            durable::create_folder(&invited, Access::Owner).and_then(|()| durable::create(&marker, &[], Access::Owner));
+        let is_new = marked.map_err(|error| Error::file(&marker, error))?;
+        let delivered = deliver(&credential);
+        if delivered.is_err() && is_new {
+            // The folder goes too if this was its only entry.
+            let _ = fs::remove_file(&marker).and_then(|()| fs::remove_dir(invited));
+        }
+        delivered.map(|()| credential)
     }
 
     /// Whether this folder has issued a credential to `pseudonym`.
@@ -82,12 +135,10 @@ impl GroupFolder {
     ///
     /// Fails if the folder's own list is missing or not this group's, or if the list would be too long.
     pub fn revoke(&self, pseudonyms: &[Pseudonym], valid_for: Duration) -> Result<RevocationList> {
-        self.revoke_and(pseudonyms, valid_for, |_| Ok(()))
+        self.revoke_with(pseudonyms, valid_for, None, |_| Ok(()))
     }
 
-    /// [`Self::revoke`] and [`write_list`] as one step: if the file cannot be written, nobody was revoked.
-    ///
-    /// If the failure came so late that someone may have read the list, its number is not used again.
+    /// [`Self::revoke_with`] and [`write_list`]. A list of this group that the file already holds is the `known` one.
     pub fn revoke_to_file(
         &self,
         pseudonyms: &[Pseudonym],
@@ -95,89 +146,54 @@ impl GroupFolder {
         path: impl AsRef<Path>,
     ) -> Result<RevocationList> {
         let path = path.as_ref();
-        self.revoke_and(pseudonyms, valid_for, |list| {
+        // A device or a pipe cannot be read back.
+        let held = || if path.is_file() { read_list(path).ok() } else { None };
+        let known = held().filter(|list| list.verify(self.group()).is_ok());
+        self.revoke_with(pseudonyms, valid_for, known.as_ref(), |list| {
             write_list(path, list).map_err(|error| {
-                // A device or a pipe cannot be read back.
-                let escaped = match path.is_file() {
-                    true => read_list(path).is_ok_and(|found| found == *list),
-                    false => path.exists() && !path.is_dir(),
-                };
-                Undelivered { error, escaped }
+                let is_stream = path.exists() && !path.is_file() && !path.is_dir();
+                Undelivered { error, escaped: is_stream || held().as_ref() == Some(list) }
             })
         })
     }
 
-    /// Stores an authority that has never signed a list.
-    #[doc(hidden)]
-    pub fn adopt(path: &Path, authority: Authority) -> Result<Self> {
-        // An empty list is there from the start, so that a lost one is noticed and does not readmit everybody.
-        let (list, existed) = (authority.revoke(None, &[], SystemTime::UNIX_EPOCH)?, path.exists());
-        create_private_folder(path).map_err(|error| Error::file(path, error))?;
-        let stored = files::create_secret(&path.join(KEY), authority.to_text().as_bytes()).and_then(|()| {
-            let written = files::write(&path.join(LIST), list.to_text().as_bytes());
-            written.inspect_err(|_| drop(fs::remove_file(path.join(KEY))))
-        });
-        if stored.is_err() && !existed {
-            // The first failure is the one to report.
-            let _ = fs::remove_dir(path);
-        }
-        stored.map(|()| Self { path: path.to_owned(), authority })
-    }
-
-    /// Changes nothing if `deliver` fails.
-    pub fn invite_and(
-        &self,
-        pseudonym: &Pseudonym,
-        deliver: impl FnOnce(&Credential) -> Result<()>,
-    ) -> Result<Credential> {
-        let _lock = self.lock()?;
-        if self.list()?.contains(pseudonym) {
-            let error = Error::input(format!("the pseudonym {:?} is revoked in this group", pseudonym.as_str()));
-            return Err(error.with_hint("revocation is for ever; invite the member under a new pseudonym"));
-        }
-        let (credential, marker) = (self.authority.invite(pseudonym)?, self.marker(pseudonym));
-        let known = marker.exists();
-        let marked = create_private_folder(&self.path.join(INVITED)).and_then(|()| File::create(&marker));
-        marked.map_err(|error| Error::file(&marker, error))?;
-        deliver(&credential).inspect_err(|_| {
-            if !known {
-                // The folder goes too if this was its only entry.
-                let _ = fs::remove_file(&marker).and_then(|()| fs::remove_dir(self.path.join(INVITED)));
-            }
-        })?;
-        Ok(credential)
-    }
-
-    /// Revokes nobody if `deliver` fails.
-    pub fn revoke_and(
+    /// [`Self::revoke`] and `deliver` as one step: if that fails, nobody was revoked, unless the list may have escaped.
+    ///
+    /// The new list also follows `known`, and has its entries. That lets a folder that was restored from an old backup
+    /// catch up with the list that its members hold.
+    pub fn revoke_with(
         &self,
         pseudonyms: &[Pseudonym],
         valid_for: Duration,
+        known: Option<&RevocationList>,
         deliver: impl FnOnce(&RevocationList) -> Result<(), Undelivered>,
     ) -> Result<RevocationList> {
         let expires = SystemTime::now().checked_add(valid_for).ok_or_else(|| Error::input("the period is too long"))?;
         let _lock = self.lock()?;
-        let previous = self.list()?;
-        let list = self.authority.revoke(Some(&previous), pseudonyms, expires)?;
+        let own = self.list()?;
+        let previous: Vec<_> = known.into_iter().chain([&own]).collect();
+        let list = self.authority.revoke_after(&previous, pseudonyms, expires)?;
         // Stored before it is handed out, so that a crash cannot lead to two lists with one number.
-        let store = |list: &RevocationList| files::write(&self.path.join(LIST), list.to_text().as_bytes());
-        store(&list)?;
+        self.store(&list)?;
         let Err(Undelivered { error, escaped }) = deliver(&list) else { return Ok(list) };
-        // Members refuse a second list under a number that they have seen, so the old entries go past that number.
-        let renew = |list: &RevocationList| Ok(self.authority.revoke(Some(list), &[], list.expires())?);
-        let restored = if escaped { renew(&previous).and_then(|list| renew(&list)) } else { Ok(previous) };
-        match restored.and_then(|list| store(&list)) {
-            Ok(()) => Err(error),
-            Err(_) => {
-                Err(error.with_hint("the change could not be undone; `veriset group renew` writes the list again"))
-            }
+        // A member who has seen the list would refuse every later one that lacks its entries.
+        if escaped || self.store(&own).is_err() {
+            let renew = Piece::Operation("group renew");
+            return Err(error.with_advice(advice!["the change stands; ", renew, " writes the list again"]));
         }
+        Err(error)
     }
 
     fn list(&self) -> Result<RevocationList> {
         let path = self.path.join(LIST);
-        let list = read_list(&path).map_err(|error| error.with_hint("the group's newest list belongs there"))?;
-        list.verify(self.group()).map_err(in_file(&path)).map(|()| list)
+        let verified =
+            read_list(&path).and_then(|list| list.verify(self.group()).map_err(in_file(&path)).map(|()| list));
+        verified.map_err(|error| error.with_hint("this file is damaged or lost; copy the group's newest list there"))
+    }
+
+    fn store(&self, list: &RevocationList) -> Result<()> {
+        let path = self.path.join(LIST);
+        durable::replace(&path, list.to_text().as_bytes(), Access::Owner).map_err(|error| Error::file(&path, error))
     }
 
     fn lock(&self) -> Result<File> {
@@ -188,5 +204,17 @@ impl GroupFolder {
     fn marker(&self, pseudonym: &Pseudonym) -> PathBuf {
         let named = [self.group().id().as_bytes(), pseudonym.as_str().as_bytes()].concat();
         self.path.join(INVITED).join(hex::encode(blake3::derive_key("veriset handshake 1 invited", &named)))
+    }
+}
+
+/// Fails unless `path` is missing, or is a folder with nothing in it but what a killed process left.
+fn check_vacant(path: &Path) -> Result<()> {
+    check_name(path)?;
+    durable::sweep(path);
+    let is_partial = |entry: fs::DirEntry| entry.file_name().to_string_lossy().starts_with(durable::PARTIAL);
+    match fs::read_dir(path).map(|entries| entries.flatten().all(is_partial)) {
+        Ok(false) => Err(Error::input("already exists, and is not empty").about(path.display())),
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(Error::file(path, error)),
+        _ => Ok(()),
     }
 }

@@ -2,12 +2,15 @@
 
 use std::fmt;
 use std::io::{self, Read, Write};
+use std::net::{Shutdown, TcpStream};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use crate::meeting::{Hangup, Link, spawn};
-use crate::{Confirmed, HandshakeError, Peer, PeerError, Receiver, Sender};
 use veriset_base::{Error, Result};
+use veriset_handshake::{Confirmed, Error as HandshakeError, Peer, PeerError, Receiver, Sender};
+
+use crate::error::MeetError;
+use crate::link::{Link, spawn};
 
 /// Four full records.
 const CHUNK: usize = 4 * 65_519;
@@ -22,8 +25,11 @@ pub struct Session {
     pub incoming: Incoming,
     /// The data for the peer.
     pub outgoing: Outgoing,
-    _hangup: Hangup,
+    pub(crate) _hangup: Hangup,
 }
+
+/// Shuts a socket down when dropped, which also frees any thread that waits on it.
+pub(crate) struct Hangup(pub(crate) Option<TcpStream>);
 
 /// The data from the peer. It ends only when the peer says so: a cut connection is an error.
 ///
@@ -72,6 +78,9 @@ impl Session {
     /// Copies `input` to the peer and the peer's data to `output`, both at once. Success means that both directions
     /// were complete, and that the peer has acknowledged ours. It fails if nothing moves for `idle`.
     ///
+    /// Any member of a shared group can be the peer. If `input` is meant for one of them, meet with
+    /// [`Member::only_with`](veriset_handshake::Member::only_with).
+    ///
     /// After a failure, a thread keeps `input` until its read returns.
     pub fn pipe(
         self,
@@ -97,18 +106,17 @@ impl Session {
             report_too(incoming.copy_to(output, &report_too).map_or_else(Event::Failed, |()| Event::Acknowledged))
         })?;
 
+        let limit = idle.unwrap_or(Duration::MAX);
         let (mut answered, mut acknowledged) = (false, false);
         while !(answered && acknowledged) {
-            match events.recv_timeout(idle.unwrap_or(Duration::MAX)) {
+            match events.recv_timeout(limit) {
                 Ok(Event::Moved) => {}
                 // If the sending thread has failed, its own report follows.
                 Ok(Event::Received) => _ = all_received.send(()),
                 Ok(Event::Answered) => answered = true,
                 Ok(Event::Acknowledged) => acknowledged = true,
                 Ok(Event::Failed(error)) => return Err(error),
-                Err(RecvTimeoutError::Timeout) => {
-                    return Err(Error::unavailable("timed out: no data moved in either direction"));
-                }
+                Err(RecvTimeoutError::Timeout) => return Err(MeetError::Idle { limit }.into()),
                 Err(RecvTimeoutError::Disconnected) => return Err(Error::unavailable("a thread of the pipe stopped")),
             }
         }
@@ -125,8 +133,7 @@ impl Incoming {
         Ok(Some(self.take_up_to(usize::MAX)?).filter(|piece| !piece.is_empty()))
     }
 
-    /// [`Session::close`], for bindings that keep the two directions apart.
-    #[doc(hidden)]
+    /// [`Session::close`], for a caller that has taken the two directions out of the session.
     pub fn close_with(&mut self, outgoing: &mut Outgoing) -> Result<()> {
         outgoing.end()?;
         if self.receive()?.is_some() {
@@ -183,7 +190,11 @@ impl Outgoing {
 
     /// Tells the peer that our data is complete. Doing so again does nothing.
     pub fn end(&mut self) -> Result<()> {
-        if std::mem::replace(&mut self.ended, true) { Ok(()) } else { self.put(Sender::end) }
+        if self.ended {
+            return Ok(());
+        }
+        self.ended = true;
+        self.put(Sender::end)
     }
 
     fn acknowledge(&mut self) -> Result<()> {
@@ -223,6 +234,15 @@ impl Write for Outgoing {
     }
 }
 
+impl Drop for Hangup {
+    fn drop(&mut self) {
+        if let Some(socket) = &self.0 {
+            // It fails only if the connection is already gone.
+            let _ = socket.shutdown(Shutdown::Both);
+        }
+    }
+}
+
 impl fmt::Debug for Session {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Session").field("peer", &self.peer).finish_non_exhaustive()
@@ -251,5 +271,5 @@ fn read_some(stream: &mut impl Read, buffer: &mut [u8]) -> io::Result<usize> {
 }
 
 fn cut(error: io::Error) -> Error {
-    Error::unavailable(format!("{}: {error}", PeerError::Truncated))
+    Error::from(HandshakeError::from(PeerError::Truncated)).about(error)
 }

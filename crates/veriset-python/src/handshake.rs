@@ -7,8 +7,10 @@ use std::time::Duration;
 
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use veriset::Result;
-use veriset::handshake::{self, GroupFolder, Incoming, Outgoing, Peer, Pseudonym, Suite};
+use veriset::handshake::{
+    self, GroupFolder, Incoming, MemberOptions, Membership, Outgoing, Peer, Pseudonym, Socket, Suite,
+};
+use veriset::{Error, Result};
 
 use crate::data::Bytes;
 use crate::exception;
@@ -18,7 +20,11 @@ use crate::job::{self, lock};
 struct Group(Arc<GroupFolder>);
 
 #[pyclass(frozen, module = "veriset._native")]
-struct Member(handshake::Member);
+struct Member {
+    membership: Arc<Membership>,
+    /// For its pseudonym and its groups, which never change.
+    opened: handshake::Member,
+}
 
 #[pyclass(frozen, module = "veriset._native")]
 struct Session {
@@ -27,8 +33,9 @@ struct Session {
     outgoing: Mutex<Outgoing>,
 }
 
-/// A Python object with `read(most)` and `write(data)`.
-struct Link(Py<PyAny>);
+/// A Python object with `read(most)`, `write(data)` and `hang_up()`.
+#[derive(Clone)]
+struct Link(Arc<Py<PyAny>>);
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Group>()?;
@@ -44,8 +51,9 @@ impl Group {
     }
 
     #[staticmethod]
-    fn create(py: Python<'_>, folder: PathBuf, name: String, suite: String) -> PyResult<Self> {
+    fn create(py: Python<'_>, folder: PathBuf, name: Option<String>, suite: String) -> PyResult<Self> {
         job::run(py, move |control| {
+            let name = name.map_or_else(|| GroupFolder::default_name(&folder), Ok)?;
             let group = GroupFolder::create(&folder, suite.parse::<Suite>()?, &name, &|_| control.check().is_ok())?;
             Ok(Self(Arc::new(group)))
         })
@@ -56,15 +64,18 @@ impl Group {
         describe(self.0.group())
     }
 
-    fn invite(&self, py: Python<'_>, pseudonym: String, path: PathBuf) -> PyResult<()> {
+    fn invite(&self, py: Python<'_>, pseudonym: Option<String>, path: PathBuf) -> PyResult<String> {
         let group = self.0.clone();
-        job::run(py, move |_| group.invite_to_file(&pseudonym.parse::<Pseudonym>()?, path).map(drop))
+        job::run(py, move |_| {
+            let pseudonym = parsed(pseudonym)?.pop().unwrap_or_else(Pseudonym::random);
+            group.invite_to_file(&pseudonym, path).map(|_| pseudonym.to_string())
+        })
     }
 
     fn revoke(&self, py: Python<'_>, pseudonyms: Vec<String>, path: PathBuf, valid_for: Duration) -> PyResult<()> {
         let group = self.0.clone();
         job::run(py, move |control| {
-            let pseudonyms = pseudonyms.iter().map(|text| Ok(text.parse()?)).collect::<Result<Vec<Pseudonym>>>()?;
+            let pseudonyms = parsed(pseudonyms)?;
             for stranger in pseudonyms.iter().filter(|pseudonym| !group.has_invited(pseudonym)) {
                 control.note(&format!("{:?} was never invited from this folder", stranger.as_str()));
             }
@@ -80,27 +91,62 @@ impl Member {
         py: Python<'_>,
         credentials: Vec<PathBuf>,
         lists: Vec<PathBuf>,
+        refuse: Vec<String>,
         slots: usize,
         state: Option<PathBuf>,
     ) -> PyResult<Self> {
-        job::run(py, move |_| handshake::load_member(&credentials, &lists, slots, state.as_deref()).map(Self))
+        job::run(py, move |control| {
+            let mut options = MemberOptions::default();
+            (options.revoked, options.refuse, options.slots, options.state) = (lists, parsed(refuse)?, slots, state);
+            let membership = Membership::open(&credentials, &options)?;
+            membership.notes().iter().for_each(|note| control.note(note));
+            Ok(Self { opened: membership.member()?, membership: Arc::new(membership) })
+        })
     }
 
     fn pseudonym(&self) -> &str {
-        self.0.pseudonym().as_str()
+        self.opened.pseudonym().as_str()
     }
 
     fn groups(&self) -> Vec<(String, String)> {
-        self.0.groups().map(describe).collect()
+        self.opened.groups().map(describe).collect()
     }
 
-    fn meet(&self, py: Python<'_>, link: Py<PyAny>, timeout: Duration) -> PyResult<Option<Session>> {
-        let (member, reader, writer) = (self.0.clone(), Link(link.clone_ref(py)), Link(link));
+    fn meet(
+        &self,
+        py: Python<'_>,
+        link: Py<PyAny>,
+        peer: Option<String>,
+        timeout: Duration,
+    ) -> PyResult<Option<Session>> {
+        let (membership, link) = (self.membership.clone(), Link(link.into()));
         job::run(py, move |_| {
+            let member = current(&membership, parsed(peer)?.first())?;
             member.check_lists()?;
-            let met = handshake::meet_over(member.prepare(), reader, writer, timeout)?;
-            Ok(met.map(|met| Session { peer: met.peer, incoming: met.incoming.into(), outgoing: met.outgoing.into() }))
+            Ok(handshake::meet_over(member.prepare(), link.clone(), link, timeout)?.map(Session::from))
         })
+    }
+
+    /// `accept` gives the link of the next caller, or `None`. The result has the link of the one that matched.
+    fn listen(
+        &self,
+        py: Python<'_>,
+        accept: Py<PyAny>,
+        peer: Option<String>,
+        timeout: Option<Duration>,
+    ) -> PyResult<Option<(Session, Py<PyAny>)>> {
+        let (membership, accept) = (self.membership.clone(), Link(accept.into()));
+        let met = job::run(py, move |control| {
+            let peer = parsed(peer)?;
+            membership.member()?.check_lists()?;
+            let next = || {
+                control.check()?;
+                let caller = accept.call(|accept| accept.call0().map(|link| (!link.is_none()).then(|| link.unbind())));
+                Ok(caller.map_err(Error::unavailable)?.map(|link| Link(link.into())))
+            };
+            handshake::first_match(next, || current(&membership, peer.first()), timeout, |_| {})
+        })?;
+        Ok(met.map(|(session, link)| (session.into(), link.0.clone_ref(py))))
     }
 }
 
@@ -129,6 +175,23 @@ impl Session {
     }
 }
 
+impl From<handshake::Session> for Session {
+    fn from(met: handshake::Session) -> Self {
+        Self { peer: met.peer, incoming: met.incoming.into(), outgoing: met.outgoing.into() }
+    }
+}
+
+impl Socket for Link {
+    fn try_clone(&self) -> io::Result<Self> {
+        Ok(self.clone())
+    }
+
+    fn hang_up(&self) {
+        // It fails only if the connection is already gone.
+        let _ = self.call(|link| link.call_method0("hang_up").map(drop));
+    }
+}
+
 impl Link {
     fn call<T>(&self, call: impl FnOnce(&Bound<'_, PyAny>) -> PyResult<T>) -> io::Result<T> {
         let outcome = Python::try_attach(|py| call(self.0.bind(py)).map_err(|error| error.value(py).to_string()));
@@ -151,6 +214,16 @@ impl Write for Link {
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
+}
+
+fn parsed(names: impl IntoIterator<Item = String>) -> Result<Vec<Pseudonym>> {
+    names.into_iter().map(|name| Ok(name.parse()?)).collect()
+}
+
+/// The member as of now, for meeting `peer` or else anyone.
+fn current(membership: &Membership, peer: Option<&Pseudonym>) -> Result<handshake::Member> {
+    let member = membership.member()?;
+    Ok(peer.map(|peer| member.only_with(peer)).unwrap_or(member))
 }
 
 fn describe(group: &handshake::Group) -> (String, String) {

@@ -1,9 +1,10 @@
 //! Secret handshakes: find the groups that two parties share, reveal no others, then talk.
 //!
 //! An [`Authority`] makes a group and issues [`Credential`]s and [`RevocationList`]s; a [`GroupFolder`] keeps one on
-//! disk. A [`Member`] gathers the credentials of one pseudonym. [`connect`], [`Listener`] and [`meet_over`] run a
-//! handshake as the command `veriset meet` does, and give a [`Session`]. To carry the messages yourself, start from
-//! [`FirstMessage`].
+//! disk. A [`Member`] gathers the credentials of one pseudonym; a [`Membership`] loads one from files, and keeps its
+//! revocation lists from run to run. [`connect`], [`Listener`] and [`meet_over`] run a handshake as the command
+//! `veriset meet` does, and give a [`Session`]. To carry the messages yourself, start from [`FirstMessage`] and
+//! [`Masking`].
 //!
 //! ```
 //! use std::time::Duration;
@@ -13,10 +14,11 @@
 //! let alice = Member::new(&[chess.invite(&"alice".parse()?)?], &[], Member::DEFAULT_SLOTS)?;
 //! let bob = Member::new(&[chess.invite(&"bob".parse()?)?], &[], Member::DEFAULT_SLOTS)?;
 //!
-//! let (listener, timeout) = (Listener::bind("127.0.0.1:0")?, Duration::from_secs(60));
+//! let (mut listener, timeout) = (Listener::bind("127.0.0.1:0")?, Duration::from_secs(60));
 //! let address = listener.address().to_string();
 //! let server = std::thread::spawn(move || {
-//!     let mut session = listener.accept(bob.prepare(), timeout)?.expect("a shared group");
+//!     let bob = bob.only_with(&"alice".parse()?);
+//!     let mut session = listener.wait_for_match(|| Ok(bob.clone()), Some(timeout), |_| {})?.expect("a shared group");
 //!     session.outgoing.send(b"e4")?;
 //!     session.close()
 //! });

@@ -39,8 +39,8 @@ pub(crate) enum Command {
     Invite {
         /// The group's folder
         dir: PathBuf,
-        /// The member's own choice, the same in all their groups: up to 64 bytes. Eavesdroppers see it
-        pseudonym: Pseudonym,
+        /// Up to 64 bytes, the same in all the member's groups. Everyone they meet sees it [default: a random one]
+        pseudonym: Option<Pseudonym>,
         /// The file to create, or - for standard output
         #[arg(short, long, value_name = "CREDENTIAL")]
         output: PathBuf,
@@ -70,10 +70,10 @@ pub(crate) enum Command {
 
 #[derive(clap::Args)]
 pub(crate) struct ListOptions {
-    /// The list to write, for members only, or - for standard output
+    /// The list to write, for members only, or - for standard output. Entries that the file has already are kept
     #[arg(short, long, value_name = "LIST")]
     output: PathBuf,
-    /// How long members will accept the list
+    /// How long members will accept the list as current
     #[arg(long, value_name = "PERIOD", default_value = "30d", value_parser = veriset::period::positive)]
     valid_for: Duration,
 }
@@ -82,7 +82,7 @@ impl Command {
     pub(super) fn run(self, output: &mut Output) -> Result<Exit> {
         match self {
             Self::New { dir, name, suite } => new(&dir, name, suite, output),
-            Self::Invite { dir, pseudonym, output: path } => invite(&dir, &pseudonym, &path, output),
+            Self::Invite { dir, pseudonym, output: path } => invite(&dir, pseudonym, &path, output),
             Self::Revoke { dir, pseudonyms, list } => revoke(&dir, &pseudonyms, &list, output),
             Self::Renew { dir, list } => revoke(&dir, &[], &list, output),
         }
@@ -91,9 +91,7 @@ impl Command {
 }
 
 fn new(dir: &Path, name: Option<String>, suite: Suite, output: &mut Output) -> Result<()> {
-    let from_folder = || Some(std::path::absolute(dir).ok()?.file_name()?.to_str()?.to_owned());
-    let name =
-        name.or_else(from_folder).ok_or_else(|| Error::input("the group needs a name").with_hint("give --name"))?;
+    let name = name.map_or_else(|| GroupFolder::default_name(dir), Ok)?;
     let bar = progress("searching for two safe primes; candidates tested:", None);
     let folder = GroupFolder::create(dir, suite, &name, &|tested| {
         bar.set_position(tested);
@@ -107,11 +105,16 @@ fn new(dir: &Path, name: Option<String>, suite: Suite, output: &mut Output) -> R
     )
 }
 
-fn invite(dir: &Path, pseudonym: &Pseudonym, path: &Path, output: &mut Output) -> Result<()> {
-    let folder = GroupFolder::open(dir)?;
+fn invite(dir: &Path, given: Option<Pseudonym>, path: &Path, output: &mut Output) -> Result<()> {
+    let (folder, is_random) = (GroupFolder::open(dir)?, given.is_none());
+    let pseudonym = &given.unwrap_or_else(Pseudonym::random);
     if path == Path::new("-") {
         let print = |text: &str| print("credential", text, output.json).map_err(|failure| failure.error);
-        return folder.invite_and(pseudonym, |credential| print(&credential.to_text())).map(drop);
+        folder.invite_with(pseudonym, |credential| print(&credential.to_text()))?;
+        if is_random {
+            note(format_args!("invited {pseudonym} to {}", folder.group().name()));
+        }
+        return Ok(());
     }
     folder.invite_to_file(pseudonym, path)?;
     let (name, id) = (folder.group().name(), folder.group().id().to_string());
@@ -123,10 +126,11 @@ fn invite(dir: &Path, pseudonym: &Pseudonym, path: &Path, output: &mut Output) -
 
 fn revoke(dir: &Path, pseudonyms: &[Pseudonym], options: &ListOptions, output: &mut Output) -> Result<()> {
     let (folder, to_stdout) = (GroupFolder::open(dir)?, options.output == Path::new("-"));
-    let list = match to_stdout {
-        true => folder.revoke_and(pseudonyms, options.valid_for, |list| print("list", &list.to_text(), output.json)),
-        false => folder.revoke_to_file(pseudonyms, options.valid_for, &options.output),
-    }?;
+    let list = if to_stdout {
+        folder.revoke_with(pseudonyms, options.valid_for, None, |list| print("list", &list.to_text(), output.json))?
+    } else {
+        folder.revoke_to_file(pseudonyms, options.valid_for, &options.output)?
+    };
     for pseudonym in pseudonyms.iter().filter(|pseudonym| !folder.has_invited(pseudonym)) {
         note(format_args!("warning: this folder never invited {:?}; check the spelling", pseudonym.as_str()));
     }

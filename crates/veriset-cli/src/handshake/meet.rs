@@ -3,12 +3,14 @@
 use std::fs::File;
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use crate::output::{Exit, Output, note};
-use veriset::handshake::{Listener, Member, Peer, Session, connect, load_member, meet_over};
+use veriset::handshake::{
+    DEFAULT_TIMEOUT, Listener, Member, MemberOptions, Membership, Peer, Pseudonym, Session, connect, meet_over,
+};
 use veriset::{Error, Result};
 
 const EXAMPLE: &str = "\
@@ -26,10 +28,10 @@ Example:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLE, group = clap::ArgGroup::new("way").required(true))]
 pub(crate) struct Meet {
-    /// Your credentials, all for one pseudonym
+    /// Your credentials, all for one pseudonym: files, or env:NAME for a variable
     #[arg(required = true, value_name = "CREDENTIAL")]
     credentials: Vec<PathBuf>,
-    /// Wait for one peer on HOST:PORT; port 0 takes a free one
+    /// Wait on HOST:PORT until a caller matches; port 0 takes a free one
     #[arg(long, group = "way", value_name = "ADDR")]
     listen: Option<String>,
     /// Call the peer at HOST:PORT
@@ -38,16 +40,25 @@ pub(crate) struct Meet {
     /// Reach the peer over standard input and output; results go to standard error
     #[arg(long, group = "way")]
     stdio: bool,
-    /// A revocation list of one of your groups; may be repeated
+    /// Match this pseudonym only
+    #[arg(long, value_name = "NAME")]
+    peer: Option<Pseudonym>,
+    /// Let the pipe run with any member of a shared group
+    #[arg(long, conflicts_with = "peer")]
+    any_member: bool,
+    /// Treat this pseudonym as revoked in all your groups, for this run; may be repeated
+    #[arg(long, value_name = "NAME")]
+    refuse: Vec<Pseudonym>,
+    /// A revocation list of one of your groups, which is kept and applies from then on; may be repeated
     #[arg(long, value_name = "LIST")]
     revoked: Vec<PathBuf>,
     /// Look as if you had this many groups, at most 1024
     #[arg(long, value_name = "N", default_value_t = Member::DEFAULT_SLOTS)]
     slots: usize,
-    /// Give up on a peer that takes longer than this over the handshake
-    #[arg(long, value_name = "PERIOD", default_value = "15s", value_parser = veriset::period::timeout)]
-    timeout: Duration,
-    /// After a match, carry data both ways, encrypted, until both sides have ended; results go to standard error
+    /// Give up if there is no match within this time [default: 15s, for a listener from when it turns a peer away]
+    #[arg(long, value_name = "PERIOD", value_parser = veriset::period::timeout)]
+    timeout: Option<Duration>,
+    /// After a match, carry data both ways, encrypted; needs --peer or --any-member; results go to standard error
     #[arg(long)]
     pipe: bool,
     /// With --pipe, send this file instead of standard input
@@ -63,7 +74,6 @@ pub(crate) struct Meet {
 
 impl Meet {
     pub(super) fn run(mut self, output: &mut Output) -> Result<Exit> {
-        let start = Instant::now();
         for file in [&mut self.send, &mut self.receive] {
             file.take_if(|path| path == Path::new("-"));
         }
@@ -73,9 +83,12 @@ impl Meet {
             Some(path) => Box::new(File::open(path).map_err(|error| Error::file(path, error))?),
             None => Box::new(io::stdin()),
         };
-        let member = load_member(&self.credentials, &self.revoked, self.slots, None)?;
+        let mut options = MemberOptions::default();
+        (options.revoked, options.refuse, options.slots) = (self.revoked.clone(), self.refuse.clone(), self.slots);
+        let membership = Membership::open(&self.credentials, &options)?;
+        membership.notes().iter().for_each(note);
 
-        let session = self.meet(&member, start)?;
+        let (member, session) = (membership.member()?, self.meet(&membership)?);
         let (text, object) = describe(session.as_ref().map(|session| &session.peer), &member);
         if self.stdio || self.pipe {
             // With standard error closed there is nowhere left to report to.
@@ -91,13 +104,9 @@ impl Meet {
 
     fn check(&self) -> Result<()> {
         let refuse = |problem: &str, hint: &str| Err(Error::input(problem).with_hint(hint));
-        let count = self.credentials.len();
-        if !(1..=Member::MAX_SLOTS).contains(&self.slots) {
-            return Err(Error::input(format!("--slots must be from 1 to {}", Member::MAX_SLOTS)));
-        }
-        if count > self.slots {
-            let hint = "raise --slots; the peer sees the number, so take a round one, such as 32, 64 or 128";
-            return refuse(&format!("{count} credentials do not fit in --slots {}", self.slots), hint);
+        if self.pipe && self.peer.is_none() && !self.any_member {
+            let hint = "give --peer NAME, or --any-member if every member of your groups may have the data";
+            return refuse("--pipe does not say whom the data is for", hint);
         }
         if self.stdio && self.pipe && (self.send.is_none() || self.receive.is_none()) {
             return refuse(
@@ -126,17 +135,21 @@ impl Meet {
         }
     }
 
-    fn meet(&self, member: &Member, start: Instant) -> Result<Option<Session>> {
+    fn meet(&self, membership: &Membership) -> Result<Option<Session>> {
+        let timeout = self.timeout.unwrap_or(DEFAULT_TIMEOUT);
+        let narrowed = |member: Member| self.peer.as_ref().map(|peer| member.only_with(peer)).unwrap_or(member);
         if let Some(address) = &self.listen {
-            let (first, listener) = (member.prepare(), Listener::bind(address)?);
+            let mut listener = Listener::bind(address)?;
             note(format_args!("listening on {}", listener.address()));
-            listener.accept(first, self.timeout)
+            let turned_away = |failure: Option<&Error>| match failure {
+                Some(error) => note(format_args!("turned a caller away: {error}")),
+                None => note("turned a caller away: it did not match"),
+            };
+            listener.wait_for_match(|| membership.member().map(narrowed), self.timeout, turned_away)
         } else if let Some(address) = &self.connect {
-            connect(member.prepare(), address, self.timeout)
+            connect(narrowed(membership.member()?).prepare(), address, timeout)
         } else {
-            // The peer may have started this process, and could count the credentials by the time taken to load them.
-            std::thread::sleep(Duration::from_millis(50 + self.slots as u64).saturating_sub(start.elapsed()));
-            meet_over(member.prepare(), io::stdin(), io::stdout(), self.timeout)
+            meet_over(narrowed(membership.member_after_pause()?).prepare(), io::stdin(), io::stdout(), timeout)
         }
     }
 

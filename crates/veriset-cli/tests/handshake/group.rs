@@ -27,9 +27,21 @@ fn a_new_group_is_private_and_never_overwritten() {
     assert_eq!(sandbox.read("clubs/chess/key"), key);
     assert_eq!(sandbox.run("group invite clubs/chess alice -o -").exits(0).stdout.as_bytes(), sandbox.read("alice"));
     #[cfg(unix)]
-    for (path, mode) in [("clubs/chess", 0o700), ("clubs/chess/key", 0o600), ("alice", 0o600)] {
+    for (path, mode) in
+        [("clubs/chess", 0o700), ("clubs/chess/key", 0o600), ("clubs/chess/revoked", 0o600), ("alice", 0o600)]
+    {
         assert_eq!(std::os::unix::fs::MetadataExt::mode(&sandbox.path(path).metadata().unwrap()) & 0o777, mode);
     }
+}
+
+#[test]
+fn an_invitation_without_a_pseudonym_draws_one() {
+    let sandbox = clubs();
+    let drawn = sandbox.run("group invite chess -o one --json").exits(0).json().remove(0)["pseudonym"].take();
+    let (drawn, printed) = (drawn.as_str().unwrap(), sandbox.run("group invite chess -o -").exits(0));
+    let other = printed.stderr.split(' ').nth(2).unwrap();
+    assert!(drawn.len() == 32 && drawn != other && printed.stdout.contains(&format!("\npseudonym: {other}\n")));
+    assert_eq!(groups(&sandbox, &format!("alice.chess --peer {drawn}"), "one"), json!(["chess"]));
 }
 
 #[test]
@@ -71,14 +83,17 @@ fn printing_that_fails_invites_and_revokes_nobody() {
 }
 
 #[test]
-fn a_list_that_was_printed_in_part_revokes_nobody_and_keeps_its_number() {
+fn a_list_that_was_printed_in_part_stands() {
     let sandbox = clubs();
     sandbox.run("group revoke chess alice -o list").exits(0);
     // More than a pipe holds.
-    sandbox.shell("veriset group revoke chess bob $(seq 3000) -o - | head -c 200 > part").exits(5);
+    sandbox
+        .shell("veriset group revoke chess bob $(seq 3000) -o - | head -c 200 > part")
+        .exits(5)
+        .says("the change stands");
     assert!(String::from_utf8(sandbox.read("part")).unwrap().contains("\nnumber: 3\n"));
     let next = sandbox.run("group renew chess -o list --json").exits(0).json().remove(0);
-    assert_eq!((next["number"].as_u64(), next["count"].as_u64()), (Some(5), Some(1)));
+    assert_eq!((next["number"].as_u64(), next["count"].as_u64()), (Some(4), Some(3002)));
 }
 
 #[test]

@@ -4,10 +4,12 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod group;
+mod listener;
 mod meet;
 mod peers;
 mod pipe;
-mod seen;
+mod revocation;
+mod secrets;
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};
@@ -16,6 +18,7 @@ use std::process::{Child, ChildStderr, Stdio};
 use std::thread;
 
 use common::{Ran, Sandbox};
+use serde_json::{Value, json};
 use veriset::handshake::{Authority, GroupFolder, Suite};
 
 /// Makes a group's folder on published primes, since finding new ones takes seconds.
@@ -60,6 +63,13 @@ impl<'a> Listening<'a> {
         Self { sandbox, child, stderr, address }
     }
 
+    /// Why it turned the next caller away.
+    fn turned_away(&mut self) -> String {
+        let mut line = String::new();
+        self.stderr.read_line(&mut line).unwrap();
+        line.trim().strip_prefix("veriset: turned a caller away: ").expect(&line).to_owned()
+    }
+
     fn finish(mut self) -> Ran {
         let mut stderr = String::new();
         self.stderr.read_to_string(&mut stderr).unwrap();
@@ -77,12 +87,32 @@ impl Drop for Listening<'_> {
     }
 }
 
-/// The results of a listener and of a caller.
+/// The results of a listener and of a caller that match.
 fn meet(sandbox: &Sandbox, listener: &str, caller: &str) -> [Ran; 2] {
     let listening = Listening::start(sandbox, listener, Stdio::null());
     let caller = sandbox.run(&format!("meet --connect {} {caller}", listening.address));
     assert_ne!(caller.code, 2, "{caller:#?}");
     [listening.finish(), caller]
+}
+
+/// The results of two sides that meet over named pipes. The second has a state folder of its own.
+fn meet_over_pipes(sandbox: &Sandbox, ours: &str, theirs: &str) -> [Ran; 2] {
+    sandbox.shell("rm -f there back; mkfifo there back").exits(0);
+    thread::scope(|scope| {
+        let other = format!("VERISET_STATE_DIR=other veriset meet {theirs} --stdio < there > back");
+        let other = scope.spawn(move || sandbox.shell(&other));
+        [sandbox.shell(&format!("veriset meet {ours} --stdio > there < back")), other.join().unwrap()]
+    })
+}
+
+/// The shared groups, on which both sides must agree.
+fn groups(sandbox: &Sandbox, ours: &str, theirs: &str) -> Value {
+    let results = meet_over_pipes(sandbox, &format!("{ours} --json"), &format!("{theirs} --json"));
+    assert!(results.iter().all(|ran| ran.code < 2), "{results:#?}");
+    let [ours, theirs] = results.each_ref().map(|ran| ran.stderr.lines().last().unwrap().parse::<Value>().unwrap());
+    assert!(["groups", "group_ids", "key_id"].iter().all(|field| ours[field] == theirs[field]), "{results:#?}");
+    assert!(results.iter().all(|ran| ran.code == i32::from(ours["groups"] == json!([]))), "{results:#?}");
+    ours["groups"].clone()
 }
 
 /// What a relay does to the caller's stream.

@@ -1,17 +1,8 @@
 //! Meetings of honest peers, and what is refused before one.
 
-use serde_json::{Value, json};
 use veriset::handshake::write_credential;
 
 use super::*;
-
-fn groups(sandbox: &Sandbox, listener: &str, caller: &str) -> Value {
-    let results = meet(sandbox, &format!("{listener} --json"), &format!("{caller} --json"));
-    let [ours, theirs] = results.each_ref().map(|ran| ran.json().remove(0));
-    assert!(["groups", "group_ids", "key_id"].iter().all(|field| ours[field] == theirs[field]), "{results:#?}");
-    assert!(results.iter().all(|ran| ran.code == i32::from(ours["groups"] == json!([]))), "{results:#?}");
-    ours["groups"].clone()
-}
 
 #[test]
 fn both_sides_print_the_peer_and_the_shared_groups() {
@@ -22,9 +13,10 @@ fn both_sides_print_the_peer_and_the_shared_groups() {
     assert_eq!(alice.stdout.replace("bob", "alice"), bob.stdout);
     assert_ne!(meet(&sandbox, "alice.choir alice.chess", "bob.chess bob.choir")[0].stdout, alice.stdout);
 
-    let [alice, carol] = meet(&sandbox, "alice.chess", "carol.cards --json").map(|ran| ran.exits(1));
-    assert_eq!(alice.stdout, "no shared group\n");
-    assert_eq!(carol.json(), [json!({"peer": null, "groups": [], "group_ids": [], "key_id": null})]);
+    let [alice, carol] = meet_over_pipes(&sandbox, "alice.chess", "carol.cards --json").map(|ran| ran.exits(1));
+    assert_eq!(alice.stderr, "no shared group\n");
+    let nothing = json!({"peer": null, "groups": [], "group_ids": [], "key_id": null});
+    assert_eq!(carol.stderr.parse::<Value>().unwrap(), nothing);
     assert_eq!(groups(&sandbox, "alice.chess", "alice.chess"), json!([]));
 }
 
@@ -40,13 +32,15 @@ fn a_hundred_groups_each_share_exactly_three_then_talk_and_lose_a_revoked_one() 
             files[side] += &format!(" {name}.{i}");
         }
     }
-    sandbox.run(&format!("meet --connect 127.0.0.1:9 {}", files[0])).exits(2).says("--slots");
+    sandbox.run(&format!("meet --connect 127.0.0.1:9 {}", files[0])).exits(2).says("--slots 128");
     let [alice, bob] = files.map(|files| format!("{files} --slots 128"));
     assert_eq!(groups(&sandbox, &alice, &bob), json!(["g97", "g98", "g99"]));
     let bytes = std::env::var("VERISET_TEST_PIPE_BYTES").unwrap_or("3000000".into());
-    let listening = Listening::start(&sandbox, &format!("{alice} --pipe"), Stdio::null());
-    let send =
-        format!("head -c {bytes} /dev/urandom | tee sent | veriset meet {bob} --pipe --connect {}", listening.address);
+    let listening = Listening::start(&sandbox, &format!("{alice} --pipe --any-member"), Stdio::null());
+    let send = format!(
+        "head -c {bytes} /dev/urandom | tee sent | veriset meet {bob} --pipe --any-member --connect {}",
+        listening.address
+    );
     sandbox.shell(&send).exits(0);
     listening.finish().exits(0);
     sandbox.shell(&format!("cmp sent listener.out; test $(wc -c < sent) = {bytes}")).exits(0);
@@ -73,16 +67,16 @@ fn groups_of_one_name_are_told_apart() {
 fn standard_streams_meet_each_other_and_sockets() {
     let sandbox = clubs();
     let script = "mkfifo there back; printf ping > ping
-        veriset meet alice.chess --stdio --json --pipe --send ping --receive /dev/null 2> alice.log > there < back &
-        veriset meet bob.chess --stdio --pipe --send /dev/null --receive got < there > back; wait $!";
+        veriset meet alice.chess --stdio --json --pipe --any-member --send ping --receive /dev/null 2> alice.log > there < back &
+        veriset meet bob.chess --stdio --pipe --any-member --send /dev/null --receive got < there > back; wait $!";
     sandbox.shell(script).exits(0).says("peer: alice");
     assert_eq!(serde_json::from_slice::<Value>(&sandbox.read("alice.log")).unwrap()["groups"], json!(["chess"]));
     assert_eq!(sandbox.read("got"), b"ping");
 
     let listening = Listening::start(&sandbox, "alice.chess", Stdio::null());
-    let script = format!("veriset meet carol.cards --stdio <> /dev/tcp/{} >&0", listening.address.replace(':', "/"));
-    sandbox.shell(&script).exits(1).says("no shared group");
-    listening.finish().exits(1);
+    let script = format!("veriset meet bob.chess --stdio <> /dev/tcp/{} >&0", listening.address.replace(':', "/"));
+    sandbox.shell(&script).exits(0).says("peer: alice");
+    listening.finish().exits(0);
 }
 
 #[test]
@@ -94,8 +88,8 @@ fn bad_input_is_refused_before_any_connection() {
     let text = String::from_utf8(sandbox.read("alice.chess")).unwrap();
     sandbox.write("renamed", text.replace("alice", "admin"));
     sandbox.write("short", &text[..200]);
-    sandbox.write("newer", text.replacen(" 1", " 2", 1));
-    sandbox.write("huge", vec![b'x'; 1 << 20]);
+    sandbox.write("newer", text.replacen(" 1", " 3", 1));
+    File::create(sandbox.path("huge")).unwrap().set_len(6 << 30).unwrap();
     let port = TcpListener::bind("127.0.0.1:0").unwrap();
     let cases = [
         ("alice.chess bob.choir", "bob.choir: this credential is for the pseudonym \"bob\""),
@@ -103,19 +97,22 @@ fn bad_input_is_refused_before_any_connection() {
         ("alice.chess alice.chess", "a second credential"),
         ("renamed", "renamed: damaged credential"),
         ("short", "short: damaged credential: line 5"),
-        ("newer", "format version 2"),
+        ("newer", "format version 3"),
         ("huge", "larger than the limit"),
         ("chess/key", "not a credential"),
+        ("alice.chess --revoked huge", "larger than the limit"),
+        ("alice.chess --pipe", "--peer NAME, or --any-member"),
+        ("alice.chess --peer bob --any-member", "cannot be used with"),
         ("missing", "missing: "),
         ("alice.chess alice.choir --slots 1", "--slots"),
         ("alice.chess --slots 0", "--slots"),
         ("alice.chess --slots 1000000", "--slots"),
         ("alice.chess --revoked choir.list", "another group"),
         ("alice.chess --revoked alice.choir", "not a revocation list"),
-        ("- --pipe", "standard input"),
-        ("alice.chess --pipe --receive alice.choir", "already exists"),
-        ("alice.chess --pipe --receive missing/file", "does not exist"),
-        ("alice.chess --pipe --send chess", "directory"),
+        ("- --pipe --any-member", "standard input"),
+        ("alice.chess --pipe --any-member --receive alice.choir", "already exists"),
+        ("alice.chess --pipe --any-member --receive missing/file", "does not exist"),
+        ("alice.chess --pipe --any-member --send chess", "directory"),
         ("alice.chess --stdio", "cannot be used with"),
     ];
     for (arguments, message) in cases {
@@ -125,7 +122,7 @@ fn bad_input_is_refused_before_any_connection() {
     assert!(port.accept().is_err());
     sandbox.run("meet alice.chess").exits(2);
     sandbox.run("meet alice.chess --connect 7300").exits(2).says("HOST:PORT");
-    sandbox.run("meet alice.chess --stdio --pipe").exits(2).says("--send");
+    sandbox.run("meet alice.chess --stdio --pipe --any-member").exits(2).says("--send");
     sandbox.run(&format!("meet alice.chess --listen {}", port.local_addr().unwrap())).exits(5).says("cannot listen");
 }
 
@@ -138,35 +135,4 @@ fn files_that_went_through_powershell_still_work() {
         sandbox.write(name, text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     }
     assert_eq!(groups(&sandbox, "alice.chess alice.choir --revoked list", "bob.chess bob.choir"), json!(["choir"]));
-}
-
-#[test]
-fn old_expired_forked_and_forged_lists_are_refused() {
-    let sandbox = clubs();
-    sandbox.run("group renew chess -o old").exits(0);
-    sandbox.shell("cp -r chess backup; veriset group renew backup -o fork --valid-for 1d").exits(0);
-    sandbox.run("group revoke chess bob -o new").exits(0);
-    sandbox.run("group renew chess -o expired --valid-for 1ns").exits(0);
-    sandbox.write("forged", String::from_utf8(sandbox.read("old")).unwrap().replace("number: 2", "number: 9"));
-
-    assert_eq!(groups(&sandbox, "alice.chess --revoked old", "bob.chess"), json!(["chess"]));
-    assert_eq!(groups(&sandbox, "bob.chess", "alice.chess --revoked new --revoked old"), json!([]));
-    let with = |list: &str| sandbox.run(&format!("meet alice.chess --stdio --revoked {list}"));
-    with("old").exits(4).says("3 was seen before");
-    with("expired").exits(4).says("has expired");
-    with("fork").exits(3).says("two different");
-    with("forged").exits(3).says("forged: the revocation list of the group \"chess\" has a bad signature");
-    with("new").exits(5).says("closed the connection");
-    sandbox.shell("for file in state/revocation/*; do echo junk > $file; done").exits(0);
-    with("new").exits(2).says("damaged");
-}
-
-#[test]
-fn a_list_that_expires_while_we_listen_is_stale() {
-    let sandbox = clubs();
-    sandbox.run("group renew chess -o list --valid-for 4s").exits(0);
-    let listening = Listening::start(&sandbox, "alice.chess --revoked list", Stdio::null());
-    thread::sleep(std::time::Duration::from_secs(4));
-    sandbox.run(&format!("meet bob.chess --connect {}", listening.address)).exits(1);
-    listening.finish().exits(4).says("has expired");
 }

@@ -10,7 +10,7 @@ use veriset::handshake::{connect, load_member, meet_over};
 use super::*;
 
 /// What a caller with 16 slots sends before its data.
-const HANDSHAKE: usize = 7265;
+const HANDSHAKE: usize = 7281;
 
 fn noise(length: usize) -> Vec<u8> {
     let mut bytes = vec![0; length];
@@ -24,9 +24,13 @@ fn data_moves_both_ways_at_once_unchanged() {
     for (down, up) in [(0, 0), (1, 65_519), (9_000_001, 8_000_000)] {
         sandbox.write("down", noise(down));
         sandbox.write("up", noise(up));
-        let listening =
-            Listening::start(&sandbox, "alice.chess --pipe", File::open(sandbox.path("down")).unwrap().into());
-        let script = format!("cat up | veriset meet bob.chess --pipe --connect {} > got", listening.address);
+        let listening = Listening::start(
+            &sandbox,
+            "alice.chess --pipe --any-member",
+            File::open(sandbox.path("down")).unwrap().into(),
+        );
+        let script =
+            format!("cat up | veriset meet bob.chess --pipe --any-member --connect {} > got", listening.address);
         sandbox.shell(&script).exits(0).says("peer: alice\ngroup: chess");
         listening.finish().exits(0).says("peer: bob");
         assert!(sandbox.read("got") == noise(down) && sandbox.read("listener.out") == noise(up));
@@ -36,15 +40,11 @@ fn data_moves_both_ways_at_once_unchanged() {
 #[test]
 fn nothing_is_sent_without_a_match() {
     let sandbox = clubs();
-    let listening = Listening::start(&sandbox, "alice.chess --pipe --receive got", Stdio::null());
+    let mut listening = Listening::start(&sandbox, "alice.chess --pipe --any-member --receive got", Stdio::null());
     let (address, relaying) = relay(&listening.address, Fault::None);
-    let carol = sandbox.run_with_input(&format!("meet carol.cards --pipe --connect {address}"), b"secret");
-    assert!(
-        [carol, listening.finish()]
-            .map(|ran| ran.exits(1).says("no shared group"))
-            .iter()
-            .all(|ran| ran.stdout.is_empty())
-    );
+    let carol = sandbox.run_with_input(&format!("meet carol.cards --pipe --any-member --connect {address}"), b"secret");
+    assert_eq!(carol.exits(1).says("no shared group").stdout, "");
+    assert_eq!((listening.turned_away().as_str(), sandbox.read("listener.out")), ("it did not match", vec![]));
     assert!(relaying.join().unwrap()[0].len() == HANDSHAKE && !sandbox.path("got").exists());
 }
 
@@ -62,9 +62,12 @@ fn a_cut_or_a_change_is_an_error_on_both_sides() {
         (Fault::Flip(second_record + 9), 3, 65_519),
     ];
     for (fault, code, most) in faults {
-        let listening = Listening::start(&sandbox, "alice.chess --pipe", Stdio::null());
+        let listening = Listening::start(&sandbox, "alice.chess --pipe --any-member", Stdio::null());
         let (address, relaying) = relay(&listening.address, fault);
-        sandbox.run(&format!("meet bob.chess --pipe --send up --connect {address}")).exits(5).says("was cut");
+        sandbox
+            .run(&format!("meet bob.chess --pipe --any-member --send up --connect {address}"))
+            .exits(5)
+            .says("was cut");
         listening.finish().exits(code).says(if code == 5 { "was cut" } else { "failed authentication" });
         assert!(noise(100_000)[..most].starts_with(&sandbox.read("listener.out")));
         relaying.join().unwrap();
@@ -74,12 +77,12 @@ fn a_cut_or_a_change_is_an_error_on_both_sides() {
 #[test]
 fn a_peer_that_leaves_or_idles_is_noticed_while_we_wait_for_input() {
     let sandbox = clubs();
-    let listening = Listening::start(&sandbox, "alice.chess --pipe", Stdio::piped());
+    let listening = Listening::start(&sandbox, "alice.chess --pipe --any-member", Stdio::piped());
     sandbox.run(&format!("meet bob.chess --connect {}", listening.address)).exits(0);
     listening.finish().exits(5).says("both sides need --pipe");
 
-    let listening = Listening::start(&sandbox, "alice.chess --pipe", Stdio::piped());
-    let line = format!("meet bob.chess --pipe --idle-timeout 0.3 --connect {}", listening.address);
+    let listening = Listening::start(&sandbox, "alice.chess --pipe --any-member", Stdio::piped());
+    let line = format!("meet bob.chess --pipe --any-member --idle-timeout 0.3 --connect {}", listening.address);
     sandbox.run(&line).exits(5).says("no data moved");
     listening.finish().exits(5).says("was cut");
 }
@@ -127,7 +130,7 @@ fn the_library_talks_to_the_command() {
     sandbox.write("down", noise(300_000));
     let bob = load_member(&[sandbox.path("bob.chess")], &[""; 0], 4, None).unwrap();
     for read_all in [true, false] {
-        let listening = Listening::start(&sandbox, "alice.chess --pipe --send down", Stdio::null());
+        let listening = Listening::start(&sandbox, "alice.chess --pipe --any-member --send down", Stdio::null());
         let mut session = connect(bob.prepare(), &listening.address, Duration::from_secs(60)).unwrap().unwrap();
         let mut received = Vec::new();
         session.outgoing.write_all(b"hello").unwrap();

@@ -6,10 +6,9 @@ use rayon::prelude::*;
 use veriset_bignum::Int;
 use zeroize::Zeroizing;
 
-use super::Field;
-use super::field::be_word;
+use super::field::{Field, be_word};
 use super::interpolation::{interpolate_deferred, inverse_vandermonde};
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// Below this many multiplications, work is not worth handing to another thread.
 const GRAIN: usize = 1 << 12;

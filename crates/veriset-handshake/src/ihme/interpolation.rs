@@ -2,8 +2,8 @@
 
 use zeroize::Zeroizing;
 
-use super::Field;
-use crate::{Error, Result};
+use super::field::Field;
+use crate::error::{Error, Result};
 
 /// The polynomial of lowest degree that has `values` at `indices`, with one division for every pair of points.
 ///

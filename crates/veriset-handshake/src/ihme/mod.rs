@@ -31,6 +31,7 @@ mod field;
 mod interpolation;
 
 pub use encoding::{Encoding, Interpolator, join, split};
+// For the benchmarks.
 #[doc(hidden)]
 pub use field::{F80, F1104};
 pub use field::{F112, F128, F192, F256, Field};

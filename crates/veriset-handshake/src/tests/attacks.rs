@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use veriset_bignum::Int;
 
 use super::*;
-use crate::protocol::{Role, tag};
+use crate::channel::Role;
+use crate::protocol::tag;
 use crate::wire::{self, Step};
 use crate::{Error, PeerError, codec};
 
@@ -52,7 +53,7 @@ fn a_zero_gets_the_same_answer_from_members_and_others() {
 fn a_credential_is_no_use_under_another_pseudonym() {
     let chess = authority("chess");
     let mut stolen = member("mallory", &[&chess], 1);
-    std::sync::Arc::get_mut(&mut stolen.0).unwrap().pseudonym = pseudonym("alice");
+    std::sync::Arc::get_mut(&mut stolen.holdings).unwrap().pseudonym = pseudonym("alice");
     assert!(shared(&stolen, &member("bob", &[&chess], 1)).is_empty());
 }
 
@@ -110,8 +111,8 @@ fn equal_secrets_in_two_groups_do_not_cancel() {
         let (mut first, zero) = (mallory.prepare(), Int::from(0));
         first.secrets.iter_mut().for_each(|(t, _)| *t = zero.clone());
         first.offer.truncate(NUMBERS - 3);
-        let numbers: Vec<_> = mallory.0.slots.iter().map(|slot| slot.blind(&zero)).collect();
-        mallory.0.codec.encode_numbers(&numbers, &mut first.offer);
+        let numbers: Vec<_> = mallory.holdings.slots.iter().map(|slot| slot.blind(&zero)).collect();
+        mallory.holdings.codec.encode_numbers(&numbers, &mut first.offer);
 
         let (initiator, first) = first.initiate(b"");
         let (responder, second) = bob.prepare().respond(b"", &first).unwrap();

@@ -1,8 +1,7 @@
 //! The encrypted channel.
 
 use super::*;
-use crate::channel::{noise, write_noise};
-use crate::protocol::Role;
+use crate::channel::{Role, noise, write_noise};
 use crate::{Error, PeerError};
 
 fn pair() -> [Confirmed; 2] {

@@ -94,7 +94,7 @@ fn a_credential_is_checked_on_import() {
         assert_eq!(Credential::from_text(&forgery).unwrap_err(), Error::InvalidCredential);
     }
     assert!(damaged(&text).all(|text| Credential::from_text(&text).is_err()));
-    assert_eq!(Credential::from_text(&text.replacen(" 1", " 2", 1)).unwrap_err(), Error::NewerFormat("credential", 2));
+    assert_eq!(Credential::from_text(&text.replacen(" 1", " 3", 1)).unwrap_err(), Error::NewerFormat("credential", 3));
     assert_eq!(Credential::from_text(&chess.to_text()).unwrap_err(), Error::WrongKind("credential"));
 }
 

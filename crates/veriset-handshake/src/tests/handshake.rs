@@ -79,9 +79,10 @@ fn sizes_and_work_do_not_depend_on_the_groups() {
         let (bob, mut sizes) = (member("bob", &all[..2], 4), Vec::new());
         relayed(alice, &bob, |_, message| sizes.push(message.len())).unwrap();
         relayed(&bob, alice, |_, message| sizes.push(message.len())).unwrap();
-        let work = alice.0.slots.iter().map(|slot| (slot.exponentiations.load(Ordering::Relaxed), slot.ring.n.bits()));
+        let work =
+            alice.holdings.slots.iter().map(|slot| (slot.exponentiations.load(Ordering::Relaxed), slot.ring.n.bits()));
         assert_eq!(work.collect::<Vec<_>>(), [(4, 3072); 4]);
-        assert!(alice.0.slots.iter().all(|slot| slot.ring.multiples.limbs().len() == 3));
+        assert!(alice.holdings.slots.iter().all(|slot| slot.ring.multiples.limbs().len() == 3));
         sizes
     });
     assert_eq!(observed.collect::<BTreeSet<_>>(), BTreeSet::from([[1803, 1871, 119, 51].repeat(2)]));
@@ -119,7 +120,7 @@ fn real_and_unused_indices_decode_alike() {
 fn the_sign_is_random() {
     let (chess, t) = (authority("chess"), Int::from(5));
     let alice = member("alice", &[&chess], 1);
-    let (slot, n) = (&alice.0.slots[0], chess.crt.modulus());
+    let (slot, n) = (&alice.holdings.slots[0], chess.crt.modulus());
     let plain = n.mul(&slot.sigma, &n.reduce(&Int::from(32)));
     let seen: BTreeSet<_> = (0..50).map(|_| n.retrieve(&n.reduce(&slot.blind(&t)))).collect();
     assert_eq!(seen, BTreeSet::from([n.retrieve(&plain), n.retrieve(&n.neg(&plain))]));

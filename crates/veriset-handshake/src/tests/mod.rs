@@ -6,23 +6,19 @@ mod exchange;
 mod groups;
 mod handshake;
 mod ihme;
+mod mask;
 mod revocation;
 mod transcript;
 
-use std::cell::Cell;
 use std::time::{Duration, SystemTime};
 
+use crate::error::Result;
 use crate::ihme::{Encoding, F128, Field};
-use crate::{Authority, Confirmed, Group, Member, MemberBuilder, Pseudonym, Result, RevocationList, Suite};
+use crate::{Authority, Confirmed, Group, Member, MemberBuilder, Pseudonym, RevocationList, Suite};
 
 const SUITE: Suite = Suite::LEVEL_128;
 /// Where the numbers start in a first or a second message.
 const NUMBERS: usize = 3 + 4 + 64 + 32;
-
-thread_local! {
-    /// The ephemeral secret of the next Noise handshake that this thread starts, if it is not to be random.
-    pub(crate) static NOISE_SECRET: Cell<Option<[u8; 32]>> = const { Cell::new(None) };
-}
 
 /// The published primes of a suite: those of 11 modulo 24, then as many of 23.
 fn primes(suite: Suite) -> Vec<Vec<u8>> {

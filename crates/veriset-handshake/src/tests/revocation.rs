@@ -1,9 +1,12 @@
 //! Revocation lists.
 
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
+
 use super::groups::{LINE_ENDINGS, damaged, with_field};
 use super::*;
-use crate::Error;
 use crate::revoked::Revoked;
+use crate::{Credential, Error};
 
 #[test]
 fn a_revoked_member_loses_that_group_alone() {
@@ -37,11 +40,70 @@ fn the_newest_list_counts_and_keeps_earlier_entries() {
 }
 
 #[test]
+fn two_lists_go_together_only_if_the_later_has_every_entry_of_the_earlier() {
+    let (chess, mut rng) = (authority_at(Suite::LEVEL_112, "chess"), StdRng::seed_from_u64(3));
+    let (start, expires) = (chess.revoke(None, &[], tomorrow()).unwrap(), tomorrow());
+    let names = |set: u8| (0..4).filter(|i| set >> i & 1 == 1).map(|i| pseudonym(&i.to_string())).collect::<Vec<_>>();
+    for _ in 0..60 {
+        let [old, new] = [(); 2].map(|()| rng.random_range(0..16u8));
+        let earlier = chess.revoke(None, &names(old), expires).unwrap();
+        let later = chess.revoke(Some(&start), &names(new), expires).unwrap();
+        let dropped = (old & !new).count_ones() as usize;
+        let expected =
+            (dropped > 0).then(|| Error::DroppedEntries { group: "chess".into(), earlier: 1, later: 2, dropped });
+        for lists in [[&earlier, &later], [&later, &earlier]] {
+            assert_eq!(member_with("alice", &[&chess], &lists, 1).err(), expected);
+        }
+        let joined = chess.revoke_after(&[&later, &earlier], &[], expires).unwrap();
+        assert_eq!((joined.number(), joined.count()), (3, (old | new).count_ones() as usize));
+        member_with("alice", &[&chess], &[&earlier, &joined, &later], 1).unwrap();
+    }
+}
+
+#[test]
+fn a_credential_carries_a_list_whose_entries_outlast_its_expiry() {
+    let (chess, choir) = (authority("chess"), authority("choir"));
+    let [list, foreign] =
+        [&chess, &choir].map(|group| group.revoke(None, &[pseudonym("bob")], SystemTime::UNIX_EPOCH).unwrap());
+    let plain = chess.invite(&pseudonym("alice")).unwrap();
+    assert_eq!(plain.clone().with_list(foreign).unwrap_err(), Error::ForeignList);
+    let text = plain.with_list(list.clone()).unwrap().to_text();
+    let read = Credential::from_text(&text).unwrap();
+    assert_eq!((read.list(), read.to_text()), (Some(&list), text.clone()));
+    let alice = Member::new(&[read], &[], 1).unwrap();
+    assert!(shared(&alice, &member("bob", &[&chess], 1)).is_empty());
+    assert_eq!(shared(&alice, &member("carol", &[&chess], 1)), ["chess"]);
+
+    assert!(damaged(&text).all(|text| Credential::from_text(&text).is_err()));
+    assert!(Credential::from_text(&text[..text.find("\nid: ").unwrap()]).is_err());
+    assert!(Credential::from_text(&text.replacen(" 2\n", " 1\n", 1)).is_err());
+}
+
+#[test]
+fn a_refused_or_unexpected_peer_gets_no_true_tag() {
+    let groups = ["chess", "choir"].map(authority);
+    let [alice, bob, carol] = ["alice", "bob", "carol"].map(|name| member(name, &groups.each_ref(), 2));
+    let mut builder = MemberBuilder::new(pseudonym("alice"), SUITE);
+    for group in &groups {
+        builder.add_credential(group.invite(&pseudonym("alice")).unwrap()).unwrap();
+    }
+    builder.refuse(&pseudonym("dave"));
+    builder.refuse(&pseudonym("bob"));
+    for alice in [builder.build(2).unwrap(), alice.only_with(&pseudonym("carol"))] {
+        let (initiator, first) = bob.prepare().initiate(b"");
+        let confirming = initiator.reply(&alice.prepare().respond(b"", &first).unwrap().1).unwrap().0;
+        assert!(confirming.matched.slots.iter().all(|slot| !bool::from(*slot)));
+        assert!(shared(&alice, &bob).is_empty());
+        assert_eq!(shared(&alice, &carol), ["chess", "choir"]);
+    }
+}
+
+#[test]
 fn a_list_that_expires_later_silences_its_group() {
     let (chess, choir) = (authority("chess"), authority("choir"));
     let list = chess.revoke(None, &[], tomorrow()).unwrap();
     let mut alice = member_with("alice", &[&chess, &choir], &[&list], 3).unwrap();
-    for slot in &mut std::sync::Arc::get_mut(&mut alice.0).unwrap().slots {
+    for slot in &mut std::sync::Arc::get_mut(&mut alice.holdings).unwrap().slots {
         slot.expires -= 86_400;
     }
     assert_eq!(alice.check_lists(), Err(Error::ExpiredList("chess".into())));

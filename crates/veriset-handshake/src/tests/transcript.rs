@@ -6,6 +6,7 @@ use std::fs;
 use veriset_bignum::Int;
 
 use super::*;
+use crate::channel::NOISE_SECRET;
 use crate::{Credential, FirstMessage};
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../veriset/tests/fixtures/v1/handshake");
