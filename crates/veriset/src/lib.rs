@@ -64,6 +64,9 @@ pub mod handshake;
 pub mod multiset;
 #[cfg(feature = "records")]
 pub mod records;
+#[cfg(feature = "schemes")]
+#[doc(inline)]
+pub use veriset_schemes as schemes;
 
 #[cfg(feature = "dictionary")]
 #[doc(hidden)]

@@ -64,6 +64,21 @@ fn a_small_dictionary_is_measured_as_it_is() {
 }
 
 #[test]
+fn a_number_out_of_range_is_told_with_its_option_and_its_limits() {
+    let advise =
+        |more: &str| Sandbox::new().run(&format!("advise --keys 9 --lookups-per-update 1 --scheme paged {more}"));
+    for (option, wrong, range, right) in [
+        ("--changes-per-version", "10", "1 to 9", "9"),
+        ("--key-bytes", "7", "8 to 1024", "8"),
+        ("--value-bytes", "16385", "0 to 16384", "16384"),
+        ("--months", "inf", "0 to 1000000000000", "0"),
+    ] {
+        advise(&format!("{option} {wrong}")).exits(2).says(&format!("{option} takes a number from {range}"));
+        advise(&format!("{option} {right}")).exits(0);
+    }
+}
+
+#[test]
 fn nonsense_is_bad_usage() {
     let sandbox = Sandbox::new();
     for line in [

@@ -189,7 +189,8 @@ impl Design {
         options
     }
 
-    fn named(name: &str) -> Option<Self> {
+    /// The design of one of [`NAMES`], with its default options.
+    pub fn named(name: &str) -> Option<Self> {
         let signed = |signing, generations| Self::Signed { signing, generations };
         let accumulated = |superseding, generations| {
             Self::Accumulated(Accumulation { superseding, generations, author_witnesses: false, bits: 3072 })

@@ -1,7 +1,6 @@
 //! The cost curves as SVG, on logarithmic axes.
 
-use super::advise::{Ranked, rounded};
-use super::cost::Reign;
+use crate::ranking::Ranking;
 
 const LEFT: f64 = 80.0;
 const RIGHT: f64 = 680.0;
@@ -11,16 +10,18 @@ const BOTTOM: f64 = 480.0;
 const COLOURS: [&str; 7] = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"];
 const GREY: &str = "#c8c8c8";
 
-/// `ranked` is cheapest first at `ratio` lookups per update. The schemes that are ever the cheapest, and the best of
+/// Each scheme's cost against the lookups per update, as SVG. The schemes that are ever the cheapest, and the best of
 /// each family, get a colour and a name.
-pub(super) fn draw(ranked: &[Ranked], reigns: &[Reign], ratio: f64, title: &str) -> String {
+pub fn chart(ranking: &Ranking) -> String {
+    let (ranked, winners, workload) = (&ranking.schemes, ranking.winners(), ranking.workload);
+    let ratio = workload.lookups_per_update;
     // Both axes span whole powers of ten.
-    let last_crossing = reigns.last().map_or(1.0, |&(_, from, _)| from.clamp(1.0, 1e9));
+    let last_crossing = winners.last().map_or(1.0, |(_, range)| range.start.clamp(1.0, 1e9));
     let across = (ratio.log10().floor().min(0.0), (ratio.max(last_crossing).log10().ceil() + 1.0).max(4.0));
     let least_at = |power: f64| {
         ranked
             .iter()
-            .map(|scheme| scheme.curve.per_million(10f64.powf(power)))
+            .map(|scheme| scheme.cost_per_million_lookups(10f64.powf(power)))
             .fold(f64::INFINITY, f64::min)
             .max(1e-300)
             .log10()
@@ -33,7 +34,7 @@ pub(super) fn draw(ranked: &[Ranked], reigns: &[Reign], ratio: f64, title: &str)
         r#"<svg xmlns="http://www.w3.org/2000/svg" width="920" height="540" viewBox="0 0 920 540" font-family="sans-serif" font-size="13">"#.into(),
         r#"<rect width="920" height="540" fill="white"/>"#.into(),
         format!(r#"<clipPath id="plot"><path d="M{LEFT} {TOP}H{RIGHT}V{BOTTOM}H{LEFT}Z"/></clipPath>"#),
-        format!(r#"<text x="{LEFT}" y="24" font-size="16">Cost of a million lookups: {title}</text>"#),
+        format!(r#"<text x="{LEFT}" y="24" font-size="16">Cost of a million lookups: {workload}</text>"#),
         text((LEFT + RIGHT) / 2.0, BOTTOM + 44.0, "middle", "lookups per update"),
         format!(r#"<g transform="rotate(-90)">{}</g>"#, text(-(TOP + BOTTOM) / 2.0, 22.0, "middle", "cost, updates included")),
     ];
@@ -52,9 +53,7 @@ pub(super) fn draw(ranked: &[Ranked], reigns: &[Reign], ratio: f64, title: &str)
     }
 
     let leads_family = |at: &usize| ranked[..*at].iter().all(|better| better.family != ranked[*at].family);
-    let mut named: Vec<usize> = reigns.iter().map(|reign| reign.0).collect();
-    named.extend((0..ranked.len()).filter(leads_family).filter(|at| reigns.iter().all(|reign| reign.0 != *at)));
-    named.sort_unstable();
+    let named: Vec<_> = (0..ranked.len()).filter(|at| ranked[*at].cheapest.is_some() || leads_family(at)).collect();
     // Past the last colour, they come round again with dashes.
     let stroke = |at: usize| match named.iter().position(|&named| named == at) {
         Some(place) => {
@@ -67,7 +66,11 @@ pub(super) fn draw(ranked: &[Ranked], reigns: &[Reign], ratio: f64, title: &str)
     for &at in unnamed.iter().chain(named.iter().rev()) {
         let point = |step: u8| {
             let power = across.0 + (across.1 - across.0) * f64::from(step) / 100.0;
-            format!("{:.1},{:.1}", x(power), y(ranked[at].curve.per_million(10f64.powf(power)).max(1e-300).log10()))
+            format!(
+                "{:.1},{:.1}",
+                x(power),
+                y(ranked[at].cost_per_million_lookups(10f64.powf(power)).max(1e-300).log10())
+            )
         };
         let (points, name) = ((0..=100).map(point).collect::<Vec<_>>().join(" "), &ranked[at].name);
         parts.push(format!(
@@ -75,8 +78,8 @@ pub(super) fn draw(ranked: &[Ranked], reigns: &[Reign], ratio: f64, title: &str)
             stroke(at)
         ));
     }
-    for &(at, from, _) in reigns.iter().filter(|reign| reign.1 > 0.0) {
-        let (cx, cy) = (x(from.log10()), y(ranked[at].curve.per_million(from).log10()));
+    for (scheme, range) in winners.iter().filter(|(_, range)| range.start > 0.0) {
+        let (cx, cy) = (x(range.start.log10()), y(scheme.cost_per_million_lookups(range.start).log10()));
         parts.push(format!(
             r#"<circle clip-path="url(#plot)" cx="{cx:.1}" cy="{cy:.1}" r="3.5" fill="white" stroke="black"/>"#
         ));
@@ -98,6 +101,15 @@ pub(super) fn draw(ranked: &[Ranked], reigns: &[Reign], ratio: f64, title: &str)
     parts.push(format!(r#"<circle cx="{}" cy="{row}" r="3.5" fill="white" stroke="black"/>"#, RIGHT + 31.0));
     parts.extend([text(RIGHT + 52.0, row + 4.0, "start", "the cheapest changes"), "</svg>\n".into()]);
     parts.join("\n")
+}
+
+/// A number to three significant digits, as the chart writes it.
+pub fn rounded(number: f64) -> String {
+    let scientific = format!("{number:.2e}");
+    match scientific.parse::<f64>() {
+        Ok(near) if near == 0.0 || (1e-4..1e9).contains(&near) => near.to_string(),
+        _ => scientific,
+    }
 }
 
 /// No label holds a character that XML would need escaped: a scheme's name has been parsed.

@@ -7,15 +7,16 @@ use veriset_dictionary::Result;
 use veriset_dictionary::scheme::Scheme;
 use veriset_dictionary::schemes::{Design, Signing, Storage};
 
-use super::sample::{Lookup, Sample, Sampler, Update, Workload};
+use crate::sample::{Lookup, Sample, Sampler, Update};
+use crate::workload::Workload;
 
-pub(super) struct Estimate {
-    pub(super) update: Update,
-    pub(super) lookup: Lookup,
+pub(crate) struct Estimate {
+    pub(crate) update: Update,
+    pub(crate) lookup: Lookup,
     /// The largest number of keys that was measured, and the changes in each version there.
-    pub(super) measured: (u64, u64),
+    pub(crate) measured: (u64, u64),
     /// The laws by which the figures were carried to the user's size, unless they were measured there.
-    pub(super) extrapolated: Option<String>,
+    pub(crate) extrapolated: Option<String>,
 }
 
 /// How a quantity grows with the number of keys n and of changes K.
@@ -40,7 +41,7 @@ struct Laws {
     earlier_seconds: Law,
 }
 
-pub(super) fn estimate(scheme: &Scheme, workload: Workload) -> Result<Estimate> {
+pub(crate) fn estimate(scheme: &Scheme, workload: Workload) -> Result<Estimate> {
     let design = Design::of(scheme);
     // As large as takes a few tenths of a second.
     let (small, large) = match design {
@@ -49,7 +50,8 @@ pub(super) fn estimate(scheme: &Scheme, workload: Workload) -> Result<Estimate> 
         Some(Design::Signed { .. }) => (64, 1024),
         Some(Design::Accumulated(_)) => (16, 96),
     };
-    let (mut sampler, Workload { keys, changes, historical, .. }) = (Sampler::new(scheme, workload)?, workload);
+    let (mut sampler, Workload { keys, changes_per_version: changes, historical, .. }) =
+        (Sampler::new(scheme, workload)?, workload);
     let mix = |newest: f64, earlier: f64| newest + historical * (earlier - newest);
     if keys <= large {
         let Sample { update, newest, earlier, .. } = sampler.sample(keys, changes)?;
@@ -183,7 +185,7 @@ mod tests {
             [("redblack-cacheall", 30_000, 50), ("tuple-ss", 1500, 1), ("tuple-spec", 5000, 20)]
         {
             let (scheme, workload) =
-                (parse(name).unwrap(), Workload { keys, changes, key_bytes: 28, value_bytes: 28, historical: 1.0 });
+                (parse(name).unwrap(), Workload { changes_per_version: changes, ..Workload::new(keys, 1.0) });
             let estimate = estimate(&scheme, workload).unwrap();
             let real = Sampler::new(&scheme, workload).unwrap().sample(keys, changes).unwrap();
             assert!(estimate.extrapolated.is_some());

@@ -9,43 +9,40 @@ use veriset_dictionary::scheme::{Edit, Mode, Query, Scheme};
 use veriset_dictionary::schemes::{self, Design, Signing};
 use veriset_dictionary::{Error, Result, SecretKey, Trust};
 
-/// What is published, and what is asked.
-#[derive(Clone, Copy)]
-pub(super) struct Workload {
-    pub(super) keys: u64,
-    /// In each version.
-    pub(super) changes: u64,
-    pub(super) key_bytes: usize,
-    pub(super) value_bytes: usize,
-    /// The share of the lookups that are about an earlier version.
-    pub(super) historical: f64,
-}
+use crate::workload::Workload;
 
-/// The mean cost of a version: to the author and the server together, on the wire, and in the repository.
+/// What a version takes, on average.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Update {
-    pub(super) seconds: f64,
-    pub(super) bytes: f64,
-    pub(super) stored: f64,
+#[non_exhaustive]
+pub struct Update {
+    /// The CPU time of the author and the server together.
+    pub seconds: f64,
+    /// What the author sends.
+    pub bytes: f64,
+    /// The bytes that the server keeps.
+    pub stored: f64,
 }
 
-/// The mean cost to the server of a proof for one key, the head aside.
+/// What a proof for one key takes, on average, without the head.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Lookup {
-    pub(super) seconds: f64,
-    pub(super) bytes: f64,
+#[non_exhaustive]
+pub struct Lookup {
+    /// The server's CPU time.
+    pub seconds: f64,
+    /// What the server sends.
+    pub bytes: f64,
 }
 
-pub(super) struct Sample {
+pub(crate) struct Sample {
     /// A version without changes: just the head.
-    pub(super) idle: Update,
-    pub(super) update: Update,
-    pub(super) newest: Lookup,
-    pub(super) earlier: Lookup,
+    pub(crate) idle: Update,
+    pub(crate) update: Update,
+    pub(crate) newest: Lookup,
+    pub(crate) earlier: Lookup,
 }
 
 /// One dictionary, which grows from sample to sample.
-pub(super) struct Sampler {
+pub(crate) struct Sampler {
     dictionary: Dictionary,
     design: Option<Design>,
     workload: Workload,
@@ -58,7 +55,7 @@ pub(super) struct Sampler {
 const LOOKUP_TIME: Duration = Duration::from_millis(15);
 
 impl Sampler {
-    pub(super) fn new(scheme: &Scheme, workload: Workload) -> Result<Self> {
+    pub(crate) fn new(scheme: &Scheme, workload: Workload) -> Result<Self> {
         let key = SecretKey::generate()?;
         let trust = Trust::generate("advise", key.public())?;
         let dictionary = schemes::in_memory(scheme.clone(), key, trust)?;
@@ -66,7 +63,7 @@ impl Sampler {
     }
 
     /// Grows the dictionary to `keys`, and measures it at that size.
-    pub(super) fn sample(&mut self, keys: u64, changes: u64) -> Result<Sample> {
+    pub(crate) fn sample(&mut self, keys: u64, changes: u64) -> Result<Sample> {
         let end = self.present.start + keys;
         let added = (self.present.end..end).map(|number| (number, true)).collect();
         self.present.end = self.present.end.max(end);
