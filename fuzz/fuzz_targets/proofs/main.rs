@@ -8,7 +8,7 @@ use api::{question, reply, request};
 use veriset_dictionary::Proof;
 use veriset_dictionary::codec::{Invalid, Reader};
 use veriset_dictionary::scheme::Query;
-use veriset_dictionary::schemes::{Balancer, Design};
+use veriset_dictionary::schemes::{ALL_ENTRIES, Balancer, Design};
 use veriset_fuzz::history::{self, History, KEYS, SCHEMES, VERSIONS};
 use veriset_fuzz::store::Stored;
 use veriset_fuzz::{Input, choices, target, texts};
@@ -16,6 +16,7 @@ use veriset_store::Source;
 
 target! {
     lookup: choices(&[SCHEMES.len(), 3]),
+    all_entries: choices(&[SCHEMES.len(), 3]),
     file: choices(&[SCHEMES.len(), 1]),
     range: choices(&[VERSIONS]),
     changes: choices(&[VERSIONS, VERSIONS]),
@@ -24,7 +25,7 @@ target! {
     dishonest_tree: choices(&[12]),
     request: texts(api::REQUESTS),
     question: choices(&[3, VERSIONS]),
-    reply: choices(&[3]),
+    reply: choices(&[2]),
 }
 
 /// Counts down, so that a zero picks a version that holds something.
@@ -40,9 +41,23 @@ fn lookup(input: &mut Input<'_>) -> Option<()> {
     let answers = history.head(version).lookup(&keys, &proof);
     assert!(answers.is_ok() || proof != honest);
     history::assert_answers(&answers.ok()?, &keys, &history.models[version]);
-    // A superseded tuple has a credential from each of its epochs. Everywhere else a query has one proof.
+    // A superseded tuple has a credential from each of its epochs, and 0xff begins a list of all the entries.
+    // Everywhere else a query has one proof.
     let scheme = history.head(version).scheme();
-    assert!(proof == honest || scheme.starts_with("tuple") || scheme == "acc-spec-ss", "a second proof");
+    assert!(proof == honest || scheme.starts_with("tuple") || scheme == "acc-spec-ss" || proof[0] == 0xff, "a second proof");
+    Some(())
+}
+
+fn all_entries(input: &mut Input<'_>) -> Option<()> {
+    let (history, version, keys) = (History::pick(input), version(input), input.subset(&KEYS));
+    Design::of(&history.head(0).fields().scheme).filter(|design| design.signs_answers())?;
+    let honest = history.prove(version, ALL_ENTRIES);
+    let donor = history.prove(self::version(input), ALL_ENTRIES);
+    let proof = input.edit(&honest, &donor);
+    let answers = history.head(version).lookup(&keys, &proof);
+    assert!(answers.is_ok() || proof != honest);
+    history::assert_answers(&answers.ok()?, &keys, &history.models[version]);
+    assert!(proof == honest || proof.first() != honest.first(), "a second list");
     Some(())
 }
 
