@@ -34,7 +34,6 @@ impl Batch {
 
     /// The element at `index`, which must be below [`len`](Self::len).
     #[inline]
-    #[doc(hidden)]
     pub fn get(&self, index: usize) -> &[u8] {
         let span = self.spans[index];
         &self.bytes[span.start as usize..span.end as usize]
@@ -94,12 +93,14 @@ pub(crate) struct Sink<'a> {
     pub(crate) batch: Batch,
     pub(crate) count: u64,
     pub(crate) skipped: Skipped,
+    /// The skipped rows that other options would have made data.
+    pub(crate) empty_rows: u64,
     deliver: &'a mut dyn FnMut(&Batch) -> Result<()>,
 }
 
 impl<'a> Sink<'a> {
     pub(crate) fn new(batch: Batch, deliver: &'a mut dyn FnMut(&Batch) -> Result<()>) -> Self {
-        Self { batch, count: 0, skipped: Skipped::default(), deliver }
+        Self { batch, count: 0, skipped: Skipped::default(), empty_rows: 0, deliver }
     }
 
     /// Adds the element that `write` appends to the buffer.

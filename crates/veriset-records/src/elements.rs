@@ -8,7 +8,8 @@ use rayon::prelude::*;
 use crate::batch::{Sink, Skipped};
 use crate::chunks::Chunk;
 use crate::plan::Plan;
-use crate::source::{self, Opened, Source};
+use crate::row::RawCells;
+use crate::source::{self, Opened};
 use crate::{Batch, Error, Format, Input, Options, Progress, Recipe, Result};
 
 /// An opened file, to be read as elements: each line's bytes, or each row's canonical encoding.
@@ -19,6 +20,7 @@ pub struct Elements {
     format: Format,
     recipe: Recipe,
     progress: Progress,
+    selected: Vec<String>,
     pub(crate) opened: Opened,
 }
 
@@ -28,6 +30,11 @@ pub struct Elements {
 pub struct Summary {
     /// How many elements or entries were given.
     pub count: u64,
+    /// How many columns were read. Where rows name their own, as in JSON, it is the most in one row. Lines have none.
+    pub columns: usize,
+    /// How many rows of only empty cells were skipped that could have been data: an empty spelling of null, or
+    /// [`Options::exact`], would have kept them. It is zero with [`Options::skip_empty_rows`].
+    pub empty_rows: u64,
     /// Remarks for the user, such as on skipped rows. Each starts with the file's name.
     pub notes: Vec<String>,
 }
@@ -43,31 +50,31 @@ impl Elements {
     }
 
     /// The input's name in messages.
-    #[doc(hidden)]
     pub fn name(&self) -> &str {
         &self.name
     }
 
     /// The format in which it is read. An Arrow table counts as Parquet.
-    #[doc(hidden)]
     pub fn format(&self) -> Format {
         self.format
     }
 
     /// How its elements are made.
-    #[doc(hidden)]
     pub fn recipe(&self) -> &Recipe {
         &self.recipe
     }
 
     /// The names in the header or schema, trimmed, in the file's order and case. Lines and JSON have none.
-    #[doc(hidden)]
     pub fn columns(&self) -> &[String] {
         &self.opened.header
     }
 
+    /// The names of the header or schema that are read, as elements have them and in their order.
+    pub fn selected(&self) -> &[String] {
+        &self.selected
+    }
+
     /// A gauge that follows the reading.
-    #[doc(hidden)]
     pub fn progress(&self) -> Progress {
         self.progress.clone()
     }
@@ -76,7 +83,6 @@ impl Elements {
     /// `add` with every batch that it parses. Batches come in no particular order. The states are returned.
     ///
     /// Reading stops at the first error. Of several faults in the file, the earliest is reported.
-    #[doc(hidden)]
     pub fn fold<S: Send, E: From<Error> + Send>(
         self,
         start: impl Fn() -> S + Sync,
@@ -85,7 +91,7 @@ impl Elements {
         let (mut workers, stop) = (Worker::for_each_thread(), AtomicBool::new(false));
         let work = |worker: &mut Worker<E>| {
             let mut state = start();
-            worker.read(&*self.opened.source, &stop, Extent::All, |batch| add(&mut state, batch));
+            worker.read(&self, &stop, Extent::All, |batch| add(&mut state, batch));
             state
         };
         let states = workers.par_iter_mut().with_max_len(1).map(work).collect();
@@ -94,7 +100,6 @@ impl Elements {
 
     /// Maps batches on all the threads of the current rayon pool, and passes the results to `visit` on this thread,
     /// in the file's order. The results of a few megabytes of input for each thread are held at a time.
-    #[doc(hidden)]
     pub fn map_in_order<T: Send, E: From<Error> + Send>(
         self,
         map: impl Fn(&Batch) -> Result<T, E> + Sync,
@@ -113,7 +118,7 @@ impl Elements {
                         taken.fetch_add(batch.bytes.len() >> 20, Ordering::Relaxed);
                         map(batch).map(|result| mapped.push(result))
                     };
-                    if !worker.read(&*self.opened.source, &stop, Extent::OnePiece, keep) {
+                    if !worker.read(&self, &stop, Extent::OnePiece, keep) {
                         break;
                     }
                     pieces.push((worker.chunk.index, mapped));
@@ -137,7 +142,7 @@ impl Elements {
     /// found, so nothing is final until this returns.
     pub fn for_each<E: From<Error>>(self, visit: impl FnMut(&Batch) -> Result<(), E>) -> Result<Summary, E> {
         let mut worker = Worker::new();
-        worker.read(&*self.opened.source, &AtomicBool::new(false), Extent::All, visit);
+        worker.read(&self, &AtomicBool::new(false), Extent::All, visit);
         self.finish(vec![worker])
     }
 
@@ -154,15 +159,21 @@ impl Elements {
     ) -> Result<Self> {
         let mut progress = Progress::default();
         let opened = open(&mut progress).map_err(|error| error.in_file(&name, source::unit_of(format)))?;
-        Ok(Self { recipe: opened.recipe(format, plan), name, format, progress, opened })
+        let folded = opened.header.iter().map(|name| plan.fold(name));
+        let mut selected: Vec<_> = folded.filter(|name| !name.is_empty() && plan.reads(name)).collect();
+        selected.sort();
+        Ok(Self { recipe: opened.recipe(format, plan), name, format, progress, selected, opened })
     }
 
     fn finish<E: From<Error>>(self, workers: Vec<Worker<E>>) -> Result<Summary, E> {
         let (mut count, mut skipped, mut faults) = (0, Skipped::default(), Vec::new());
+        let (mut columns, mut empty_rows) = (self.selected.len(), 0);
         for worker in workers {
             worker.refusal.map_or(Ok(()), Err)?;
             faults.extend(worker.fault);
             count += worker.count;
+            empty_rows += worker.empty_rows;
+            columns = columns.max(worker.widest);
             skipped.merge(worker.skipped);
         }
         // Pieces are taken in order and each is parsed to its end, so the earliest fault is among these.
@@ -173,7 +184,7 @@ impl Elements {
         }
         .map_err(|error| error.in_file(&self.name, source::unit_of(self.format)))?;
         notes.extend(skipped.note("empty row"));
-        Ok(Summary { count, notes: notes.iter().map(|note| format!("{}: {note}", self.name)).collect() })
+        Ok(Summary { count, columns, empty_rows, notes: notes.iter().map(|note| format!("{}: {note}", self.name)).collect() })
     }
 }
 
@@ -189,6 +200,9 @@ struct Worker<E> {
     batch: Batch,
     count: u64,
     skipped: Skipped,
+    empty_rows: u64,
+    /// The most cells seen in a row.
+    widest: usize,
     fault: Option<Error>,
     /// The caller's own error, if that stopped the thread.
     refusal: Option<E>,
@@ -203,7 +217,7 @@ enum Extent {
 impl<E> Worker<E> {
     fn new() -> Self {
         let (chunk, batch, skipped) = Default::default();
-        Self { chunk, batch, count: 0, skipped, fault: None, refusal: None }
+        Self { chunk, batch, count: 0, skipped, empty_rows: 0, widest: 0, fault: None, refusal: None }
     }
 
     fn for_each_thread() -> Vec<Self> {
@@ -213,12 +227,19 @@ impl<E> Worker<E> {
     /// Returns whether there was a piece to read and all went well. A failure sets `stop`.
     fn read(
         &mut self,
-        source: &dyn Source,
+        file: &Elements,
         stop: &AtomicBool,
         extent: Extent,
         mut visit: impl FnMut(&Batch) -> Result<(), E>,
     ) -> bool {
+        // Under a header all rows are as wide, so the first of a batch stands for the rest.
+        let measured = match file.recipe.is_rows() {
+            false => 0,
+            true if file.columns().is_empty() => usize::MAX,
+            true => 1,
+        };
         let mut deliver = |batch: &Batch| {
+            self.widest = batch.iter().take(measured).map(|row| RawCells(row).count()).fold(self.widest, usize::max);
             visit(batch).map_err(|error| {
                 self.refusal = Some(error);
                 Error::new("stopped by the caller")
@@ -229,7 +250,7 @@ impl<E> Worker<E> {
             let mut any = false;
             while (!any || extent == Extent::All)
                 && !stop.load(Ordering::Relaxed)
-                && source.step(&mut self.chunk, &mut sink)?
+                && file.opened.source.step(&mut self.chunk, &mut sink)?
             {
                 any = true;
             }
@@ -241,6 +262,7 @@ impl<E> Worker<E> {
             false
         });
         self.count += sink.count;
+        self.empty_rows += sink.empty_rows;
         self.skipped.merge(sink.skipped);
         self.batch = sink.batch;
         any

@@ -36,7 +36,6 @@ impl Input {
 
     /// A table of Arrow record batches, typed from its schema. The options about text files do not apply to it.
     #[cfg(feature = "arrow")]
-    #[doc(hidden)]
     pub fn arrow(name: impl Into<String>, batches: impl arrow_array::RecordBatchReader + Send + 'static) -> Self {
         Self { name: name.into(), origin: Origin::Arrow(Box::new(batches)) }
     }

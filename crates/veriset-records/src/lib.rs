@@ -58,14 +58,10 @@ pub use options::{Format, Normalization, Options};
 pub use row::{Cell, Kind, Row};
 pub use types::ColumnType;
 
-// What is hidden serves the other crates of Veriset, and may change in any release.
 #[cfg(feature = "arrow")]
-#[doc(hidden)]
 pub use arrow_array;
 #[cfg(feature = "crl")]
-#[doc(hidden)]
 pub use crl::{Coverage, Period, Uncovered};
-#[doc(hidden)]
 pub use {
     checksums::listed_name,
     entries::{Entries, Entry},
@@ -76,16 +72,12 @@ pub use {
 };
 
 /// The most bytes in a dictionary's key.
-#[doc(hidden)]
 pub const MAX_KEY: usize = 4 << 10;
 /// The most bytes in a line, a row or a dictionary's value.
-#[doc(hidden)]
 pub const MAX_ROW: usize = 16 << 20;
 /// The most columns in a row.
-#[doc(hidden)]
 pub const MAX_COLUMNS: usize = 65_536;
 /// The deepest nesting of JSON, the row itself being the first level.
-#[doc(hidden)]
 pub const MAX_NESTING: usize = 128;
 
 type Result<T, E = Error> = std::result::Result<T, E>;

@@ -35,6 +35,8 @@ pub struct Options {
     pub normalize: Option<Normalization>,
     /// Keep a line's every byte, a table's empty rows, and the case of column names.
     pub exact: bool,
+    /// Skip the rows of separated text that have only empty cells, even where they would be data.
+    pub skip_empty_rows: bool,
     /// The certificate, in DER or PEM, of the authority that signed a revocation list. It implies that format.
     pub issuer: Option<Vec<u8>>,
     /// Cuts text about every so many bytes, so that the fuzzer reaches a cut with a short input.
@@ -44,7 +46,6 @@ pub struct Options {
 
 impl Options {
     /// The format in which `input` will be read. An Arrow table counts as Parquet.
-    #[doc(hidden)]
     pub fn format_of(&self, input: &Input) -> Format {
         #[cfg(feature = "arrow")]
         if let crate::input::Origin::Arrow(_) = input.origin {
@@ -105,7 +106,6 @@ impl Format {
     }
 
     /// The format that a file's extension, before any `.gz`, implies.
-    #[doc(hidden)]
     pub fn of_path(path: &Path) -> Self {
         let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
         match name.strip_suffix(".gz").unwrap_or(&name).rsplit_once('.').map_or("", |(_, extension)| extension) {

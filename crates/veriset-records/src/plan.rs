@@ -103,7 +103,7 @@ impl Plan {
     /// The recipe of rows, given the types that a schema implies. Declared types override them.
     pub(crate) fn recipe(&self, mut types: BTreeMap<String, ColumnType>) -> Recipe {
         types.extend(self.types.clone());
-        Recipe::new(true, self.nfc, self.chosen.clone(), types)
+        Recipe::new(true, self.nfc, self.chosen.clone(), types).with_exact(self.exact)
     }
 }
 

@@ -12,14 +12,17 @@ use crate::{ColumnType, Error, Kind, Normalization, Result};
 const VERSION: u8 = 1;
 const ROWS: u8 = 1;
 const NFC: u8 = 2;
+const EXACT: u8 = 4;
 
-/// How elements were made: from lines or rows, with which column types, of which columns, and how normalized.
+/// How elements were made: from lines or rows, with which column types, of which columns, how normalized, and
+/// whether [exactly](crate::Options::exact).
 ///
-/// Elements are comparable only if their recipes are equal. A file's dress is no part of a recipe.
+/// Elements are comparable only if their recipes are equal. How a file was saved is no part of a recipe.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Recipe {
     rows: bool,
     nfc: bool,
+    exact: bool,
     columns: BTreeSet<String>,
     /// Every type but text, without its spelling.
     types: BTreeMap<String, ColumnType>,
@@ -28,12 +31,23 @@ pub struct Recipe {
 impl Recipe {
     /// The recipe of plain byte strings, such as lines.
     pub fn lines() -> Self {
-        Self { rows: false, nfc: false, columns: BTreeSet::new(), types: BTreeMap::new() }
+        Self { rows: false, nfc: false, exact: false, columns: BTreeSet::new(), types: BTreeMap::new() }
     }
 
     /// Whether the elements are rows, which [`Row::decode`](crate::Row::decode) takes apart.
     pub fn is_rows(&self) -> bool {
         self.rows
+    }
+
+    /// Whether they were read [exactly](crate::Options::exact).
+    pub fn is_exact(&self) -> bool {
+        self.exact
+    }
+
+    /// The same recipe, marked as exact or not.
+    #[must_use]
+    pub fn with_exact(self, exact: bool) -> Self {
+        Self { exact, ..self }
     }
 
     /// The normalization of text, if any.
@@ -71,6 +85,9 @@ impl Recipe {
         if self.nfc != other.nfc {
             parts.push(format!("only the {} was read with --normalize nfc", if self.nfc { "first" } else { "second" }));
         }
+        if self.exact != other.exact {
+            parts.push(format!("only the {} was read exactly", if self.exact { "first" } else { "second" }));
+        }
         if self.columns != other.columns {
             let (first, second) = (self.chosen(), other.chosen());
             parts.push(format!("the first has {first} and the second {second} (see --columns)"));
@@ -88,10 +105,10 @@ impl Recipe {
         (!parts.is_empty()).then(|| parts.join("; ") + &advice)
     }
 
-    /// The recipe as a digest's token spells it: `lines` or `rows`, `+nfc` if normalized, `,NAME` for each chosen column
-    /// and `,NAME=TYPE` for each typed one. Two recipes are equal exactly if their labels are.
+    /// The recipe as a digest's token spells it: `lines` or `rows`, `+nfc` if normalized, `+exact` if exact, `,NAME` for
+    /// each chosen column and `,NAME=TYPE` for each typed one. Two recipes are equal exactly if their labels are.
     pub fn label(&self) -> String {
-        let Self { rows, nfc, columns, types } = self;
+        let Self { rows, nfc, exact, columns, types } = self;
         let spell = |byte: u8| match byte {
             b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' | b'.' | b'_' | b'-' => char::from(byte).to_string(),
             _ => format!("%{byte:02X}"),
@@ -99,6 +116,7 @@ impl Recipe {
         let escaped = |name: &str| name.bytes().map(spell).collect::<String>();
         let mut label = String::from(if *rows { "rows" } else { "lines" });
         label.extend(nfc.then_some("+nfc"));
+        label.extend(exact.then_some("+exact"));
         label.extend(columns.iter().map(|name| format!(",{}", escaped(name))));
         label.extend(types.iter().map(|(name, of)| format!(",{}={}", escaped(name), of.to_string().replace(':', "."))));
         label
@@ -106,11 +124,12 @@ impl Recipe {
 
     /// The canonical encoding: two recipes are equal exactly if these bytes are.
     ///
-    /// A version byte and a byte of flags (1 rows, 2 NFC). For rows there follow the count and the names of the
+    /// A version byte and a byte of flags (1 rows, 2 NFC, 4 exact). For rows there follow the count and the names of the
     /// chosen columns, then the count of typed columns and for each its name and its type as `--type` spells it.
     /// Counts are LEB128, each string follows its length in LEB128, and names are in byte order.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let mut bytes = vec![VERSION, u8::from(self.rows) * ROWS + u8::from(self.nfc) * NFC];
+        let flags = u8::from(self.rows) * ROWS + u8::from(self.nfc) * NFC + u8::from(self.exact) * EXACT;
+        let mut bytes = vec![VERSION, flags];
         if self.rows {
             push_length(&mut bytes, self.columns.len());
             self.columns().for_each(|name| push_framed(&mut bytes, name.as_bytes()));
@@ -144,7 +163,7 @@ impl Recipe {
             .filter(|(name, found)| found.kind() != Kind::Text && (columns.is_empty() || columns.contains(name)))
             .map(|(name, found)| (name, found.without_spelling()))
             .collect();
-        Self { rows, nfc, columns, types }
+        Self { rows, nfc, exact: false, columns, types }
     }
 
     fn parse(bytes: &[u8]) -> Option<Self> {
@@ -159,7 +178,7 @@ impl Recipe {
                 types.push((text(&mut rest)?, text(&mut rest)?.parse().ok()?));
             }
         }
-        Some(Self::new(flags & ROWS != 0, flags & NFC != 0, columns, types))
+        Some(Self::new(flags & ROWS != 0, flags & NFC != 0, columns, types).with_exact(flags & EXACT != 0))
     }
 
     fn chosen(&self) -> String {

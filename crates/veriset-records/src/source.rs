@@ -83,7 +83,7 @@ impl Opened {
         if format.has_columns() {
             return plan.recipe(self.types.clone());
         }
-        Recipe::new(false, plan.nfc, BTreeSet::new(), [])
+        Recipe::new(false, plan.nfc, BTreeSet::new(), []).with_exact(plan.exact)
     }
 }
 

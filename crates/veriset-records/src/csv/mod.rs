@@ -26,6 +26,8 @@ struct Table {
     vacant: Vec<usize>,
     nulls: Vec<Vec<u8>>,
     keeps_empty_rows: bool,
+    /// Whether the user has said that such rows are not data.
+    skips_empty_rows: bool,
     nfc: bool,
 }
 
@@ -53,7 +55,8 @@ pub(crate) fn open(mut chunks: Chunks, format: Format, options: &Options, plan: 
         vacant: columns.drain(unnamed.min(1)..unnamed).map(|column| column.index).collect(),
         fields: columns.into_iter().map(|column| Field::new(column, plan.nfc)).collect(),
         nulls: options.nulls.iter().map(|null| null.clone().into_bytes()).collect(),
-        keeps_empty_rows: options.exact || options.nulls.iter().any(String::is_empty),
+        keeps_empty_rows: !options.skip_empty_rows && (options.exact || options.nulls.iter().any(String::is_empty)),
+        skips_empty_rows: options.skip_empty_rows,
         nfc: plan.nfc,
     };
     Ok(Opened { header: header.names, notes: header.notes, ..Opened::text(chunks, table) })
@@ -96,6 +99,7 @@ impl Syntax for Table {
                 && (cells.len() == 1 || !self.keeps_empty_rows || self.width == 0)
             {
                 sink.skipped.add(line);
+                sink.empty_rows += u64::from(fits && !self.skips_empty_rows);
             } else {
                 return Err(self.ragged(cells.len(), line));
             }

@@ -57,13 +57,11 @@ impl ColumnType {
     pub(crate) const TEXT: Self = Self::plain(Kind::Text);
 
     /// The kind of the values that it makes.
-    #[doc(hidden)]
     pub fn kind(self) -> Kind {
         self.kind
     }
 
     /// The canonical text of a value, or `None` if `text` does not spell one of this type.
-    #[doc(hidden)]
     pub fn canonical(self, text: &str) -> Option<String> {
         let mut out = Vec::new();
         self.try_write(&mut out, text.as_bytes(), false)?;

@@ -35,6 +35,7 @@ fn options(words: &str) -> Options {
             ("null", text) => options.nulls.push(text.into()),
             ("columns", names) => options.columns = names.split(',').map(String::from).collect(),
             ("nfc", _) => options.normalize = Some("nfc".parse().unwrap()),
+            ("skip-empty-rows", _) => options.skip_empty_rows = true,
             ("exact", _) => options.exact = true,
             ("type", text) => options.types.extend(text.split_once('=').map(|(a, b)| (a.into(), b.parse().unwrap()))),
             _ => panic!("unknown option {word}"),

@@ -13,7 +13,7 @@ fn recipe(name: &str, words: &str) -> Recipe {
 
 #[test]
 fn dress_is_no_part_of_a_recipe() {
-    assert_eq!(recipe("f.hex", "exact"), Recipe::lines());
+    assert_eq!(recipe("f.hex", ""), Recipe::lines());
     assert_eq!(recipe("f.csv", "null=NA delimiter=, type=A=date:dmy type=b=text"), recipe("f.json", "type=a=date"));
     assert_eq!(recipe("f.csv", "columns=a type=b=date"), recipe("f.json", "columns=A,a"));
 }
@@ -23,6 +23,7 @@ fn every_difference_is_encoded_and_described() {
     let words = [
         "",
         "nfc",
+        "exact",
         "columns=a",
         "columns=a,b",
         "type=a=decimal",
@@ -40,7 +41,7 @@ fn every_difference_is_encoded_and_described() {
             assert_eq!(first.difference(second).is_none(), i == j);
         }
     }
-    assert!(all[0].difference(&all[5]).unwrap().ends_with("(read both with --type a=decimal:2)"));
+    assert!(all[0].difference(&all[6]).unwrap().ends_with("(read both with --type a=decimal:2)"));
 }
 
 #[test]
@@ -48,7 +49,7 @@ fn the_encoding_is_frozen_and_strict() {
     let bytes = recipe("f.csv", "nfc columns=b,a type=a=date").to_bytes();
     assert_eq!(bytes, b"\x01\x03\x02\x01a\x01b\x01\x01a\x04date");
     for damaged in
-        [&bytes[..bytes.len() - 1], b"\x01\x00\x00", b"\x01\x04", b"\x00\x00", b"", b"\x01\x01\x02\x01b\x01a\x00"]
+        [&bytes[..bytes.len() - 1], b"\x01\x00\x00", b"\x01\x08", b"\x00\x00", b"", b"\x01\x01\x02\x01b\x01a\x00"]
     {
         assert_says(&Recipe::from_bytes(damaged).unwrap_err(), &["damaged"]);
     }
@@ -64,7 +65,7 @@ fn a_recipe_is_spelled_as_a_label_and_as_options() {
         (
             "f.json",
             "exact nfc columns=é%,Zz09._- type=é%=date",
-            "rows+nfc,Zz09._-,%C3%A9%25,%C3%A9%25=date",
+            "rows+nfc+exact,Zz09._-,%C3%A9%25,%C3%A9%25=date",
             "rows --columns 'Zz09._-,é%' --type 'é%=date' --normalize nfc",
         ),
     ] {

@@ -137,3 +137,21 @@ fn csv_spectrum_gives_its_expected_rows() {
         assert_eq!(drain(Input::from(&path.with_extension("json")), "").unwrap().0, read);
     }
 }
+
+#[test]
+fn the_summary_counts_columns_and_the_empty_rows_that_could_be_data() {
+    for (name, text, words, expected) in [
+        ("f.csv", "a,b\n1,2\n,\n\n,\n", "", (1, 2, 2)),
+        ("f.csv", "a,b\n1,2\n,\n", "null=", (2, 2, 0)),
+        ("f.csv", "a,b\n1,2\n,\n", "null= skip-empty-rows", (1, 2, 0)),
+        ("f.csv", "a\n1\n\n", "", (1, 1, 1)),
+        ("f.csv", "a,b,c,\n", "", (0, 3, 0)),
+        ("f.csv", ",a,b\n0,1,2\n", "", (1, 3, 0)),
+        ("f.csv", "a,b,c\n1,2,3\n", "columns=c", (1, 1, 0)),
+        ("f.jsonl", "{\"a\":1}\n{\"a\":1,\"b\":[1,2]}\n", "", (2, 2, 0)),
+        ("f.txt", "\x01a\x01\x01b\n", "", (1, 0, 0)),
+    ] {
+        let summary = drain(input(name, text), words).unwrap().1;
+        assert_eq!((summary.count, summary.columns, summary.empty_rows), expected, "{text:?} {words}");
+    }
+}
