@@ -37,13 +37,16 @@ class ReadOptions(TypedDict, total=False):
     delimiter: str | None
     encoding: str | None
     skip_rows: int
-    header: bool
+    header: bool | None
     quotes: bool
     nulls: str | Sequence[str] | None
     types: Mapping[str, str] | None
     columns: str | Sequence[str] | None
     normalize: str | None
     exact: bool
+    skip_empty_rows: bool
+    repeated_headers: str
+    empty_keys: str
     issuer: bytes | Path | None
 
 
@@ -100,17 +103,43 @@ def _pairs(types: Mapping[str, str]) -> list[tuple[str, str]]:
 def _table(table: Any, name: str, last: bool) -> _native.Table:
     if (pandas := sys.modules.get("pandas")) and isinstance(table, pandas.DataFrame):
         table = _from_pandas(table, name)
+    elif (pyarrow := sys.modules.get("pyarrow")) and isinstance(table, pyarrow.Table | pyarrow.RecordBatch):
+        table = _without_stale_index(table)
     # A DuckDB connection streams one result at a time, and opening the next ends the one before.
     buffered = not last and "duckdb" in type(table).__module__
     return _native.Table(name, table.__arrow_c_stream__(), buffered)
 
 
+def _without_stale_index(table: Any) -> Any:
+    """A slice or a selection of a table keeps the metadata in which pandas recorded the index of the whole."""
+    for index in (table.schema.pandas_metadata or {}).get("index_columns", []):
+        if isinstance(index, dict) and len(range(index["start"], index["stop"], index["step"])) != table.num_rows:
+            return table.replace_schema_metadata(None)
+    return table
+
+
+def _with_index_as_columns(frame: Any) -> Any:
+    """An index is data, unless it is one level of integers without a name, which only numbers the rows.
+
+    A level without a name of its own gets the one that it has in a Parquet file.
+    """
+    index = frame.index
+    if index.nlevels == 1 and index.name is None and index.dtype.kind in "iu":
+        return frame
+    frame = frame.reset_index(drop=True)
+    for number, level in enumerate(index.names):
+        values = index.get_level_values(number).to_series(index=frame.index)
+        if level is not None and level not in frame.columns:
+            frame[level] = values
+        elif level is None or not values.equals(frame[level]):
+            frame[f"__index_level_{number}__"] = values
+    return frame
+
+
 def _from_pandas(frame: Any, name: str) -> Any:
-    """A named index is data. An unnamed one only numbers the rows, and would make their order count."""
     import pyarrow
 
-    if levels := [level for level in frame.index.names if level is not None and level not in frame.columns]:
-        frame = frame.reset_index(level=levels)
+    frame = _with_index_as_columns(frame)
     try:
         return pyarrow.Table.from_pandas(frame, preserve_index=False)
     except (pyarrow.ArrowException, OverflowError, TypeError, ValueError) as error:

@@ -9,6 +9,7 @@ use veriset::{Result, files};
 
 /// The largest file that `--issuer` may name.
 const MAX_ISSUER: u64 = 4 << 20;
+const STRAY_ROWS: [&str; 3] = ["error", "skip", "keep"];
 
 // Not a doc comment, which clap would show as the summary of each command that flattens this.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -29,6 +30,9 @@ pub(crate) struct ReadOptions {
     /// The table has no header; its columns are named 1, 2 and so on
     #[arg(long)]
     no_header: bool,
+    /// The first line is the header, even if it looks like a row of values
+    #[arg(long, conflicts_with = "no_header")]
+    header: bool,
     /// Quotation marks in the table are ordinary characters
     #[arg(long)]
     no_quotes: bool,
@@ -48,9 +52,18 @@ pub(crate) struct ReadOptions {
     /// Put text in a Unicode normalization form: nfc
     #[arg(long, value_name = "FORM")]
     normalize: Option<Normalization>,
-    /// Keep byte-order marks, carriage returns and any bytes in lines; keep a table's empty rows and its names' case
+    /// Keep every byte of a line, and a table's NULs, empty rows, empty keys and the case of its names
     #[arg(long)]
     exact: bool,
+    /// Skip rows of only empty cells, even where they would be data
+    #[arg(long)]
+    skip_empty_rows: bool,
+    /// What to do with a row that repeats the header, as in joined exports [default: error]
+    #[arg(long, value_name = "POLICY", value_parser = STRAY_ROWS)]
+    repeated_headers: Option<String>,
+    /// What `publish` does with a row whose key is empty, such as one of units [default: error]
+    #[arg(long, value_name = "POLICY", value_parser = STRAY_ROWS)]
+    empty_keys: Option<String>,
     /// The certificate of the authority that signed a revocation list
     #[arg(long, value_name = "CERT")]
     issuer: Option<PathBuf>,
@@ -64,12 +77,16 @@ impl ReadOptions {
         options.encoding = self.encoding.clone();
         options.skip_rows = self.skip_rows.unwrap_or(0);
         options.no_header = self.no_header;
+        options.header = self.header;
         options.no_quotes = self.no_quotes;
         options.nulls = self.nulls.clone();
         options.types = self.types.clone();
         options.columns = self.columns.clone();
         options.normalize = self.normalize;
         options.exact = self.exact;
+        options.skip_empty_rows = self.skip_empty_rows;
+        options.repeated_headers = self.repeated_headers.as_deref().unwrap_or("error").parse()?;
+        options.empty_keys = self.empty_keys.as_deref().unwrap_or("error").parse()?;
         options.issuer = self.issuer.as_deref().map(|path| files::read(path, MAX_ISSUER)).transpose()?;
         Ok(options)
     }

@@ -1,10 +1,11 @@
 //! Tables, through the Arrow C stream interface.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
-use arrow_array::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
-use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
-use arrow_schema::{ArrowError, SchemaRef};
+use arrow_array::cast::AsArray;
+use arrow_array::ffi_stream::{ArrayStreamReader, FFI_ArrowArrayStream};
+use arrow_array::{ArrayReader, ArrayRef, RecordBatch, RecordBatchIterator, RecordBatchOptions};
+use arrow_schema::{ArrowError, DataType, Schema, SchemaRef};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 use veriset::Error;
@@ -30,11 +31,14 @@ impl Table {
     fn new(py: Python<'_>, name: String, capsule: &Bound<'_, PyCapsule>, buffered: bool) -> PyResult<Self> {
         let stream = take_stream(capsule)?;
         let stream = job::run(py, move |control| {
-            let reader = RecordBatchStreamReader::try_new(stream).map_err(|error| {
-                let hint = "a table is needed; make one of a single column, or give that column's values as a list";
-                Error::input(error).about(&name).with_hint(hint)
-            })?;
-            let mut stream = Stream { name, schema: reader.schema(), batches: Box::new(reader) };
+            let reader = ArrayStreamReader::try_new(stream).map_err(|error| Error::input(error).about(&name))?;
+            let DataType::Struct(fields) = reader.field().data_type() else {
+                let hint = "make a table of a single column, or give that column's values as a list";
+                return Err(Error::input("this is a column, not a table").about(&name).with_hint(hint));
+            };
+            let schema = Arc::new(Schema::new(fields.clone()).with_metadata(reader.field().metadata().clone()));
+            let of = schema.clone();
+            let mut stream = Stream { name, schema, batches: Box::new(reader.map(move |rows| as_batch(&rows?, &of))) };
             if buffered {
                 let fetch = |batch: Result<_, ArrowError>| {
                     control.check().and(batch.map_err(|error| Error::input(error).about(&stream.name)))
@@ -65,6 +69,16 @@ impl Stream {
         });
         Input::arrow(self.name, RecordBatchIterator::new(batches, self.schema))
     }
+}
+
+/// A stream of structs may mark a whole row as null, and its cells then hold any leftover values.
+fn as_batch(rows: &ArrayRef, schema: &SchemaRef) -> Result<RecordBatch, ArrowError> {
+    if rows.null_count() > 0 {
+        let cause = "a whole row is null, which no table's row can be; drop it, or make each of its cells null";
+        return Err(ArrowError::InvalidArgumentError(cause.into()));
+    }
+    let options = RecordBatchOptions::new().with_row_count(Some(rows.len()));
+    RecordBatch::try_new_with_options(schema.clone(), rows.as_struct().columns().to_vec(), &options)
 }
 
 #[allow(unsafe_code)]

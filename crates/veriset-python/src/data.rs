@@ -70,8 +70,9 @@ impl AsRef<[u8]> for Bytes {
 impl Options {
     #[new]
     #[pyo3(signature = (
-        *, format=None, delimiter=None, encoding=None, skip_rows=0, header=true, quotes=true, nulls=None, types=None,
-        columns=None, normalize=None, exact=false, issuer=None,
+        *, format=None, delimiter=None, encoding=None, skip_rows=0, header=None, quotes=true, nulls=None, types=None,
+        columns=None, normalize=None, exact=false, skip_empty_rows=false, repeated_headers="error",
+        empty_keys="error", issuer=None,
     ))]
     #[allow(clippy::too_many_arguments)]
     fn new(
@@ -79,13 +80,16 @@ impl Options {
         delimiter: Option<&str>,
         encoding: Option<String>,
         skip_rows: u64,
-        header: bool,
+        header: Option<bool>,
         quotes: bool,
         nulls: Option<Vec<String>>,
         types: Option<Vec<(String, String)>>,
         columns: Option<Vec<String>>,
         normalize: Option<&str>,
         exact: bool,
+        skip_empty_rows: bool,
+        repeated_headers: &str,
+        empty_keys: &str,
         issuer: Option<Bytes>,
     ) -> PyResult<Self> {
         let mut options = records::Options::default();
@@ -100,7 +104,10 @@ impl Options {
         }
         options.normalize = normalize.map(str::parse::<records::Normalization>).transpose().map_err(exception)?;
         (options.encoding, options.skip_rows, options.exact) = (encoding, skip_rows, exact);
-        (options.no_header, options.no_quotes) = (!header, !quotes);
+        (options.header, options.no_header, options.no_quotes) = (header == Some(true), header == Some(false), !quotes);
+        options.skip_empty_rows = skip_empty_rows;
+        options.repeated_headers = repeated_headers.parse().map_err(exception)?;
+        options.empty_keys = empty_keys.parse().map_err(exception)?;
         (options.nulls, options.columns) = (nulls.unwrap_or_default(), columns.unwrap_or_default());
         options.issuer = issuer.map(|issuer| issuer.0);
         Ok(Self(options))

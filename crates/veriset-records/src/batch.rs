@@ -1,6 +1,10 @@
 //! Elements side by side in one buffer, and the sink through which parsers hand them on.
 
-use crate::{Error, MAX_ROW, Result};
+use std::sync::Arc;
+
+use crate::error::{Error, Result};
+use crate::limits::MAX_ROW;
+use crate::partition::Partition;
 
 /// Some elements of a file. The buffer is reused, so nothing is allocated for an element.
 #[derive(Clone, Debug, Default)]
@@ -63,7 +67,7 @@ const FULL_COUNT: usize = 16 << 10;
 /// Room for the longest row with its names and framing.
 pub(crate) const MAX_ELEMENT: usize = MAX_ROW + (2 << 20);
 
-/// Rows that were passed over for being empty.
+/// Rows of one kind that were left out.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Skipped {
     pub(crate) count: u64,
@@ -95,12 +99,16 @@ pub(crate) struct Sink<'a> {
     pub(crate) skipped: Skipped,
     /// The skipped rows that other options would have made data.
     pub(crate) empty_rows: u64,
+    pub(crate) headers: Skipped,
+    /// Cells to add to every row.
+    pub(crate) partition: Option<Arc<Partition>>,
     deliver: &'a mut dyn FnMut(&Batch) -> Result<()>,
 }
 
 impl<'a> Sink<'a> {
     pub(crate) fn new(batch: Batch, deliver: &'a mut dyn FnMut(&Batch) -> Result<()>) -> Self {
-        Self { batch, count: 0, skipped: Skipped::default(), empty_rows: 0, deliver }
+        let (skipped, headers) = Default::default();
+        Self { batch, count: 0, skipped, empty_rows: 0, headers, partition: None, deliver }
     }
 
     /// Adds the element that `write` appends to the buffer.
@@ -108,6 +116,9 @@ impl<'a> Sink<'a> {
     pub(crate) fn push(&mut self, line: u64, write: impl FnOnce(&mut Vec<u8>) -> Result<()>) -> Result<()> {
         let start = self.batch.bytes.len();
         write(&mut self.batch.bytes).map_err(|error| error.at(line))?;
+        if let Some(partition) = &self.partition {
+            partition.add_to(&mut self.batch.bytes, start).map_err(|error| error.at(line))?;
+        }
         let end = self.batch.bytes.len();
         if end - start > MAX_ELEMENT {
             return Err(Error::too_long("row").at(line));

@@ -4,10 +4,13 @@ use std::io::{self, Cursor, ErrorKind, Read};
 use std::num::NonZeroUsize;
 
 use memchr::{memchr, memchr_iter, memrchr};
+use veriset_base::{Setting, advice};
 
+use crate::error::{Error, Result};
+use crate::fault::Fault;
 use crate::input::Stream;
+use crate::limits::MAX_ROW;
 use crate::scan::{count_lines, split_line, whole_lines};
-use crate::{Error, MAX_ROW, Result};
 
 /// Small enough that a chunk and the elements made from it stay in one core's cache.
 const CHUNK: usize = 256 << 10;
@@ -22,6 +25,8 @@ pub(crate) struct Chunk {
     /// How many pieces of the input came before this one.
     pub(crate) index: u64,
     pub(crate) is_last: bool,
+    /// The number of the file, where several are read as one.
+    pub(crate) part: usize,
 }
 
 pub(crate) struct Chunks {
@@ -36,11 +41,13 @@ pub(crate) struct Chunks {
     pub(crate) piece: Option<NonZeroUsize>,
     /// Whether a CR is data and ends no line.
     pub(crate) exact: bool,
+    pub(crate) refuses_nul: bool,
 }
 
 impl Chunks {
     pub(crate) fn new(stream: Stream) -> Self {
-        Self { stream, ahead: Vec::new(), line: 1, taken: 0, at_end: false, finished: false, piece: None, exact: false }
+        let (ahead, at_end, finished, exact, refuses_nul) = Default::default();
+        Self { stream, ahead, line: 1, taken: 0, at_end, finished, piece: None, exact, refuses_nul }
     }
 
     /// The line on which the next bytes start.
@@ -67,7 +74,7 @@ impl Chunks {
         while count > 0 {
             let (ahead, at_end) = self.peek(CHUNK)?;
             if ahead.is_empty() {
-                return Err(Error::new("--skip-rows goes past the end of the file"));
+                return Err(Error::new("the rows to skip go past the end of the file"));
             }
             let ended = if exact { memrchr(b'\n', ahead).map(|end| end + 1) } else { whole_lines(ahead) };
             let whole = if at_end { ahead.len() } else { ended.unwrap_or(0) };
@@ -139,7 +146,14 @@ impl Chunks {
         bytes.resize(wanted, 0);
         while filled < wanted && !self.at_end {
             match self.stream.read(&mut bytes[filled..]) {
-                Ok(length) => (filled, self.at_end) = (filled + length, length == 0),
+                Ok(length) => {
+                    if self.refuses_nul
+                        && let Some(at) = memchr(0, &bytes[filled..filled + length])
+                    {
+                        return Err(nul(&bytes[..filled + length], filled + at, self.line));
+                    }
+                    (filled, self.at_end) = (filled + length, length == 0);
+                }
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
                 Err(error) => return Err(Error::io(error).at(self.line + self.count_lines(&bytes[..filled]))),
             }
@@ -147,4 +161,21 @@ impl Chunks {
         bytes.truncate(filled);
         Ok(())
     }
+}
+
+/// The error for a NUL at `at`, in bytes that start on `line`.
+#[cold]
+fn nul(bytes: &[u8], at: usize, line: u64) -> Error {
+    let advice = if at < 2 && line == 1 {
+        let encoding = Setting::text("encoding", if at == 0 { "utf-16be" } else { "utf-16le" });
+        advice!["if it is UTF-16 without a byte-order mark, give ", encoding, "; UTF-32 must be converted first"]
+    } else {
+        advice![
+            "export a database or a workbook as CSV, unpack an archive, give ",
+            Setting::text("format", "parquet"),
+            r" for Parquet, or pass NUL-ended lines through tr '\0' '\n'; if NULs are data, give ",
+            Setting::on("exact"),
+        ]
+    };
+    Error::from(Fault::Nul).at(line + count_lines(&bytes[..at])).with_advice(advice)
 }

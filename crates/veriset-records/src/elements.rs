@@ -5,12 +5,16 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
-use crate::batch::{Sink, Skipped};
+use crate::batch::{Batch, Sink, Skipped};
 use crate::chunks::Chunk;
+use crate::error::{Error, Result};
+use crate::input::{Input, Origin, Progress};
+use crate::options::{Format, Options};
 use crate::plan::Plan;
+use crate::recipe::Recipe;
 use crate::row::RawCells;
 use crate::source::{self, Opened};
-use crate::{Batch, Error, Format, Input, Options, Progress, Recipe, Result};
+use crate::{open, parts};
 
 /// An opened file, to be read as elements: each line's bytes, or each row's canonical encoding.
 ///
@@ -46,7 +50,7 @@ impl Elements {
     ///
     /// If the input cannot be opened, its header is malformed, or the options do not fit it.
     pub fn open(input: impl Into<Input>, options: &Options) -> Result<Self> {
-        Self::with_plan(input.into(), options, &Plan::new(options)?)
+        Self::with_plan(input.into().listed()?, options, &Plan::new(options)?)
     }
 
     /// The input's name in messages.
@@ -121,7 +125,7 @@ impl Elements {
                     if !worker.read(&self, &stop, Extent::OnePiece, keep) {
                         break;
                     }
-                    pieces.push((worker.chunk.index, mapped));
+                    pieces.push(((worker.chunk.part, worker.chunk.index), mapped));
                 }
                 pieces
             };
@@ -146,9 +150,13 @@ impl Elements {
         self.finish(vec![worker])
     }
 
+    /// The input must have been [listed](Input::listed).
     pub(crate) fn with_plan(input: Input, options: &Options, plan: &Plan) -> Result<Self> {
         let (name, format) = (input.name.clone(), options.format_of(&input));
-        Self::new(name, format, plan, |progress| source::open(input, format, options, plan, progress))
+        Self::new(name, format, plan, |progress| match input.origin {
+            Origin::Parts(files) => parts::open(files, options, plan, progress),
+            _ => open::file(input, options, plan, progress),
+        })
     }
 
     pub(crate) fn new(
@@ -167,24 +175,31 @@ impl Elements {
 
     fn finish<E: From<Error>>(self, workers: Vec<Worker<E>>) -> Result<Summary, E> {
         let (mut count, mut skipped, mut faults) = (0, Skipped::default(), Vec::new());
-        let (mut columns, mut empty_rows) = (self.selected.len(), 0);
+        let (mut columns, mut empty_rows, mut headers) = (self.selected.len(), 0, Skipped::default());
         for worker in workers {
             worker.refusal.map_or(Ok(()), Err)?;
-            faults.extend(worker.fault);
+            faults.extend(worker.fault.map(|fault| (worker.chunk.part, fault)));
             count += worker.count;
             empty_rows += worker.empty_rows;
             columns = columns.max(worker.widest);
             skipped.merge(worker.skipped);
+            headers.merge(worker.headers);
         }
         // Pieces are taken in order and each is parsed to its end, so the earliest fault is among these.
         let mut notes = self.opened.notes;
-        match faults.into_iter().min_by_key(|fault| fault.line().unwrap_or(u64::MAX)) {
-            Some(fault) => Err(fault),
+        match faults.into_iter().min_by_key(|(part, fault)| (*part, fault.line().unwrap_or(u64::MAX))) {
+            Some((_, fault)) => Err(fault),
             None => self.opened.source.finish(count, &mut notes),
         }
         .map_err(|error| error.in_file(&self.name, source::unit_of(self.format)))?;
         notes.extend(skipped.note("empty row"));
-        Ok(Summary { count, columns, empty_rows, notes: notes.iter().map(|note| format!("{}: {note}", self.name)).collect() })
+        notes.extend(headers.note("repeated header"));
+        Ok(Summary {
+            count,
+            columns,
+            empty_rows,
+            notes: notes.iter().map(|note| format!("{}: {note}", self.name)).collect(),
+        })
     }
 }
 
@@ -200,6 +215,7 @@ struct Worker<E> {
     batch: Batch,
     count: u64,
     skipped: Skipped,
+    headers: Skipped,
     empty_rows: u64,
     /// The most cells seen in a row.
     widest: usize,
@@ -216,8 +232,8 @@ enum Extent {
 
 impl<E> Worker<E> {
     fn new() -> Self {
-        let (chunk, batch, skipped) = Default::default();
-        Self { chunk, batch, count: 0, skipped, empty_rows: 0, widest: 0, fault: None, refusal: None }
+        let (chunk, batch, skipped, headers) = Default::default();
+        Self { chunk, batch, count: 0, skipped, headers, empty_rows: 0, widest: 0, fault: None, refusal: None }
     }
 
     fn for_each_thread() -> Vec<Self> {
@@ -264,6 +280,7 @@ impl<E> Worker<E> {
         self.count += sink.count;
         self.empty_rows += sink.empty_rows;
         self.skipped.merge(sink.skipped);
+        self.headers.merge(sink.headers);
         self.batch = sink.batch;
         any
     }

@@ -1,13 +1,18 @@
 //! A file as the keys and values of a dictionary.
 
+use veriset_base::{Setting, advice};
+
 use crate::batch::Skipped;
-use crate::error::shown;
+use crate::elements::{Elements, Summary};
+use crate::error::{Error, Result, shown};
+use crate::fault::Fault;
+use crate::input::{Input, Progress};
+use crate::limits::{MAX_COLUMNS, MAX_KEY, MAX_ROW};
+use crate::metadata::Metadata;
+use crate::options::{Format, Options, StrayRows};
 use crate::plan::{Plan, list_columns};
-use crate::row::{RawCells, push_object};
+use crate::row::{Kind, RawCells, push_object};
 use crate::source::unit_of;
-use crate::{
-    Elements, Error, Format, Input, Kind, MAX_COLUMNS, MAX_KEY, MAX_ROW, Metadata, Options, Progress, Result, Summary,
-};
 
 /// An opened file, to be read as a dictionary's entries.
 ///
@@ -39,6 +44,7 @@ struct Shape {
     /// Whether the key is only what follows the last slash, which is the name that a download gets.
     by_base_name: bool,
     value: Option<String>,
+    empty_keys: StrayRows,
 }
 
 impl Entries {
@@ -47,11 +53,11 @@ impl Entries {
     /// Without `key`, a checksum list maps each file's name to its checksum, and a Debian index maps the last part of
     /// each `Filename` to the package's fields.
     pub fn open(input: impl Into<Input>, options: &Options, key: &[String], value: Option<&str>) -> Result<Self> {
-        let input = input.into();
+        let input = input.into().listed()?;
         let format = options.format_of(&input);
         if format == Format::Crl {
             if !key.is_empty() || value.is_some() {
-                return Err(Error::new("a revocation list takes no --key or --value: its key is the serial"));
+                return Err(Error::new("a revocation list takes no key or value column: its key is the serial"));
             }
             return Self::open_revocations(vec![input], options, None, false);
         }
@@ -66,15 +72,19 @@ impl Entries {
         let value = value.map(|name| plan.fold(name));
         plan.needed = key.iter().chain(&value).cloned().collect();
         (plan.spelled, plan.only_needed) = (true, value.is_some());
-        let elements = Elements::with_plan(input, options, &plan)?;
+        let elements = Elements::with_plan(input, options, &plan).map_err(|error| match error.fault() {
+            Fault::Empty { .. } => {
+                error.with_advice(advice!["the export may have failed; if not, give ", Setting::on("allow_empty")])
+            }
+            _ => error,
+        })?;
 
         if format.has_columns() && key.is_empty() {
             let [only] = elements.columns() else {
-                let mut hint = "name it with --key COLUMN".to_owned();
-                if !elements.columns().is_empty() {
-                    hint += &format!("; {}", list_columns(elements.columns()));
-                }
-                return Err(Error::new("a table needs a key column").with_hint(hint).in_file(elements.name(), "line"));
+                let columns = elements.columns().to_vec();
+                let listed = if columns.is_empty() { String::new() } else { format!("; {}", list_columns(&columns)) };
+                let error = Error::from(Fault::NoKey { columns }).in_file(elements.name(), "line");
+                return Err(error.with_advice(advice!["name it with ", Setting::any("key"), listed]));
             };
             key.push(plan.fold(only));
         }
@@ -91,7 +101,16 @@ impl Entries {
         metadata.extend(value.clone().map(|name| Metadata::new(Metadata::VALUE_COLUMN, name)));
         metadata.extend(plan.nfc.then(|| Metadata::new(Metadata::NORMALIZE, "nfc")));
         metadata.sort_by_key(|entry| entry.name);
-        Ok(Self { elements, shape: Shape { plan, key, by_base_name, value }, metadata, removed: Vec::new() })
+        let empty_keys = match options.empty_keys {
+            StrayRows::Error if options.exact => StrayRows::Keep,
+            chosen => chosen,
+        };
+        Ok(Self {
+            elements,
+            shape: Shape { plan, key, by_base_name, value, empty_keys },
+            metadata,
+            removed: Vec::new(),
+        })
     }
 
     /// Opens one issuer's revocation lists together: complete lists of any scopes, and deltas that extend them. Each
@@ -122,7 +141,13 @@ impl Entries {
             })?;
             let mut metadata = std::mem::take(&mut elements.opened.metadata);
             metadata.push(Metadata::new(Metadata::FORMAT, "crl"));
-            let shape = Shape { plan, key: vec!["serial".into()], by_base_name: false, value: None };
+            let shape = Shape {
+                plan,
+                key: vec!["serial".into()],
+                by_base_name: false,
+                value: None,
+                empty_keys: StrayRows::Error,
+            };
             Ok(Self { elements, shape, metadata, removed })
         }
     }
@@ -160,19 +185,17 @@ impl Entries {
         let mut summary = elements.for_each(|batch| {
             for (index, element) in batch.iter().enumerate() {
                 let line = batch.line(index);
-                if element.is_empty() && !format.has_columns() && !shape.plan.exact {
-                    blank.add(line);
-                    continue;
+                match shape.split(element, &mut buffers) {
+                    Ok(Some((key, value))) => visit(Entry { key, value, line })?,
+                    Ok(None) => blank.add(line),
+                    Err(error) => return Err(error.at(line).in_file(&name, unit_of(format)).into()),
                 }
-                let (key, value) = shape
-                    .split(element, &mut buffers)
-                    .map_err(|error| error.at(line).in_file(&name, unit_of(format)))?;
-                visit(Entry { key, value, line })?;
             }
             Ok::<_, E>(())
         })?;
         summary.count -= blank.count;
-        summary.notes.extend(blank.note("blank line").map(|note| format!("{name}: {note}")));
+        let what = if format.has_columns() { "keyless row" } else { "blank line" };
+        summary.notes.extend(blank.note(what).map(|note| format!("{name}: {note}")));
         Ok(summary)
     }
 }
@@ -184,16 +207,25 @@ struct Buffers {
     name: Vec<u8>,
 }
 
+/// A key and its value, or `None` for a line or row that is skipped.
+type Split<'a> = Option<(&'a [u8], &'a [u8])>;
+
 impl Shape {
-    fn split<'a>(&self, element: &'a [u8], buffers: &'a mut Buffers) -> Result<(&'a [u8], &'a [u8])> {
-        let (key, value) = if self.key.is_empty() { (element, &[][..]) } else { self.split_row(element, buffers)? };
-        if key.len() > MAX_KEY {
-            return Err(Error::new(format_args!("the key {} is longer than the limit of 4 KiB", shown(key))));
+    fn split<'a>(&self, element: &'a [u8], buffers: &'a mut Buffers) -> Result<Split<'a>> {
+        let split = match self.key.is_empty() {
+            true => (self.plan.exact || !element.is_empty()).then_some((element, &[][..])),
+            false => self.split_row(element, buffers)?,
+        };
+        match split {
+            Some((key, _)) if key.len() > MAX_KEY => {
+                Err(Fault::TooLong { what: format!("key {}", shown(key)), limit: MAX_KEY }.into())
+            }
+            Some((_, value)) if value.len() > MAX_ROW => Err(Error::too_long("value")),
+            _ => Ok(split),
         }
-        if value.len() > MAX_ROW { Err(Error::too_long("value")) } else { Ok((key, value)) }
     }
 
-    fn split_row<'a>(&self, element: &'a [u8], buffers: &'a mut Buffers) -> Result<(&'a [u8], &'a [u8])> {
+    fn split_row<'a>(&self, element: &'a [u8], buffers: &'a mut Buffers) -> Result<Split<'a>> {
         let Buffers { key, value, name } = buffers;
         let mut folds_to = |spelled: &[u8], folded: &str| {
             name.clear();
@@ -207,8 +239,12 @@ impl Shape {
         };
 
         key.clear();
+        let mut lacking = None;
         for (index, column) in self.key.iter().enumerate() {
-            let mut part = cell(column, "key")?;
+            let mut part = cell(column, "key").unwrap_or_else(|error| {
+                lacking.get_or_insert(error);
+                &[]
+            });
             if self.by_base_name {
                 part = &part[memchr::memrchr(b'/', part).map_or(0, |slash| slash + 1)..];
             }
@@ -221,9 +257,27 @@ impl Shape {
             key.extend((index > 0).then_some(b'\t'));
             key.extend_from_slice(&part[..part.len().min(MAX_KEY + 1)]);
         }
+        if key.trim_ascii().is_empty() {
+            let choice = |word| Setting::text("empty_keys", word);
+            match (self.empty_keys, lacking.take()) {
+                (StrayRows::Skip, _) => return Ok(None),
+                (_, Some(error)) => {
+                    return Err(error.with_advice(advice!["to leave such rows out, give ", choice("skip")]));
+                }
+                (StrayRows::Error, None) => {
+                    let advice = advice!["give ", choice("skip"), " to leave such rows out, or ", choice("keep")];
+                    return Err(Error::from(Fault::EmptyKey { columns: self.key.clone() }).with_advice(advice));
+                }
+                (StrayRows::Keep, None) => {}
+            }
+        }
+        if let Some(error) = lacking {
+            return Err(error);
+        }
         if let Some(column) = &self.value {
-            let hint = "without --value the value is the whole row as JSON, which can hold a null or lack a column";
-            return Ok((key, cell(column, "value").map_err(|error| error.with_hint(hint))?));
+            let whole = " the value is the whole row as JSON, which can hold a null or lack a column";
+            let advise = |error: Error| error.with_advice(advice!["without ", Setting::any("value"), whole]);
+            return Ok(Some((key, cell(column, "value").map_err(advise)?)));
         }
         // Escapes can make a row six times as long, so what cannot fit is refused before it is written.
         let long_escapes = || element.iter().filter(|byte| matches!(byte, 0..8 | 11 | 14..32)).count();
@@ -234,6 +288,6 @@ impl Shape {
         let mut unchosen = |spelled: &[u8]| self.key.iter().any(|key| !chosen.contains(key) && folds_to(spelled, key));
         value.clear();
         push_object(value, RawCells(element).filter(|cell| chosen.is_empty() || !unchosen(cell.0)));
-        Ok((key, value))
+        Ok(Some((key, value)))
     }
 }

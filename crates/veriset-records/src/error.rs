@@ -3,7 +3,18 @@
 use std::fmt::{self, Display};
 use std::io;
 
+pub(crate) use veriset_base::shown;
+use veriset_base::text::Malformed;
+use veriset_base::{Advice, ErrorKind, Setting, advice};
+
+use crate::fault::Fault;
+use crate::limits::MAX_ROW;
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
 /// A failure to read: the file, the line, the cause and often a hint. It displays without the hint.
+///
+/// It converts to [`veriset_base::Error`], whose `cause` gives it back.
 #[derive(Clone, Debug)]
 pub struct Error(Box<Details>);
 
@@ -12,9 +23,9 @@ struct Details {
     file: Option<String>,
     line: Option<u64>,
     unit: &'static str,
+    fault: Fault,
     cause: String,
-    hint: Option<String>,
-    is_io: bool,
+    advice: Option<(Advice, String)>,
 }
 
 impl Error {
@@ -29,23 +40,32 @@ impl Error {
     }
 
     /// What is wrong.
+    pub fn fault(&self) -> &Fault {
+        &self.0.fault
+    }
+
+    /// What is wrong, in words.
     pub fn cause(&self) -> &str {
         &self.0.cause
     }
 
-    /// What the user might do about it, in terms of the command line's options.
+    /// What the user might do about it.
     pub fn hint(&self) -> Option<&str> {
-        self.0.hint.as_deref()
+        self.0.advice.as_ref().map(|(_, words)| words.as_str())
+    }
+
+    /// The [hint](Self::hint) in pieces, for a front end that has its own names for the options.
+    pub fn advice(&self) -> Option<&Advice> {
+        self.0.advice.as_ref().map(|(advice, _)| advice)
     }
 
     /// Whether the machine is at fault, and not the input or the options.
     pub fn is_io(&self) -> bool {
-        self.0.is_io
+        matches!(self.0.fault, Fault::Io(_))
     }
 
     pub(crate) fn new(cause: impl Display) -> Self {
-        let cause = cause.to_string();
-        Self(Box::new(Details { file: None, line: None, unit: "line", cause, hint: None, is_io: false }))
+        Fault::Other(cause.to_string()).into()
     }
 
     pub(crate) fn io(error: io::Error) -> Self {
@@ -53,41 +73,45 @@ impl Error {
         if let Some(own) = error.get_ref().and_then(|inner| inner.downcast_ref::<Self>()) {
             return own.clone();
         }
-        let mut converted = Self::new(&error);
-        converted.0.is_io = !matches!(
-            error.kind(),
-            NotFound | IsADirectory | NotADirectory | InvalidFilename | InvalidData | InvalidInput
-        );
-        converted
+        if let Some(Malformed(encoding)) = error.get_ref().and_then(|inner| inner.downcast_ref()) {
+            return Self::invalid_text(encoding.name());
+        }
+        match error.kind() {
+            NotFound | IsADirectory | NotADirectory | InvalidFilename | InvalidData | InvalidInput => Self::new(error),
+            _ => Fault::Io(error.to_string()).into(),
+        }
+    }
+
+    pub(crate) fn invalid_text(encoding: &'static str) -> Self {
+        Self::from(Fault::InvalidText { encoding }).with_advice(advice![
+            "name its encoding, as in ",
+            Setting::text("encoding", "windows-1252"),
+            "; if it is not text, unpack it, name its format, or take its lines as bytes with ",
+            Setting::on("exact"),
+        ])
     }
 
     pub(crate) fn too_long(what: &str) -> Self {
-        Self::new(format_args!("the {what} is longer than the limit of 16 MiB"))
-    }
-
-    #[cfg(feature = "arrow")]
-    pub(crate) fn out_of_memory(bytes: usize) -> Self {
-        Self::new(format_args!("there is not enough memory: {} MiB more could not be had", bytes.div_ceil(1 << 20)))
-            .with_hint("allow more memory, give fewer --threads or --columns, or write the file with smaller pages")
+        Fault::TooLong { what: what.into(), limit: MAX_ROW }.into()
     }
 
     pub(crate) fn newer(what: &str, version: u8) -> Self {
-        Self::new(format_args!("{what} has format version {version}, which needs a newer Veriset"))
-            .with_hint("upgrade veriset")
+        Self::from(Fault::NewerVersion { what: what.into(), version }).with_hint("upgrade veriset")
     }
 
     pub(crate) fn left_out(feature: impl Display) -> Self {
         Self::new(format_args!("this program was built without the feature `{feature}`"))
     }
 
-    pub(crate) fn with_hint(mut self, hint: impl Display) -> Self {
-        self.0.hint = Some(hint.to_string());
-        self
+    /// Sets a hint that names no option.
+    pub(crate) fn with_hint(self, hint: impl Display) -> Self {
+        self.with_advice(hint.to_string())
     }
 
-    #[cfg(feature = "parquet")]
-    pub(crate) fn because(mut self, detail: impl Display) -> Self {
-        self.0.cause += &format!("; {detail}");
+    pub(crate) fn with_advice(mut self, advice: impl Into<Advice>) -> Self {
+        let advice = advice.into();
+        let words = advice.to_string();
+        self.0.advice = Some((advice, words));
         self
     }
 
@@ -97,10 +121,18 @@ impl Error {
         self
     }
 
+    /// Sets the file and what its numbers count, unless a closer one is known already.
     pub(crate) fn in_file(mut self, file: &str, unit: &'static str) -> Self {
-        self.0.file.get_or_insert_with(|| file.to_owned());
-        self.0.unit = unit;
+        if self.0.file.is_none() {
+            (self.0.file, self.0.unit) = (Some(file.to_owned()), unit);
+        }
         self
+    }
+}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        Self(Box::new(Details { file: None, line: None, unit: "line", cause: fault.to_string(), fault, advice: None }))
     }
 }
 
@@ -118,28 +150,12 @@ impl Display for Error {
 
 impl std::error::Error for Error {}
 
-/// A piece of the input as a message shows it: short, quoted, and with nothing that a terminal would act on.
-pub(crate) fn shown(bytes: impl AsRef<[u8]>) -> String {
-    const LONGEST: usize = 60;
-    let bytes = bytes.as_ref();
-    let text = String::from_utf8_lossy(&bytes[..bytes.len().min(LONGEST)]);
-    format!("{text:?}{}", if bytes.len() > LONGEST { "..." } else { "" })
-}
-
-/// A word as it would be typed in a shell.
-pub fn shell_word(word: &str) -> String {
-    if !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "_-=:.,/".contains(c)) {
-        return word.to_owned();
-    }
-    format!("'{}'", word.replace(char::is_control, "?").replace('\'', r"'\''"))
-}
-
 impl From<Error> for veriset_base::Error {
     fn from(error: Error) -> Self {
-        let converted = if error.is_io() { Self::unavailable(&error) } else { Self::input(&error) };
-        match error.hint() {
-            Some(hint) => converted.with_hint(hint),
-            None => converted,
+        let kind = if error.is_io() { ErrorKind::Unavailable } else { ErrorKind::Input };
+        match error.advice().cloned() {
+            Some(advice) => Self::caused(kind, error).with_advice(advice),
+            None => Self::caused(kind, error),
         }
     }
 }

@@ -3,11 +3,12 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::error::shown;
-use crate::options::push_text;
+use crate::error::{Error, Result};
+use crate::fault::Fault;
+use crate::limits::MAX_COLUMNS;
 use crate::plan::{Plan, repeated_name, too_many_columns, trim};
-use crate::row::{push_framed, push_null, push_value};
-use crate::{ColumnType, Error, Kind, MAX_COLUMNS, Result};
+use crate::row::{Kind, push_framed, push_null, push_text, push_value};
+use crate::types::ColumnType;
 
 /// The fields of one row. The buffers serve row after row.
 #[derive(Default)]
@@ -43,14 +44,14 @@ impl Fields {
 
     /// Adds a field whose value, already normalized, `write` appends.
     #[inline]
-    pub(crate) fn add(
+    pub(crate) fn add<E: From<Error>>(
         &mut self,
         writer: &RowWriter,
         name: &[u8],
-        write: impl FnOnce(&mut Vec<u8>) -> Result<Kind>,
-    ) -> Result<()> {
+        write: impl FnOnce(&mut Vec<u8>) -> Result<Kind, E>,
+    ) -> Result<(), E> {
         if self.list.len() == MAX_COLUMNS {
-            return Err(too_many_columns());
+            return Err(too_many_columns().into());
         }
         let spelled = append(&mut self.text, |text| text.extend_from_slice(name));
         let folded = append(&mut self.text, |text| writer.plan.push_folded(text, name));
@@ -88,7 +89,7 @@ struct Named {
     name: String,
     declared: Option<ColumnType>,
     is_read: bool,
-    /// Whether `--columns` names it, which makes it null in a row that lacks it.
+    /// Whether the options choose it, which makes it null in a row that lacks it.
     is_chosen: bool,
     seen: AtomicBool,
 }
@@ -99,8 +100,8 @@ impl RowWriter {
             name: name.to_owned(),
             declared: plan.types.get(name).copied(),
             is_read: plan.reads(name),
-            is_chosen: plan.chosen.contains(name) && plan.reads(name),
-            seen: AtomicBool::new(false),
+            is_chosen: plan.chosen.contains(name) && plan.reads(name) && !plan.supplied.contains(name),
+            seen: AtomicBool::new(plan.supplied.contains(name)),
         });
         Self { plan: plan.clone(), named: named.collect() }
     }
@@ -109,7 +110,7 @@ impl RowWriter {
     /// row, and make unequal files equal.
     pub(crate) fn finish(&self, count: u64) -> Result<()> {
         match self.named.iter().find(|column| count > 0 && !column.seen.load(Ordering::Relaxed)) {
-            Some(column) => Err(Error::new(format_args!("there is no column {} in any row", shown(&column.name)))),
+            Some(column) => Err(Fault::NoSuchColumn { name: column.name.clone(), columns: Vec::new() }.into()),
             None => Ok(()),
         }
     }

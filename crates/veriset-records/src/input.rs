@@ -1,21 +1,24 @@
-//! Where bytes come from, and the removal of their outer dress: compression and encoding.
+//! Where bytes come from: files, folders and streams, compressed or not.
 
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Cursor, Read};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
 use flate2::read::MultiGzDecoder;
+use veriset_base::text::{self, Encoding};
 
-use crate::error::shown;
-use crate::{Error, Result};
+use crate::error::{Error, Result, shown};
 
 pub(crate) type Stream = Box<dyn Read + Send>;
 
-/// Something to read: a file or a stream. A path converts to one, `-` being standard input.
+const GZIP: &[u8] = b"\x1f\x8b\x08";
+
+/// Something to read: a file, a folder or a stream. A path converts to one, `-` being standard input.
+///
+/// A folder is read as one table, made of all the files below it. Its `name=value` folders are columns.
 pub struct Input {
     pub(crate) name: String,
     pub(crate) origin: Origin,
@@ -23,9 +26,12 @@ pub struct Input {
 
 pub(crate) enum Origin {
     Path(PathBuf),
+    /// A path, and the `name=value` folders above it that are columns.
+    Part(PathBuf, Vec<String>),
+    Parts(Vec<Input>),
     Stream(Stream),
     #[cfg(feature = "arrow")]
-    Arrow(crate::arrow::Batches),
+    Arrow(Box<dyn arrow_array::RecordBatchReader + Send>),
 }
 
 impl Input {
@@ -39,11 +45,148 @@ impl Input {
     pub fn arrow(name: impl Into<String>, batches: impl arrow_array::RecordBatchReader + Send + 'static) -> Self {
         Self { name: name.into(), origin: Origin::Arrow(Box::new(batches)) }
     }
+
+    /// Several inputs as one table. They are related as by [`together`](Self::together).
+    pub fn files(inputs: impl IntoIterator<Item = impl Into<Self>>) -> Self {
+        let mut parts = Self::together(inputs);
+        let name = match &parts[..] {
+            [] => "the list of files".into(),
+            [_] => return parts.remove(0),
+            [first, rest @ ..] => format!("{} and {} more", first.name, rest.len()),
+        };
+        Self { name, origin: Origin::Parts(parts) }
+    }
+
+    /// The same inputs in the same order, as parts of one table: the `name=value` folders below the folder that their
+    /// paths have in common become columns.
+    pub fn together(inputs: impl IntoIterator<Item = impl Into<Self>>) -> Vec<Self> {
+        let mut inputs: Vec<Self> = inputs.into_iter().map(Into::into).collect();
+        let located = |input: &Self| match &input.origin {
+            Origin::Path(path) if path.is_file() || path.is_dir() => Some(folders_of(path)),
+            _ => None,
+        };
+        let all: Vec<_> = inputs.iter().map(located).collect();
+        let Some(first) = all.iter().flatten().next() else { return inputs };
+        let shared = |other: &Vec<String>| first.iter().zip(other).take_while(|(a, b)| a == b).count();
+        let common = all.iter().flatten().map(shared).min().unwrap_or(0);
+        for (input, folders) in inputs.iter_mut().zip(&all) {
+            if let (Origin::Path(path), Some(folders)) = (&input.origin, folders) {
+                *input = Self::below(path, folders[common..].to_vec());
+            }
+        }
+        inputs
+    }
+
+    /// The single files and streams that this input consists of. Those of a folder come in the order of their names.
+    ///
+    /// # Errors
+    ///
+    /// If a folder cannot be listed or holds no files, or if its files alone do not say which rows it has.
+    pub fn into_files(self) -> Result<Vec<Self>> {
+        let (name, mut files) = (self.name.clone(), Vec::new());
+        self.list_into(&mut files)?;
+        if files.is_empty() { Err(Error::new("there are no files to read").in_file(&name, "line")) } else { Ok(files) }
+    }
+
+    /// Its name in messages.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its path, if it is one file or one folder.
+    pub fn path(&self) -> Option<&Path> {
+        match &self.origin {
+            Origin::Path(path) | Origin::Part(path, _) => Some(path),
+            _ => None,
+        }
+    }
+
+    /// A second input of the same contents, unless they can be read only once, as those of a stream or a pipe.
+    pub fn try_clone(&self) -> Option<Self> {
+        if self.path().is_some_and(|path| !path.is_file() && !path.is_dir()) {
+            return None;
+        }
+        let origin = match &self.origin {
+            Origin::Path(path) => Origin::Path(path.clone()),
+            Origin::Part(path, folders) => Origin::Part(path.clone(), folders.clone()),
+            Origin::Parts(parts) => Origin::Parts(parts.iter().map(Self::try_clone).collect::<Option<_>>()?),
+            _ => return None,
+        };
+        Some(Self { name: self.name.clone(), origin })
+    }
+
+    /// The same input, with any folder in it replaced by its files.
+    pub(crate) fn listed(self) -> Result<Self> {
+        if !matches!(self.origin, Origin::Parts(_)) && !self.path().is_some_and(Path::is_dir) {
+            return Ok(self);
+        }
+        Ok(Self { name: self.name.clone(), origin: Origin::Parts(self.into_files()?) })
+    }
+
+    fn below(path: &Path, mut folders: Vec<String>) -> Self {
+        folders.retain(|folder| folder.split_once('=').is_some_and(|(name, _)| !name.trim().is_empty()));
+        let origin = if folders.is_empty() { Origin::Path(path.into()) } else { Origin::Part(path.into(), folders) };
+        Self { name: path.display().to_string(), origin }
+    }
+
+    fn list_into(self, files: &mut Vec<Self>) -> Result<()> {
+        let (folder, above) = match self.origin {
+            Origin::Parts(parts) => return parts.into_iter().try_for_each(|part| part.list_into(files)),
+            Origin::Path(path) if path.is_dir() => (path, Vec::new()),
+            Origin::Part(path, folders) if path.is_dir() => (path, folders),
+            _ => {
+                files.push(self);
+                return Ok(());
+            }
+        };
+        let paths = folder.read_dir().and_then(|listing| listing.map(|entry| Ok(entry?.path())).collect());
+        let mut paths: Vec<PathBuf> = paths.map_err(|error| Error::io(error).in_file(&self.name, "line"))?;
+        paths.sort();
+        for path in paths {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            if ["_delta_log", ".hoodie"].contains(&&*name) {
+                let error = Error::new("this is a Delta or Hudi table, whose files also hold rows that were removed");
+                return Err(error.with_hint("export it, or read it with its own library").in_file(&self.name, "line"));
+            }
+            // Writers leave markers such as `_SUCCESS`, `_temporary` and `.part-0.crc` among the parts.
+            if name.starts_with('.') || name.starts_with('_') && !name.contains(['=', '.']) {
+                continue;
+            }
+            // A link that leads nowhere, or in a circle, must not pass for a file.
+            let found =
+                path.metadata().map_err(|error| Error::io(error).in_file(&path.display().to_string(), "line"))?;
+            let folders = above.iter().cloned().chain(found.is_dir().then(|| name.into_owned())).collect();
+            Self::below(&path, folders).list_into(files)?;
+        }
+        Ok(())
+    }
+}
+
+/// The names of the folders from the root down to a file, or down to and including a folder.
+fn folders_of(path: &Path) -> Vec<String> {
+    let mut names = Vec::new();
+    for component in std::path::absolute(path).unwrap_or_else(|_| path.into()).components() {
+        match component {
+            Component::ParentDir => _ = names.pop(),
+            Component::Normal(name) => names.push(name.to_string_lossy().into_owned()),
+            _ => {}
+        }
+    }
+    if !path.is_dir() {
+        names.pop();
+    }
+    names
 }
 
 impl fmt::Debug for Input {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Input").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+impl From<PathBuf> for Input {
+    fn from(path: PathBuf) -> Self {
+        Self::from(&path)
     }
 }
 
@@ -65,7 +208,7 @@ pub struct Progress {
 }
 
 impl Progress {
-    /// The work done so far: bytes of the file as it is stored, or rows of a Parquet or Arrow table.
+    /// The work done so far: bytes of a file as it is stored, rows of a Parquet or Arrow table, or files of a folder.
     pub fn done(&self) -> u64 {
         self.done.load(Ordering::Relaxed)
     }
@@ -83,52 +226,31 @@ impl Progress {
 /// Opens a file or stream, and decompresses it if it starts as gzip does.
 pub(crate) fn open(origin: Origin, progress: &mut Progress) -> Result<Stream> {
     let stream: Stream = match origin {
-        Origin::Path(path) => {
+        Origin::Path(path) | Origin::Part(path, _) => {
             let file = File::open(path).map_err(Error::io)?;
             progress.total = file.metadata().ok().filter(|found| found.is_file()).map(|found| found.len());
             Box::new(file)
         }
         Origin::Stream(stream) => stream,
-        #[cfg(feature = "arrow")]
-        Origin::Arrow(_) => return Err(Error::new("an Arrow table cannot be read in this format")),
+        _ => return Err(Error::new("only a single file can be read in this format")),
     };
-    let (head, rest) = take_head(Box::new(Counted(stream, progress.clone())))?;
-    let is_gzip = head.starts_with(b"\x1f\x8b\x08");
-    let whole = Box::new(Cursor::new(head).chain(rest));
+    let (mut stream, mut head) = (Counted(stream, progress.clone()), Vec::new());
+    stream.by_ref().take(GZIP.len() as u64).read_to_end(&mut head).map_err(Error::io)?;
+    // A terminal would wait for more if it were read again after its end.
+    if head.len() < GZIP.len() {
+        return Ok(Box::new(Cursor::new(head)));
+    }
+    let is_gzip = head == GZIP;
+    let whole = Box::new(Cursor::new(head).chain(stream));
     Ok(if is_gzip { Box::new(Gunzip(MultiGzDecoder::new(whole))) } else { whole })
 }
 
-/// Turns text into UTF-8 without a byte-order mark. What claims to be UTF-8 already is checked later, in parallel.
+/// Turns text into valid UTF-8 without a byte-order mark.
 pub(crate) fn decode(stream: Stream, label: Option<&str>) -> Result<Stream> {
-    let declared = label.map(encoding_named).transpose()?;
-    let (mut head, rest) = take_head(stream)?;
-    refuse_binary(&head)?;
-    let (encoding, mark) = match Encoding::for_bom(&head).or(declared.map(|encoding| (encoding, 0))) {
-        Some(known) => known,
-        None => refuse_unmarked_utf16(&head).map(|()| (UTF_8, 0))?,
-    };
-    head.drain(..mark);
-    // A tool that adds a mark without looking for one leaves two.
-    while head.starts_with(b"\xef\xbb\xbf") && encoding == UTF_8 {
-        head.drain(..3);
-    }
-    let source = Box::new(Cursor::new(head).chain(rest));
-    if encoding == UTF_8 {
-        return Ok(source);
-    }
-    let decoder = encoding.new_decoder_without_bom_handling();
-    Ok(Box::new(Transcoder { source, decoder, raw: Vec::new(), text: Cursor::default(), state: State::Reading }))
+    Ok(Box::new(text::Reader::new(stream, label.map(encoding_named).transpose()?)))
 }
 
-fn take_head(mut stream: Stream) -> Result<(Vec<u8>, Stream)> {
-    const HEAD: usize = 512;
-    let mut head = Vec::with_capacity(HEAD);
-    stream.by_ref().take(HEAD as u64).read_to_end(&mut head).map_err(Error::io)?;
-    // A terminal would wait for more if it were read again after its end.
-    let rest = if head.len() < HEAD { Box::new(io::empty()) } else { stream };
-    Ok((head, rest))
-}
-
+/// The web's labels, and the names that Python and Windows have for the same encodings.
 fn encoding_named(label: &str) -> Result<&'static Encoding> {
     let label = label.to_ascii_lowercase();
     let standard = match label.as_str() {
@@ -142,38 +264,8 @@ fn encoding_named(label: &str) -> Result<&'static Encoding> {
     };
     Encoding::for_label_no_replacement(standard.as_bytes()).ok_or_else(|| {
         Error::new(format_args!("{} is not a known encoding", shown(&label)))
-            .with_hint("--encoding takes the web's labels, such as utf-16le, windows-1252, iso-8859-2 or shift_jis")
+            .with_hint("use one of the web's labels, such as utf-16le, windows-1252, iso-8859-2 or shift_jis")
     })
-}
-
-fn refuse_binary(head: &[u8]) -> Result<()> {
-    const DECOMPRESS: &str = "only gzip is read directly; decompress it into a pipe, and give - and --format";
-    const EXPORT: &str = "unpack it, or save the sheet as CSV";
-    let (what, hint) = match head {
-        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => ("UTF-32", "convert it: iconv -f utf-32 -t utf-8"),
-        [0x28, 0xb5, 0x2f, 0xfd, ..] => ("compressed with zstd", DECOMPRESS),
-        [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => ("compressed with xz", DECOMPRESS),
-        [0x04, 0x22, 0x4d, 0x18, ..] => ("compressed with lz4", DECOMPRESS),
-        [b'B', b'Z', b'h', _, b'1', b'A', b'Y', b'&', b'S', b'Y', ..] => ("compressed with bzip2", DECOMPRESS),
-        [0x1f, 0x8b, 0x08, ..] => ("compressed twice", DECOMPRESS),
-        [b'P', b'K', 3, 4, ..] => ("a zip archive or a spreadsheet", EXPORT),
-        [0xd0, 0xcf, 0x11, 0xe0, ..] => ("an Office document", EXPORT),
-        [b'P', b'A', b'R', b'1', 0x15, ..] => ("Parquet", "give --format parquet"),
-        _ => return Ok(()),
-    };
-    Err(Error::new(format_args!("the file is {what}, and cannot be read as text")).with_hint(hint))
-}
-
-/// Latin text in UTF-16 is also valid UTF-8, with a NUL in every second byte, and would be misread in silence.
-fn refuse_unmarked_utf16(head: &[u8]) -> Result<()> {
-    let nuls = |offset| head.iter().skip(offset).step_by(2).filter(|&&byte| byte == 0).count();
-    let (even, odd) = (nuls(0), nuls(1));
-    if 4 * even.max(odd) <= head.len() || 8 * even.min(odd) > even.max(odd) {
-        return Ok(());
-    }
-    let label = if odd > even { "utf-16le" } else { "utf-16be" };
-    Err(Error::new("the text is not UTF-8: it looks like UTF-16 without a byte-order mark")
-        .with_hint(format_args!("give --encoding {label}")))
 }
 
 struct Counted(Stream, Progress);
@@ -195,55 +287,5 @@ impl Read for Gunzip {
             }
             _ => error,
         })
-    }
-}
-
-struct Transcoder {
-    source: Stream,
-    decoder: Decoder,
-    raw: Vec<u8>,
-    text: Cursor<Vec<u8>>,
-    state: State,
-}
-
-enum State {
-    Reading,
-    Ended,
-    Malformed,
-}
-
-impl Transcoder {
-    fn refill(&mut self) -> io::Result<()> {
-        const BLOCK: usize = 64 << 10;
-        self.raw.clear();
-        let last = self.source.by_ref().take(BLOCK as u64).read_to_end(&mut self.raw)? < BLOCK;
-        let room = self.decoder.max_utf8_buffer_length_without_replacement(BLOCK).expect("a block cannot overflow");
-        self.text.set_position(0);
-        let text = self.text.get_mut();
-        text.resize(room, 0);
-        let (result, _, written) = self.decoder.decode_to_utf8_without_replacement(&self.raw, text, last);
-        text.truncate(written);
-        self.state = match result {
-            DecoderResult::InputEmpty if last => State::Ended,
-            DecoderResult::InputEmpty => State::Reading,
-            _ => State::Malformed,
-        };
-        Ok(())
-    }
-}
-
-impl Read for Transcoder {
-    // The text before a fault is handed out first, so that the error gets the right line.
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        loop {
-            match (self.text.read(buffer)?, &self.state) {
-                (0, State::Reading) if !buffer.is_empty() => self.refill()?,
-                (0, State::Malformed) => {
-                    let error = Error::new(format_args!("the text is not valid {}", self.decoder.encoding().name()));
-                    return Err(io::Error::other(error.with_hint("the file is damaged, or needs another --encoding")));
-                }
-                (length, _) => return Ok(length),
-            }
-        }
     }
 }

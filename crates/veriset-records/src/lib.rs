@@ -1,7 +1,7 @@
 //! Reads the files that people have as records.
 //!
-//! A file's dress (its compression, encoding, line endings, separator, quoting and column order) never changes what
-//! is read, and its data always does. Where a file is ambiguous, the [`Error`] names the line, the cause and the
+//! How a file was saved (its compression, encoding, line endings, separator, quoting and column order) does not change
+//! what is read. Where a file is ambiguous, the [`Error`] names the line, the cause and the
 //! option that settles it. An [`Input`] and [`Options`] say what to read and how. [`Elements`] gives each line or row
 //! as the canonical bytes that Veriset hashes, and [`Row`] takes those apart again.
 //!
@@ -35,49 +35,40 @@ mod deb822;
 mod elements;
 mod entries;
 mod error;
+mod fault;
 mod fields;
 mod input;
 mod json;
+mod limits;
 mod lines;
 mod metadata;
+mod open;
 mod options;
+mod partition;
+mod parts;
 mod plan;
+mod quoted;
 mod recipe;
 mod row;
 mod scan;
 mod source;
 mod types;
 
-pub use batch::Batch;
-#[cfg(feature = "crl")]
-pub use crl::Certificate;
-pub use elements::{Elements, Summary};
-pub use error::Error;
-pub use input::Input;
-pub use options::{Format, Normalization, Options};
-pub use row::{Cell, Kind, Row};
-pub use types::ColumnType;
-
 #[cfg(feature = "arrow")]
 pub use arrow_array;
+pub use batch::Batch;
+pub use checksums::listed_name;
 #[cfg(feature = "crl")]
-pub use crl::{Coverage, Period, Uncovered};
-pub use {
-    checksums::listed_name,
-    entries::{Entries, Entry},
-    error::shell_word,
-    input::Progress,
-    metadata::{Metadata, loose_key, normalize_key},
-    recipe::Recipe,
-};
-
-/// The most bytes in a dictionary's key.
-pub const MAX_KEY: usize = 4 << 10;
-/// The most bytes in a line, a row or a dictionary's value.
-pub const MAX_ROW: usize = 16 << 20;
-/// The most columns in a row.
-pub const MAX_COLUMNS: usize = 65_536;
-/// The deepest nesting of JSON, the row itself being the first level.
-pub const MAX_NESTING: usize = 128;
-
-type Result<T, E = Error> = std::result::Result<T, E>;
+pub use crl::{Certificate, Coverage, Period, Scope, Uncovered};
+pub use elements::{Elements, Summary};
+pub use entries::{Entries, Entry};
+pub use error::Error;
+use error::Result;
+pub use fault::Fault;
+pub use input::{Input, Progress};
+pub use limits::{MAX_COLUMNS, MAX_KEY, MAX_NESTING, MAX_ROW};
+pub use metadata::{Metadata, loose_key, normalize_key};
+pub use options::{Format, Normalization, Options, StrayRows};
+pub use recipe::Recipe;
+pub use row::{Cell, Kind, Row};
+pub use types::ColumnType;

@@ -2,14 +2,19 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use veriset_base::{Setting, advice};
+
 use crate::batch::Sink;
 use crate::chunks::{Chunk, Chunks};
-use crate::error::shown;
-use crate::options::push_text;
+use crate::error::{Error, Result, shown};
+use crate::fault::Fault;
+use crate::limits::MAX_ROW;
+use crate::options::{Format, Options};
 use crate::plan::Plan;
-use crate::scan::{Marks, check_utf8, whole_lines};
+use crate::quoted::QuotedCells;
+use crate::row::push_text;
+use crate::scan::{Marks, count_lines, split_line, whole_lines};
 use crate::source::{Opened, Syntax};
-use crate::{Error, Format, MAX_ROW, Result};
 
 struct Lines {
     hex: bool,
@@ -18,12 +23,46 @@ struct Lines {
     /// Whether blank lines reach the caller, as elements do and entries do not.
     keeps_blanks: bool,
     ends_blank: AtomicBool,
+    /// Present where no format was given, so that the text may really be a table.
+    quoted: Option<QuotedCells>,
 }
 
-pub(crate) fn open(chunks: Chunks, format: Format, plan: &Plan) -> Opened {
+pub(crate) fn open(chunks: Chunks, format: Format, options: &Options, plan: &Plan) -> Opened {
     let hex = format == Format::Hex;
     let (exact, ends_blank) = (plan.exact && !hex, AtomicBool::new(false));
-    Opened::text(chunks, Lines { hex, exact, nfc: plan.nfc, keeps_blanks: !plan.spelled, ends_blank })
+    let quoted = options.format.is_none().then(QuotedCells::default);
+    Opened::text(chunks, Lines { hex, exact, nfc: plan.nfc, keeps_blanks: !plan.spelled, ends_blank, quoted })
+}
+
+/// The error for lines that may be a table of the format `likely`.
+pub(crate) fn name_the_format(fault: Fault, likely: Format) -> Error {
+    let [table, lines] = [likely, Format::Lines].map(|format| Setting::text("format", format));
+    Error::from(fault).with_advice(advice!["give ", table, " to read its rows, or ", lines, " if it is not a table"])
+}
+
+fn long_cell(line: u64) -> Error {
+    name_the_format(Fault::PossibleTable { sign: "a quoted cell runs past the end of this line" }, Format::Csv).at(line)
+}
+
+/// Refuses a table whose rows span several lines, since their order would count for nothing.
+fn check_is_no_table(quoted: &QuotedCells, chunk: &Chunk) -> Result<()> {
+    if chunk.index == 0
+        && let (first, Some(rest)) = split_line(&chunk.bytes)
+        && let (b"[" | b"{" | b"[{", [b'"' | b'{', ..]) = (first.trim_ascii(), rest.trim_ascii_start())
+    {
+        return Err(name_the_format(Fault::PossibleTable { sign: "this is JSON over several lines" }, Format::Json));
+    }
+    quoted.within(chunk).map(long_cell).map_or(Ok(()), Err)
+}
+
+/// A mark left at the start of a line, where files were joined, would change that line without being seen.
+fn check_marks(chunk: &Chunk) -> Result<()> {
+    let bytes = &chunk.bytes;
+    let starts_line = |&at: &usize| at == 0 || matches!(bytes[at - 1], b'\n' | b'\r');
+    let Some(at) = memchr::memmem::find_iter(bytes, "\u{feff}").find(starts_line) else { return Ok(()) };
+    let advice = advice!["name joined files one by one, or remove the mark; ", Setting::on("exact"), " keeps it"];
+    let error = Error::new("a stray byte-order mark starts the line").with_advice(advice);
+    Err(error.at(chunk.line + count_lines(&bytes[..at])))
 }
 
 impl Syntax for Lines {
@@ -48,11 +87,11 @@ impl Syntax for Lines {
             });
         }
         if !self.exact {
-            check_utf8(bytes, chunk.line).map_err(|error| {
-                error.with_hint(
-                    "name its encoding, as in --encoding windows-1252, or take the bytes as they are with --exact",
-                )
-            })?;
+            check_marks(chunk)?;
+        }
+        // Binary data has quotation marks anywhere.
+        if let Some(quoted) = self.quoted.as_ref().filter(|_| !self.exact || !bytes.contains(&0)) {
+            check_is_no_table(quoted, chunk)?;
         }
         if self.nfc {
             return each_line(bytes, chunk.line, self.exact, |start, end, line| {
@@ -68,8 +107,11 @@ impl Syntax for Lines {
         sink.flush()
     }
 
-    /// A blank line is data, but at the end of a file it is hard to see.
     fn finish(&self, _: u64, notes: &mut Vec<String>) -> Result<()> {
+        if let Some(line) = self.quoted.as_ref().and_then(QuotedCells::across) {
+            return Err(long_cell(line));
+        }
+        // A blank line is data, but at the end of a file it is hard to see.
         if self.ends_blank.load(Ordering::Relaxed) && self.keeps_blanks && !self.exact {
             notes.push("the file ends with a blank line, and each blank line counts as an element".into());
         }

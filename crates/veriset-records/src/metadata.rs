@@ -4,9 +4,8 @@ use std::borrow::Cow;
 
 use unicode_normalization::UnicodeNormalization;
 
-use crate::error::shown;
-use crate::options::push_text;
-use crate::{Error, Result};
+use crate::error::{Error, Result, shown};
+use crate::row::push_text;
 
 /// One entry for the metadata map of a dictionary's head.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,7 +20,7 @@ pub struct Metadata {
 }
 
 impl Metadata {
-    /// The family of the format: `lines`, `table`, `checksums`, `deb822` or `crl`. A table's dress is not recorded.
+    /// The family of the format: `lines`, `table`, `checksums`, `deb822` or `crl`. How a table was saved is not recorded.
     pub const FORMAT: &str = "format";
     /// The names of the key's columns, joined by tabs.
     pub const KEY_COLUMNS: &str = "key-columns";

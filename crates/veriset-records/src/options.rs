@@ -4,10 +4,9 @@ use std::fmt::{self, Display};
 use std::path::Path;
 use std::str::FromStr;
 
-use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
-
-use crate::error::shown;
-use crate::{ColumnType, Error, Input, Result};
+use crate::error::{Error, Result, shown};
+use crate::input::{Input, Origin};
+use crate::types::ColumnType;
 
 /// How to read a file. The default suits a clean file whose name tells its format.
 #[derive(Clone, Debug, Default)]
@@ -23,6 +22,8 @@ pub struct Options {
     pub skip_rows: u64,
     /// The table has no header, and its columns are named `1`, `2` and so on.
     pub no_header: bool,
+    /// The table's first line is its header, even if it looks like a row of values.
+    pub header: bool,
     /// Quotation marks in a table are ordinary characters.
     pub no_quotes: bool,
     /// The spellings of null. They match unquoted cells only.
@@ -33,10 +34,16 @@ pub struct Options {
     pub columns: Vec<String>,
     /// The Unicode normalization of text, if any.
     pub normalize: Option<Normalization>,
-    /// Keep a line's every byte, a table's empty rows, and the case of column names.
+    /// Keep a line's every byte, and a table's NULs, empty rows, empty keys and the case of its names.
     pub exact: bool,
     /// Skip the rows of separated text that have only empty cells, even where they would be data.
     pub skip_empty_rows: bool,
+    /// What to do with a row of separated text that repeats the header.
+    pub repeated_headers: StrayRows,
+    /// What to do with a row whose key is empty, where rows are read as a dictionary's entries.
+    pub empty_keys: StrayRows,
+    /// Read an empty file as a table without rows. By default it is taken for an export that failed.
+    pub allow_empty: bool,
     /// The certificate, in DER or PEM, of the authority that signed a revocation list. It implies that format.
     pub issuer: Option<Vec<u8>>,
     /// Cuts text about every so many bytes, so that the fuzzer reaches a cut with a short input.
@@ -47,12 +54,14 @@ pub struct Options {
 impl Options {
     /// The format in which `input` will be read. An Arrow table counts as Parquet.
     pub fn format_of(&self, input: &Input) -> Format {
-        #[cfg(feature = "arrow")]
-        if let crate::input::Origin::Arrow(_) = input.origin {
-            return Format::Parquet;
+        match (&input.origin, self.format) {
+            #[cfg(feature = "arrow")]
+            (Origin::Arrow(_), _) => Format::Parquet,
+            (Origin::Parts(parts), _) if !parts.is_empty() => self.format_of(&parts[0]),
+            (_, Some(format)) => format,
+            _ if self.issuer.is_some() => Format::Crl,
+            _ => Format::of_path(Path::new(&input.name)),
         }
-        let is_crl = self.issuer.is_some();
-        self.format.unwrap_or_else(|| if is_crl { Format::Crl } else { Format::of_path(Path::new(&input.name)) })
     }
 }
 
@@ -89,7 +98,7 @@ impl Format {
         &[Lines, Hex, Csv, Tsv, Json, Jsonl, Parquet, Checksums, Deb822, Crl]
     };
 
-    /// The name that `--format` takes.
+    /// Its name in lower case, which `parse` takes.
     pub fn name(self) -> &'static str {
         match self {
             Self::Lines => "lines",
@@ -161,15 +170,28 @@ impl FromStr for Normalization {
     }
 }
 
-/// Appends `bytes`, composed if `nfc` is set and they are UTF-8.
-pub(crate) fn push_text(out: &mut Vec<u8>, bytes: &[u8], nfc: bool) {
-    if nfc
-        && !bytes.is_ascii()
-        && let Ok(text) = str::from_utf8(bytes)
-        && is_nfc_quick(text.chars()) != IsNormalized::Yes
-    {
-        text.nfc().for_each(|c| out.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes()));
-    } else {
-        out.extend_from_slice(bytes);
+/// What to do with rows that are seldom meant as data.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum StrayRows {
+    /// Stop at the first.
+    #[default]
+    Error,
+    /// Leave them out, with a note.
+    Skip,
+    /// Read them as any other row.
+    Keep,
+}
+
+impl FromStr for StrayRows {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match name {
+            "error" => Ok(Self::Error),
+            "skip" => Ok(Self::Skip),
+            "keep" => Ok(Self::Keep),
+            _ => Err(Error::new(format_args!("{} is not one of error, skip and keep", shown(name)))),
+        }
     }
 }

@@ -2,9 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::error::shown;
-use crate::options::push_text;
-use crate::{ColumnType, Error, MAX_COLUMNS, Options, Recipe, Result};
+use veriset_base::{Setting, advice};
+
+use crate::error::{Error, Result, shown};
+use crate::fault::Fault;
+use crate::limits::MAX_COLUMNS;
+use crate::options::Options;
+use crate::recipe::Recipe;
+use crate::row::push_text;
+use crate::types::ColumnType;
 
 /// The options about columns, with every name folded as [`Plan::fold`] does.
 #[derive(Clone)]
@@ -14,12 +20,14 @@ pub(crate) struct Plan {
     /// Whether elements carry names as the file spells them, as a dictionary's values do, instead of folded.
     pub(crate) spelled: bool,
     pub(crate) types: BTreeMap<String, ColumnType>,
-    /// The columns of `--columns`.
+    /// The columns that the options choose.
     pub(crate) chosen: BTreeSet<String>,
-    /// The columns of `--key` and `--value`, which are read whether chosen or not.
+    /// The columns of the key and the value, which are read whether chosen or not.
     pub(crate) needed: BTreeSet<String>,
     /// Whether no column is read but those needed.
     pub(crate) only_needed: bool,
+    /// The columns that the file's folders stand for, which the file need not have.
+    pub(crate) supplied: BTreeSet<String>,
 }
 
 /// A column to read from a table that has a header or a schema.
@@ -41,17 +49,18 @@ impl Plan {
             chosen: BTreeSet::new(),
             needed: BTreeSet::new(),
             only_needed: false,
+            supplied: BTreeSet::new(),
         };
         plan.chosen = options.columns.iter().map(|name| plan.fold(name)).collect();
         for (name, declared) in &options.types {
             if plan.types.insert(plan.fold(name), *declared).is_some_and(|other| other != *declared) {
-                return Err(Error::new(format_args!("--type declares two types for column {}", shown(name))));
+                return Err(Error::new(format_args!("two types are declared for column {}", shown(name))));
             }
         }
         Ok(plan)
     }
 
-    /// A column's name without its dress.
+    /// A column's name trimmed and, unless reading is exact, in lower case and NFC.
     pub(crate) fn fold(&self, name: &str) -> String {
         let mut folded = Vec::new();
         self.push_folded(&mut folded, name.as_bytes());
@@ -73,6 +82,11 @@ impl Plan {
         self.types.keys().chain(&self.chosen).chain(&self.needed).map(String::as_str).collect()
     }
 
+    /// Those of them that the file must have.
+    pub(crate) fn required(&self) -> BTreeSet<&str> {
+        self.named().into_iter().filter(|name| !self.supplied.contains(*name)).collect()
+    }
+
     pub(crate) fn reads(&self, folded: &str) -> bool {
         self.needed.contains(folded) || !self.only_needed && (self.chosen.is_empty() || self.chosen.contains(folded))
     }
@@ -84,7 +98,7 @@ impl Plan {
         }
         let folded: Vec<_> = header.iter().map(|name| self.fold(name)).collect();
         let present: BTreeSet<_> = folded.iter().map(String::as_str).collect();
-        if let Some(missing) = self.named().difference(&present).next() {
+        if let Some(missing) = self.required().difference(&present).next() {
             return Err(no_such_column(missing, header));
         }
         let mut seen = BTreeMap::new();
@@ -129,10 +143,13 @@ pub(crate) fn repeated_name(what: &str, first: &[u8], second: &[u8]) -> Error {
     if first == second {
         return Error::new(format_args!("the {what} name {} is repeated", shown(first)));
     }
-    Error::new(format_args!("the {what} name {} is repeated as {}", shown(first), shown(second)))
-        .with_hint("the case of a name and the spaces around it do not count; --exact makes the case count")
+    Error::new(format_args!("the {what} name {} is repeated as {}", shown(first), shown(second))).with_advice(advice![
+        "the case of a name and the spaces around it do not count; ",
+        Setting::on("exact"),
+        " makes the case count"
+    ])
 }
 
 fn no_such_column(name: &str, header: &[String]) -> Error {
-    Error::new(format_args!("there is no column {}", shown(name))).with_hint(list_columns(header))
+    Error::from(Fault::NoSuchColumn { name: name.into(), columns: header.to_vec() }).with_hint(list_columns(header))
 }

@@ -2,12 +2,11 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::{self, Display};
 
-use crate::error::{shell_word, shown};
-use crate::options::push_text;
-use crate::row::{push_framed, push_length, take_framed, take_length};
-use crate::{ColumnType, Error, Kind, Normalization, Result};
+use crate::error::{Error, Result, shown};
+use crate::options::Normalization;
+use crate::row::{Kind, push_framed, push_length, push_text, take_framed, take_length};
+use crate::types::ColumnType;
 
 const VERSION: u8 = 1;
 const ROWS: u8 = 1;
@@ -75,34 +74,31 @@ impl Recipe {
         element.into()
     }
 
-    /// Says how this recipe differs from `other`, and which options would settle it. `None` if they are equal.
+    /// Says how this recipe differs from `other`. `None` if they are equal.
     pub fn difference(&self, other: &Self) -> Option<String> {
         if self.rows != other.rows {
             let (first, second) = if self.rows { ("rows", "lines") } else { ("lines", "rows") };
-            return Some(format!("the first was read as {first} and the second as {second} (see --format)"));
+            return Some(format!("the first was read as {first} and the second as {second}"));
         }
         let mut parts = Vec::new();
         if self.nfc != other.nfc {
-            parts.push(format!("only the {} was read with --normalize nfc", if self.nfc { "first" } else { "second" }));
+            parts.push(format!("only the {} was normalized", if self.nfc { "first" } else { "second" }));
         }
         if self.exact != other.exact {
             parts.push(format!("only the {} was read exactly", if self.exact { "first" } else { "second" }));
         }
         if self.columns != other.columns {
             let (first, second) = (self.chosen(), other.chosen());
-            parts.push(format!("the first has {first} and the second {second} (see --columns)"));
+            parts.push(format!("the first has {first} and the second {second}"));
         }
-        let mut flags = String::new();
         for name in self.types.keys().chain(other.types.keys()).collect::<BTreeSet<_>>() {
             let (first, second) = (self.types.get(name), other.types.get(name));
-            if let Some(settled) = first.or(second).filter(|_| first != second) {
+            if first != second {
                 let [first, second] = [first, second].map(|found| found.map_or("untyped".into(), ToString::to_string));
                 parts.push(format!("column {} is {first} in the first and {second} in the second", shown(name)));
-                flags += &format!(" --type {}", shell_word(&format!("{name}={settled}")));
             }
         }
-        let advice = if flags.is_empty() { flags } else { format!(" (read both with{flags})") };
-        (!parts.is_empty()).then(|| parts.join("; ") + &advice)
+        (!parts.is_empty()).then(|| parts.join("; "))
     }
 
     /// The recipe as a digest's token spells it: `lines` or `rows`, `+nfc` if normalized, `+exact` if exact, `,NAME` for
@@ -125,7 +121,7 @@ impl Recipe {
     /// The canonical encoding: two recipes are equal exactly if these bytes are.
     ///
     /// A version byte and a byte of flags (1 rows, 2 NFC, 4 exact). For rows there follow the count and the names of the
-    /// chosen columns, then the count of typed columns and for each its name and its type as `--type` spells it.
+    /// chosen columns, then the count of typed columns and for each its name and its type as it is declared.
     /// Counts are LEB128, each string follows its length in LEB128, and names are in byte order.
     pub fn to_bytes(&self) -> Vec<u8> {
         let flags = u8::from(self.rows) * ROWS + u8::from(self.nfc) * NFC + u8::from(self.exact) * EXACT;
@@ -186,18 +182,5 @@ impl Recipe {
             return "all columns".into();
         }
         format!("columns {}", self.columns().map(shown).collect::<Vec<_>>().join(", "))
-    }
-}
-
-impl Display for Recipe {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if self.rows { "rows" } else { "lines" })?;
-        if !self.columns.is_empty() {
-            write!(f, " --columns {}", shell_word(&self.columns().collect::<Vec<_>>().join(",")))?;
-        }
-        for (name, column_type) in self.types() {
-            write!(f, " --type {}", shell_word(&format!("{name}={column_type}")))?;
-        }
-        if self.nfc { f.write_str(" --normalize nfc") } else { Ok(()) }
     }
 }

@@ -3,7 +3,7 @@
 //! For each column, in the byte order of the names: the name's length, the name, one byte for the kind of value, the
 //! value's length, and the value in its canonical text. Lengths are unsigned LEB128 in the fewest bytes.
 
-use crate::json::push_string;
+use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 
 /// The kind of a cell's value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -178,4 +178,33 @@ pub(crate) fn take_length(bytes: &mut &[u8]) -> Option<usize> {
 pub(crate) fn take_framed<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
     let length = take_length(bytes)?;
     bytes.split_off(..length)
+}
+
+/// Appends `bytes`, composed if `nfc` is set and they are UTF-8.
+pub(crate) fn push_text(out: &mut Vec<u8>, bytes: &[u8], nfc: bool) {
+    if nfc
+        && !bytes.is_ascii()
+        && let Ok(text) = str::from_utf8(bytes)
+        && is_nfc_quick(text.chars()) != IsNormalized::Yes
+    {
+        text.nfc().for_each(|c| out.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes()));
+    } else {
+        out.extend_from_slice(bytes);
+    }
+}
+
+/// Appends a JSON string with the fewest and shortest escapes.
+pub(crate) fn push_string(out: &mut Vec<u8>, mut text: &[u8]) {
+    out.push(b'"');
+    while let Some(at) = text.iter().position(|&byte| byte < 0x20 || byte == b'"' || byte == b'\\') {
+        out.extend_from_slice(&text[..at]);
+        let byte = text[at];
+        match b"\"\\\x08\x0c\n\r\t".iter().position(|&short| short == byte) {
+            Some(index) => out.extend_from_slice(&[b'\\', b"\"\\bfnrt"[index]]),
+            None => out.extend_from_slice(format!("\\u{byte:04x}").as_bytes()),
+        }
+        text = &text[at + 1..];
+    }
+    out.extend_from_slice(text);
+    out.push(b'"');
 }

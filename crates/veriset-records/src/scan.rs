@@ -1,10 +1,10 @@
 //! Finds a few kinds of byte in text, 64 bytes at a time.
 
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use memchr::{memchr_iter, memchr2, memrchr2};
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// The positions, in order, of the bytes that are one of `N` wanted values.
 ///
@@ -82,14 +82,18 @@ pub(crate) fn whole_lines(data: &[u8]) -> Option<usize> {
 /// apt and `sha256sum` end a line only at an LF. Ending one at a lone CR in such a file would let one package's field,
 /// or one file's name, add an entry for another.
 #[derive(Default)]
-pub(crate) struct Endings(AtomicU8);
+pub(crate) struct Endings {
+    line_feed: AtomicBool,
+    lone_return: AtomicBool,
+}
 
 impl Endings {
     /// Refuses a file that has both an LF and a lone CR, in whichever pieces they lie.
     pub(crate) fn check(&self, data: &[u8], line: u64) -> Result<()> {
         let lone = memchr_iter(b'\r', data).find(|&at| data.get(at + 1) != Some(&b'\n'));
-        let seen = u8::from(data.contains(&b'\n')) | u8::from(lone.is_some()) << 1;
-        if self.0.fetch_or(seen, Ordering::Relaxed) | seen != 0b11 {
+        self.line_feed.fetch_or(data.contains(&b'\n'), Ordering::SeqCst);
+        self.lone_return.fetch_or(lone.is_some(), Ordering::SeqCst);
+        if !(self.line_feed.load(Ordering::SeqCst) && self.lone_return.load(Ordering::SeqCst)) {
             return Ok(());
         }
         let line = line + count_lines(&data[..lone.unwrap_or(0)]);
@@ -99,12 +103,8 @@ impl Endings {
 
 /// Checks that text which starts on `line` is UTF-8.
 pub(crate) fn check_utf8(data: &[u8], line: u64) -> Result<&str> {
-    simdutf8::basic::from_utf8(data).or_else(|_| str::from_utf8(data)).map_err(|error| {
-        let at = error.valid_up_to();
-        Error::new(format_args!("the text is not UTF-8 (byte 0x{:02x})", data[at]))
-            .at(line + count_lines(&data[..at]))
-            .with_hint("name its encoding, as in --encoding windows-1252")
-    })
+    str::from_utf8(data)
+        .map_err(|error| Error::invalid_text("UTF-8").at(line + count_lines(&data[..error.valid_up_to()])))
 }
 
 #[cfg(test)]

@@ -1,14 +1,17 @@
-//! What every format provides, and the choice among them.
+//! What every format provides.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use crate::batch::Sink;
 use crate::chunks::{Chunk, Chunks};
-use crate::input;
+use crate::error::{Error, Result};
+use crate::metadata::Metadata;
+use crate::options::Format;
+use crate::partition::Partition;
 use crate::plan::Plan;
-use crate::{ColumnType, Error, Format, Input, Metadata, Options, Progress, Recipe, Result};
-use crate::{checksums, csv, deb822, json, lines};
+use crate::recipe::Recipe;
+use crate::types::ColumnType;
 
 /// An opened input, which threads read together.
 pub(crate) trait Source: Send + Sync {
@@ -57,6 +60,22 @@ impl<S: Syntax> Source for Text<S> {
     }
 }
 
+/// A file whose rows also have the columns of its folders.
+struct Partitioned(Box<dyn Source>, Arc<Partition>);
+
+impl Source for Partitioned {
+    fn step(&self, chunk: &mut Chunk, sink: &mut Sink<'_>) -> Result<bool> {
+        sink.partition = Some(self.1.clone());
+        let stepped = self.0.step(chunk, sink);
+        sink.partition = None;
+        stepped
+    }
+
+    fn finish(&self, count: u64, notes: &mut Vec<String>) -> Result<()> {
+        self.0.finish(count, notes)
+    }
+}
+
 /// A source, and what opening it has shown.
 pub(crate) struct Opened {
     pub(crate) source: Box<dyn Source>,
@@ -79,6 +98,13 @@ impl Opened {
         Self::new(Text(Mutex::new(chunks), syntax))
     }
 
+    pub(crate) fn within(mut self, partition: Partition) -> Self {
+        if !self.header.is_empty() {
+            partition.extend_header(&mut self.header);
+        }
+        Self { source: Box::new(Partitioned(self.source, Arc::new(partition))), ..self }
+    }
+
     pub(crate) fn recipe(&self, format: Format, plan: &Plan) -> Recipe {
         if format.has_columns() {
             return plan.recipe(self.types.clone());
@@ -93,64 +119,5 @@ pub(crate) fn unit_of(format: Format) -> &'static str {
         Format::Parquet => "row",
         Format::Crl => "entry",
         _ => "line",
-    }
-}
-
-pub(crate) fn open(
-    input: Input,
-    format: Format,
-    options: &Options,
-    plan: &Plan,
-    progress: &mut Progress,
-) -> Result<Opened> {
-    check_options(format, options, plan)?;
-    #[cfg(feature = "crl")]
-    if format == Format::Crl {
-        return Ok(crate::crl::open(vec![input], options, plan, Default::default(), progress)?.0);
-    }
-    let origin = input.origin;
-    let skips = matches!(format, Format::Lines | Format::Hex | Format::Csv | Format::Tsv | Format::Checksums);
-    let mut text = |origin| {
-        let mut stream = input::open(origin, progress)?;
-        let exact = format == Format::Lines && options.exact;
-        if !exact || options.encoding.is_some() {
-            stream = input::decode(stream, options.encoding.as_deref())?;
-        }
-        let mut chunks = Chunks::new(stream);
-        (chunks.piece, chunks.exact) = (options.piece, exact);
-        chunks.skip_lines(if skips { options.skip_rows } else { 0 }).map(|()| chunks)
-    };
-    let mut opened = match format {
-        Format::Lines | Format::Hex => lines::open(text(origin)?, format, plan),
-        Format::Csv | Format::Tsv => csv::open(text(origin)?, format, options, plan)?,
-        Format::Json | Format::Jsonl => json::open(text(origin)?, format, plan)?,
-        Format::Checksums => checksums::open(text(origin)?, plan)?,
-        Format::Deb822 => deb822::open(text(origin)?, plan),
-        #[cfg(feature = "arrow")]
-        Format::Parquet => crate::arrow::open(origin, plan, progress)?,
-        _ => return Err(Error::left_out(format)),
-    };
-    if options.skip_rows > 0 && !skips {
-        opened.notes.push(format!("--skip-rows does not apply to {format}, so nothing was skipped"));
-    }
-    Ok(opened)
-}
-
-/// An option about columns that were silently ignored would make a table's rows be compared as lines.
-fn check_options(format: Format, options: &Options, plan: &Plan) -> Result<()> {
-    if options.issuer.is_some() && format != Format::Crl {
-        return Err(Error::new("--issuer is for revocation lists").with_hint("give --format crl"));
-    }
-    let given = [
-        ("--key or --value", !plan.needed.is_empty()),
-        ("--type", !options.types.is_empty()),
-        ("--columns", !options.columns.is_empty()),
-        ("--null", !options.nulls.is_empty()),
-        ("--delimiter", options.delimiter.is_some()),
-    ];
-    match given.iter().find(|(_, given)| *given && !format.has_columns()) {
-        Some((option, _)) => Err(Error::new(format_args!("{option} needs a table, but this is read as {format}"))
-            .with_hint("name the format, as in --format csv or --format jsonl")),
-        None => Ok(()),
     }
 }

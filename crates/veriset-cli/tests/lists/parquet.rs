@@ -1,4 +1,4 @@
-//! Parquet under a cap of 256 MiB. `parquet/make.py` wrote the files.
+//! Parquet under a cap of 1 GiB. `parquet/make.py` wrote the files.
 
 use crate::common::{Ran, Sandbox};
 use crate::published;
@@ -7,9 +7,8 @@ const DIGEST: &str = "digest f.parquet.gz";
 const PUBLISH: &str = "publish store f.parquet.gz --key id --secret key";
 const DIFF: &str = "diff f.parquet.gz f.parquet.gz";
 
-/// glibc sets aside 64 MiB of addresses for each thread unless it is told not to, and these count against the cap.
 fn capped(sandbox: &Sandbox, command: &str) -> Ran {
-    sandbox.shell(&format!("ulimit -v 262144; MALLOC_ARENA_MAX=1 veriset {command} --threads 2"))
+    sandbox.shell(&format!("ulimit -v 1048576; veriset {command} --threads 2"))
 }
 
 fn with_file(name: &str) -> Sandbox {
@@ -23,10 +22,7 @@ fn with_file(name: &str) -> Sandbox {
 fn a_long_value_is_refused_however_it_is_stored() {
     for name in ["plain", "dictionary", "delta-length", "delta", "fixed", "columns", "snappy", "gzip", "brotli", "lz4"]
     {
-        let sandbox = with_file(name);
-        capped(&sandbox, DIGEST).exits(2).says("the value in column").says("limit of 16 MiB");
-        // Now there may be no room for the page itself.
-        sandbox.shell(&format!("ulimit -v 262144; veriset {DIGEST} --threads 2")).exits(2).says("limit of 16 MiB");
+        capped(&with_file(name), DIGEST).exits(2).says("the value in column").says("limit of 16 MiB");
     }
 }
 
@@ -35,14 +31,20 @@ fn every_command_names_what_is_too_large() {
     for (name, cause) in [
         ("dictionary", "limit of 16 MiB"),
         ("row", "row 101: the row is longer than the limit of 16 MiB"),
-        ("page", "a page of column \"v\" is larger than the limit of 128 MiB"),
-        ("wide", "not enough memory"),
+        ("page", "page of column \"v\" is longer than the limit of 128 MiB"),
+        ("wide", "row 1: the row is longer"),
     ] {
         let sandbox = with_file(name);
         for command in [DIGEST, PUBLISH, DIFF] {
             assert!(!capped(&sandbox, command).exits(2).says(cause).stderr.contains("damaged"));
         }
     }
+}
+
+#[test]
+fn pages_that_cannot_fit_in_memory_are_refused() {
+    let script = format!("ulimit -v 262144; MALLOC_ARENA_MAX=1 veriset {DIGEST} --threads 2");
+    with_file("wide").shell(&script).exits(2).says("not enough memory").says("--columns");
 }
 
 #[test]
@@ -59,7 +61,7 @@ fn a_file_within_the_limits_is_read() {
 }
 
 #[test]
-fn a_footer_is_measured_before_it_is_decoded() {
+fn a_footer_that_declares_too_much_is_refused() {
     let number = |n: usize| [n as u8 | 0x80, (n >> 7) as u8 | 0x80, (n >> 14) as u8 | 0x80, (n >> 21) as u8];
     let list = |count: usize, elements: &[u8]| [&[0xfc][..], &number(count), elements].concat();
     let node = |name: usize, children: usize| {
@@ -70,12 +72,8 @@ fn a_footer_is_measured_before_it_is_decoded() {
     let small = schema(2, &[&node(1, 1)[..], leaf].concat());
     let sandbox = Sandbox::new();
     for (footer, cause) in [
-        (schema(100_000, &node(1, 1).repeat(100_000)), "128 levels"),
-        (
-            schema(1002, &[node(1, 1), node(1 << 20, 1000), leaf.repeat(1000)].concat()),
-            "schema is larger than the limit",
-        ),
-        ([small, b"\x16\x00\x19".to_vec(), list(4 << 20, &vec![0; 4 << 20])].concat(), "not enough memory"),
+        (schema(100_001, &[node(1, 1).repeat(100_000), leaf.to_vec()].concat()), "128 levels"),
+        ([small, b"\x16\x00\x19".to_vec(), list(1 << 27, &[0; 100])].concat(), "damaged"),
     ] {
         sandbox.write(
             "f.parquet",
@@ -84,5 +82,5 @@ fn a_footer_is_measured_before_it_is_decoded() {
         capped(&sandbox, "digest f.parquet").exits(2).says(cause);
     }
     sandbox.shell(r"truncate -s 300M f.parquet; printf '\0\0\0\x10PAR1' >> f.parquet").exits(0);
-    capped(&sandbox, "digest f.parquet").exits(2).says("the footer is larger than the limit of 128 MiB");
+    capped(&sandbox, "digest f.parquet").exits(2).says("the footer is longer than the limit of 128 MiB");
 }

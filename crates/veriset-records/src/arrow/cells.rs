@@ -8,27 +8,25 @@ use arrow_array::types::*;
 use arrow_array::{Array, ArrayAccessor, ArrowPrimitiveType};
 use arrow_schema::{DataType, TimeUnit};
 
-use crate::error::shown;
-use crate::options::push_text;
+use crate::error::{Error, shown};
+use crate::limits::MAX_ROW;
+use crate::row::{Kind, push_text};
 use crate::types::number::{write_binary_float, write_decimal};
 use crate::types::time::{decimal, push_date, push_time, push_timestamp};
-use crate::{Error, Kind, MAX_ROW};
 
 /// Appends the value of a row, and returns its kind.
-pub(super) type Writer<'a> = Box<dyn Fn(usize, &mut Vec<u8>) -> Result<Kind, Fault> + 'a>;
+pub(super) type Writer<'a> = Box<dyn Fn(usize, &mut Vec<u8>) -> Result<Kind, BadCell> + 'a>;
 
-pub(super) enum Fault {
+pub(super) enum BadCell {
     TooLong,
-    NoRoom(usize),
     OutOfRange,
 }
 
-impl Fault {
+impl BadCell {
     #[cold]
     pub(super) fn error(self, column: &str) -> Error {
         match self {
             Self::TooLong => Error::too_long(&format!("value in column {}", shown(column))),
-            Self::NoRoom(bytes) => Error::out_of_memory(bytes),
             Self::OutOfRange => Error::new(format_args!("the value in column {} is out of range", shown(column)))
                 .with_hint("dates and timestamps must lie in the years 0000 to 9999, and times within a day"),
         }
@@ -136,7 +134,7 @@ pub(super) fn writer(array: &dyn Array, nfc: bool, fixed: Fixed) -> Option<Write
 fn each<'a, A: ArrayAccessor + 'a>(
     array: A,
     kind: Kind,
-    write: impl Fn(A::Item, &mut Vec<u8>) -> Result<(), Fault> + 'a,
+    write: impl Fn(A::Item, &mut Vec<u8>) -> Result<(), BadCell> + 'a,
 ) -> Writer<'a> {
     Box::new(
         move |row, out| if array.is_null(row) { Ok(Kind::Null) } else { write(array.value(row), out).map(|()| kind) },
@@ -148,7 +146,7 @@ fn numbers<'a, T: ArrowPrimitiveType>(
     kind: Kind,
     write: impl Fn(T::Native, &mut Vec<u8>) -> Option<()> + 'a,
 ) -> Option<Writer<'a>> {
-    Some(each(array.as_primitive_opt::<T>()?, kind, move |value, out| write(value, out).ok_or(Fault::OutOfRange)))
+    Some(each(array.as_primitive_opt::<T>()?, kind, move |value, out| write(value, out).ok_or(BadCell::OutOfRange)))
 }
 
 fn integers<T: ArrowPrimitiveType<Native: itoa::Integer>>(array: &dyn Array) -> Option<Writer<'_>> {
@@ -190,18 +188,11 @@ fn push_infinity(out: &mut Vec<u8>, value: i64, largest: i64) -> Option<()> {
 }
 
 fn strings<'a>(array: impl ArrayAccessor<Item = &'a str> + 'a, nfc: bool) -> Writer<'a> {
-    each(array, Kind::Text, move |text, out| make_room(out, text.len()).map(|()| push_text(out, text.as_bytes(), nfc)))
+    each(array, Kind::Text, move |text, out| check_length(text.len()).map(|()| push_text(out, text.as_bytes(), nfc)))
 }
 
-/// The table may have taken nearly all the memory there is. The room to spare keeps the next cells from doubling `out`.
-#[inline]
-fn make_room(out: &mut Vec<u8>, length: usize) -> Result<(), Fault> {
-    const LONG: usize = 1 << 20;
-    match length {
-        ..LONG => out.try_reserve(length).map_err(|_| Fault::NoRoom(out.len())),
-        LONG..=MAX_ROW => out.try_reserve_exact(length + LONG).map_err(|_| Fault::NoRoom(length)),
-        _ => Err(Fault::TooLong),
-    }
+fn check_length(length: usize) -> Result<(), BadCell> {
+    if length > MAX_ROW { Err(BadCell::TooLong) } else { Ok(()) }
 }
 
 fn runs<R: RunEndIndexType>(array: &dyn Array, nfc: bool, fixed: Fixed) -> Option<Writer<'_>> {
@@ -211,14 +202,14 @@ fn runs<R: RunEndIndexType>(array: &dyn Array, nfc: bool, fixed: Fixed) -> Optio
 }
 
 /// As PostgreSQL exports it: `\x` and hexadecimal digits.
-fn push_binary(bytes: &[u8], out: &mut Vec<u8>) -> Result<(), Fault> {
-    make_room(out, 2 * bytes.len())?;
+fn push_binary(bytes: &[u8], out: &mut Vec<u8>) -> Result<(), BadCell> {
+    check_length(2 * bytes.len())?;
     out.extend_from_slice(br"\x");
     push_hex(bytes, out);
     Ok(())
 }
 
-fn push_int96(bytes: &[u8], out: &mut Vec<u8>) -> Result<(), Fault> {
+fn push_int96(bytes: &[u8], out: &mut Vec<u8>) -> Result<(), BadCell> {
     const SECOND: i64 = 1_000_000_000;
     const JULIAN_1970: i64 = 2_440_588;
     let mut push = || {
@@ -226,10 +217,10 @@ fn push_int96(bytes: &[u8], out: &mut Vec<u8>) -> Result<(), Fault> {
         let seconds = (i64::from(day) - JULIAN_1970) * 86_400 + nanos.div_euclid(SECOND);
         push_timestamp(out, seconds, &decimal::<9>(nanos.rem_euclid(SECOND)))
     };
-    push().ok_or(Fault::OutOfRange)
+    push().ok_or(BadCell::OutOfRange)
 }
 
-fn push_uuid(bytes: &[u8], out: &mut Vec<u8>) -> Result<(), Fault> {
+fn push_uuid(bytes: &[u8], out: &mut Vec<u8>) -> Result<(), BadCell> {
     for group in [0..4, 4..6, 6..8, 8..10, 10..16] {
         out.extend((group.start > 0).then_some(b'-'));
         push_hex(&bytes[group], out);

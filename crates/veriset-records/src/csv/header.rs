@@ -1,11 +1,15 @@
 //! Finds a table's separator and its header.
 
+use veriset_base::{Setting, advice};
+
+use super::first_line;
 use super::records::{Dialect, Records, Span};
 use crate::chunks::Chunks;
-use crate::error::shown;
+use crate::error::{Error, Result, shown};
+use crate::fault::Fault;
+use crate::options::{Format, Options};
 use crate::plan::Plan;
-use crate::scan::{check_utf8, split_line, whole_lines};
-use crate::{Error, Format, Options, Result};
+use crate::scan::{split_line, whole_lines};
 
 /// The header must end within this many bytes.
 const SAMPLE: usize = 1 << 20;
@@ -18,6 +22,8 @@ pub(super) struct Header {
     pub(super) dialect: Dialect,
     /// Empty if the file has no rows at all.
     pub(super) names: Vec<String>,
+    /// Whether the file has no header, so that the names are numbers.
+    pub(super) is_numbered: bool,
     pub(super) line: u64,
     pub(super) notes: Vec<String>,
 }
@@ -38,34 +44,56 @@ pub(super) fn read(chunks: &mut Chunks, format: Format, options: &Options, plan:
         None => choose(SEPARATORS.map(sample), if format == Format::Tsv { b'\t' } else { b',' })?,
     };
 
-    let mut header = Header { dialect: sample.dialect, names: Vec::new(), line, notes: Vec::new() };
+    let mut header = Header { dialect: sample.dialect, names: Vec::new(), is_numbered: false, line, notes: Vec::new() };
     let Some(row) = sample.rows.get(sample.header) else {
         return match sample.fault {
             Some(fault) => Err(fault),
-            None if at_end => Ok(header),
+            None if at_end && (options.no_header || options.allow_empty) => Ok(header),
+            None if at_end => Err(Error::from(Fault::Empty { expected: "a table has a header" })
+                .with_hint("the export may have failed; a table without rows still has its header line")),
             None => Err(Error::new("the first row does not end within the limit of 1 MiB").at(line)),
         };
     };
-    check_utf8(&bytes[..row.end], line)?;
-    header.line = row.line;
-    if options.no_header {
+    // The hint counts from the top of the file, as the option does.
+    if let Some(title) = sample.rows[..sample.header].iter().find(|row| row.filled > 0) {
+        let text = String::from_utf8_lossy(title.cells[0].raw(bytes)).into_owned();
+        if !sample.certain {
+            let skip = Setting::number("skip_rows", row.line - 1);
+            let error = Error::from(Fault::PossibleTitle { text, header_line: row.line }).at(title.line);
+            return Err(error.with_advice(advice![format!("if the header is on line {}, give ", row.line), skip]));
+        }
+        header.notes.push(format!("skipped the title {} above the header on line {}", shown(text), row.line));
+    }
+    (header.line, header.names) = (row.line, row.names(bytes));
+    let below = sample.rows[sample.header + 1..].iter().filter(|row| row.filled > 0);
+    let below: Vec<_> = below.map(|row| row.names(bytes)).collect();
+    let is_alone = below.is_empty() && at_end && sample.fault.is_none();
+    // A user who names a column by a word in the first line has said that it is the header.
+    let is_named = |name: &String| first_line::is_word(name) && plan.required().contains(&*plan.fold(name));
+    let is_settled = options.no_header || options.header || header.names.iter().any(is_named);
+    let value = if is_settled { None } else { first_line::value_in(&header.names, &below) };
+    if let Some(cell) = value.filter(|_| !is_alone) {
+        return Err(Error::from(Fault::PossibleRow { cell: cell.into() }).at(row.line).with_advice(advice![
+            "if the table has no header, give ",
+            Setting::on("no_header"),
+            "; if this line is the header, give ",
+            Setting::on("header"),
+        ]));
+    }
+    if value.is_some() {
+        header.notes.push("the only line holds values, so it is read as a row with the columns 1, 2 and so on".into());
+    }
+    if options.no_header || value.is_some() {
         header.names = (1..=row.cells.len()).map(|number| number.to_string()).collect();
+        header.is_numbered = true;
         return Ok(header);
     }
-    // Hints count from the top of the file, as --skip-rows does.
-    if let Some(title) = sample.rows[..sample.header].iter().find(|row| row.filled > 0) {
-        let text = shown(title.cells[0].raw(bytes));
-        if !sample.certain {
-            let cause = format!("{text} may be a title above the header, or a header with too few names");
-            let hint = format!("if the header is on line {}, give --skip-rows {}", row.line, row.line - 1);
-            return Err(Error::new(cause).at(title.line).with_hint(hint));
-        }
-        header.notes.push(format!("skipped the title {text} above the header on line {}", row.line));
+    if header.names[0].starts_with('\u{feff}') {
+        return Err(Error::new("a stray byte-order mark starts the header").at(row.line).with_hint("remove it"));
     }
     if row.cells.len() > 1 && row.cells[1..].iter().all(|cell| !cell.quoted && cell.raw(bytes).starts_with(b" ")) {
         header.notes.push("a space follows each separator in the header; in rows, such spaces count as data".into());
     }
-    header.names = row.names(bytes);
     let end = row.end;
     chunks.consume(end);
     Ok(header)
@@ -103,9 +131,9 @@ fn choose(samples: [Sample; 4], usual: u8) -> Result<Sample> {
     if let [first, second, ..] = &samples[..]
         && best == Some(4)
     {
-        let [first, second] = [first, second].map(|sample| shown([sample.dialect.delimiter]));
-        return Err(Error::new(format_args!("the separator could be {first} or {second}"))
-            .with_hint(format_args!("name it, as in --delimiter {first}")));
+        let candidates = [first, second].map(|sample| sample.dialect.delimiter);
+        let advice = advice!["name it, as in ", Setting::text("delimiter", char::from(candidates[0]))];
+        return Err(Error::from(Fault::AmbiguousSeparator { candidates }).with_advice(advice));
     }
     Ok(samples.into_iter().rev().max_by_key(Sample::width).expect("the best rank is that of some sample"))
 }
@@ -179,7 +207,7 @@ impl Sample {
         if body.iter().any(|row| row.filled > 0 && row.cells.len() != width) {
             return;
         }
-        let named = plan.named();
+        let named = plan.required();
         let has_named = |row: &SampleRow| {
             let names: Vec<_> = row.names(bytes).iter().map(|name| plan.fold(name)).collect();
             !named.is_empty() && named.iter().all(|wanted| names.iter().any(|name| name == wanted))

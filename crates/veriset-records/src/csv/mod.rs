@@ -1,17 +1,24 @@
 //! Tables of separated text.
 
+mod first_line;
 mod header;
 mod records;
+mod repeats;
+
+use veriset_base::{Setting, advice};
 
 use crate::batch::Sink;
 use crate::chunks::{Chunk, Chunks};
-use crate::error::shown;
+use crate::error::{Error, Result, shown};
+use crate::fault::Fault;
+use crate::options::{Format, Options, StrayRows};
 use crate::plan::{Column, Plan};
-use crate::row::{push_framed, push_null, push_value};
-use crate::scan::{check_utf8, whole_lines};
+use crate::row::{Kind, push_framed, push_null, push_value};
+use crate::scan::whole_lines;
 use crate::source::{Opened, Syntax};
-use crate::{ColumnType, Error, Format, Kind, Options, Result};
-use records::{Dialect, QUOTE_HINT, Records, Span, whole_records};
+use crate::types::ColumnType;
+use records::{Dialect, Records, Span, about_quotes, whole_records};
+use repeats::Repeats;
 
 /// Short names and cells are copied as blocks of this fixed size, which needs no call and no loop.
 const BLOCK: usize = 32;
@@ -28,6 +35,9 @@ struct Table {
     keeps_empty_rows: bool,
     /// Whether the user has said that such rows are not data.
     skips_empty_rows: bool,
+    /// Absent if there is no header, or if a row that repeats it is data.
+    repeats: Option<Repeats>,
+    skips_repeats: bool,
     nfc: bool,
 }
 
@@ -42,9 +52,15 @@ pub(crate) fn open(mut chunks: Chunks, format: Format, options: &Options, plan: 
     let mut columns = Vec::new();
     if !header.names.is_empty() {
         columns = plan.select(&header.names).map_err(|error| {
-            let advice = "if this line is not the header, give --skip-rows or --no-header";
-            let hint = error.hint().map_or(advice.to_owned(), |hint| format!("{hint}; {advice}"));
-            error.at(header.line).with_hint(hint)
+            let start = error.advice().map_or(advice![], |own| own.clone().and("; "));
+            let (skip, no_header) = (Setting::any("skip_rows"), Setting::on("no_header"));
+            error.at(header.line).with_advice(advice![
+                start,
+                "if this line is not the header, give ",
+                skip,
+                " or ",
+                no_header
+            ])
         })?;
     }
     let unnamed = columns.iter().take_while(|column| column.name.is_empty()).count();
@@ -57,6 +73,9 @@ pub(crate) fn open(mut chunks: Chunks, format: Format, options: &Options, plan: 
         nulls: options.nulls.iter().map(|null| null.clone().into_bytes()).collect(),
         keeps_empty_rows: !options.skip_empty_rows && (options.exact || options.nulls.iter().any(String::is_empty)),
         skips_empty_rows: options.skip_empty_rows,
+        repeats: (!header.is_numbered && options.repeated_headers != StrayRows::Keep)
+            .then(|| Repeats::new(&header.names)),
+        skips_repeats: options.repeated_headers == StrayRows::Skip,
         nfc: plan.nfc,
     };
     Ok(Opened { header: header.names, notes: header.notes, ..Opened::text(chunks, table) })
@@ -82,19 +101,23 @@ impl Syntax for Table {
     fn too_long(&self, bytes: &[u8]) -> Error {
         match whole_lines(bytes) {
             Some(_) => Error::new("a quote is never closed, or the row is longer than the limit of 16 MiB")
-                .with_hint(QUOTE_HINT),
+                .with_advice(about_quotes()),
             None => Error::too_long("row"),
         }
     }
 
     fn parse(&self, chunk: &mut Chunk, sink: &mut Sink<'_>) -> Result<()> {
-        let data = check_utf8(&chunk.bytes, chunk.line)?.as_bytes();
+        let data = &chunk.bytes[..];
         let mut records = Records::new(data, self.dialect, chunk.line);
         let (mut cells, mut scratch) = (Vec::with_capacity(self.width), Vec::new());
         while let Some(line) = records.next(&mut cells)? {
             let fits = cells.len() == self.width;
             if fits && (self.keeps_empty_rows || cells.iter().any(|cell| cell.start < cell.end)) {
-                sink.push(line, |out| self.write(out, data, &cells, &mut scratch))?;
+                match self.repeats.as_ref().and_then(|repeats| repeats.find(data, &cells)) {
+                    None => sink.push(line, |out| self.write(out, data, &cells, &mut scratch))?,
+                    Some(false) if self.skips_repeats => sink.headers.add(line),
+                    Some(reordered) => return Err(self.repeated(reordered, line)),
+                }
             } else if cells.iter().all(|cell| cell.raw(data).trim_ascii().is_empty())
                 && (cells.len() == 1 || !self.keeps_empty_rows || self.width == 0)
             {
@@ -132,9 +155,12 @@ impl Table {
         }
         match self.vacant.iter().find(|&&index| cells[index].start < cells[index].end) {
             Some(index) => Err(Error::new(format_args!("column {} has data but no name in the header", index + 1))
-                .with_hint(
-                    "name it, or leave it out with --columns; if a title is above the header, give --skip-rows",
-                )),
+                .with_advice(advice![
+                    "name it, or leave it out with ",
+                    Setting::any("columns"),
+                    "; if a title is above the header, give ",
+                    Setting::any("skip_rows"),
+                ])),
             None => Ok(()),
         }
     }
@@ -155,14 +181,30 @@ impl Table {
 
     #[cold]
     fn ragged(&self, found: usize, line: u64) -> Error {
-        let plural = if found == 1 { "" } else { "s" };
-        let cause = format!("the row has {found} cell{plural}, but line {} has {}", self.header_line, self.width);
-        let separator = shown([self.dialect.delimiter]);
-        let mut hint =
-            format!("cells are split at {separator} (see --delimiter), and one that holds it must be quoted");
-        if line <= self.header_line + 10 {
-            hint += &format!("; if this is the header, under a title, give --skip-rows {}", line - 1);
+        let (separator, header_line) = (shown([self.dialect.delimiter]), self.header_line);
+        let mut advice = advice![
+            format!("cells are split at {separator} (see "),
+            Setting::any("delimiter"),
+            "), and one that holds it must be quoted",
+        ];
+        if line <= header_line + 10 {
+            advice = advice![
+                advice,
+                "; if this is the header, under a title, give ",
+                Setting::number("skip_rows", line - 1)
+            ];
         }
-        Error::new(cause).at(line).with_hint(hint)
+        Error::from(Fault::RaggedRow { cells: found, expected: self.width, header_line }).at(line).with_advice(advice)
+    }
+
+    #[cold]
+    fn repeated(&self, reordered: bool, line: u64) -> Error {
+        let [skip, keep] = ["skip", "keep"].map(|choice| Setting::text("repeated_headers", choice));
+        let start = match reordered {
+            true => advice!["name the joined files one by one, since their columns differ"],
+            false => advice!["if exports were joined, give ", skip],
+        };
+        let error = Error::from(Fault::RepeatedHeader { header_line: self.header_line, reordered }).at(line);
+        error.with_advice(advice![start, "; if this row is data, give ", keep])
     }
 }

@@ -5,10 +5,12 @@
 //! because it accepts a quotation that is never closed.
 
 use memchr::{memchr, memrchr2};
+use veriset_base::{Advice, Setting, advice};
 
+use crate::error::{Error, Result};
+use crate::limits::{MAX_COLUMNS, MAX_ROW};
 use crate::plan::too_many_columns;
 use crate::scan::Marks;
-use crate::{Error, MAX_COLUMNS, MAX_ROW, Result};
 
 #[derive(Clone, Copy)]
 pub(super) struct Dialect {
@@ -121,7 +123,7 @@ impl<'a> Records<'a> {
                 _ => {}
             }
         }
-        Err(Error::new("a quote is opened and never closed").at(line).with_hint(QUOTE_HINT))
+        Err(Error::new("a quote is opened and never closed").at(line).with_advice(about_quotes()))
     }
 
     #[inline(always)]
@@ -132,8 +134,12 @@ impl<'a> Records<'a> {
     }
 }
 
-pub(super) const QUOTE_HINT: &str =
-    "inside a quoted cell, write a quote twice; if quotes are ordinary characters in this file, give --no-quotes";
+pub(super) fn about_quotes() -> Advice {
+    advice![
+        "inside a quoted cell, write a quote twice; if quotes are ordinary characters in this file, give ",
+        Setting::on("no_quotes"),
+    ]
+}
 
 #[cold]
 fn text_after_quote(opened: u64, closed: u64) -> Error {
@@ -142,7 +148,7 @@ fn text_after_quote(opened: u64, closed: u64) -> Error {
     } else {
         format!("a quote is opened and never closed: the next one, on line {closed}, is followed by text")
     };
-    Error::new(cause).at(opened).with_hint(QUOTE_HINT)
+    Error::new(cause).at(opened).with_advice(about_quotes())
 }
 
 /// The length of the whole records at the start of `data`. It looks only at quotation marks and the last line.

@@ -2,15 +2,21 @@
 
 mod value;
 
+use jiter::Jiter;
+use veriset_base::{Setting, advice};
+
 use crate::batch::Sink;
 use crate::chunks::{Chunk, Chunks};
+use crate::error::{Error, Result, shown};
+use crate::fault::Fault;
 use crate::fields::{Fields, RowWriter};
+use crate::limits::{MAX_NESTING, MAX_ROW};
+use crate::options::{Format, Options};
 use crate::plan::Plan;
-use crate::scan::{Marks, check_utf8, count_lines, split_line, whole_lines};
+use crate::row::push_text;
+use crate::scan::{Marks, count_lines, split_line, whole_lines};
 use crate::source::{Opened, Syntax};
-use crate::{Error, Format, MAX_NESTING, MAX_ROW, Result};
-use value::Parser;
-pub(crate) use value::push_string;
+use value::{Canonical, Stop};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Layout {
@@ -25,7 +31,7 @@ struct Json {
     writer: RowWriter,
 }
 
-pub(crate) fn open(mut chunks: Chunks, format: Format, plan: &Plan) -> Result<Opened> {
+pub(crate) fn open(mut chunks: Chunks, format: Format, options: &Options, plan: &Plan) -> Result<Opened> {
     let start = loop {
         let (bytes, at_end) = chunks.peek(4096)?;
         match bytes.trim_ascii_start() {
@@ -38,6 +44,11 @@ pub(crate) fn open(mut chunks: Chunks, format: Format, plan: &Plan) -> Result<Op
         }
     };
     let layout = match start {
+        [] if format == Format::Json && !options.allow_empty => {
+            let advice =
+                advice!["export it again; for JSON Lines, which may be empty, give ", Setting::text("format", "jsonl")];
+            return Err(Error::from(Fault::Empty { expected: "JSON without rows is []" }).with_advice(advice));
+        }
         [b'[', ..] => Layout::Array,
         _ if format == Format::Jsonl && split_line(start).0.trim_ascii_end() != b"{" => Layout::Lines,
         _ => Layout::Sequence,
@@ -76,10 +87,11 @@ impl Syntax for Json {
     }
 
     fn parse(&self, chunk: &mut Chunk, sink: &mut Sink<'_>) -> Result<()> {
-        let text = check_utf8(&chunk.bytes, chunk.line)?;
-        let mut parser = Parser::new(text, self.nfc);
-        self.rows(&mut parser, chunk, sink).map_err(|error| {
-            let before = if parser.at == text.len() { chunk.bytes.trim_ascii_end() } else { &chunk.bytes[..parser.at] };
+        let (fields, name, canonical) = (Fields::default(), Vec::new(), Canonical::new(self.nfc));
+        let mut rows = Rows { json: self, data: &chunk.bytes, at: 0, line: (chunk.line, 0), fields, name, canonical };
+        rows.read(chunk, sink).map_err(|error| {
+            let before =
+                if rows.at >= chunk.bytes.len() { chunk.bytes.trim_ascii_end() } else { &chunk.bytes[..rows.at] };
             error.at(chunk.line + count_lines(before))
         })
     }
@@ -89,65 +101,94 @@ impl Syntax for Json {
     }
 }
 
-impl Json {
-    fn rows(&self, parser: &mut Parser<'_>, chunk: &Chunk, sink: &mut Sink<'_>) -> Result<()> {
-        let (mut fields, mut name) = (Fields::default(), Vec::new());
-        let (mut line, mut counted) = (chunk.line, 0);
-        let data = parser.data;
-        let mut row = |parser: &mut Parser<'_>| {
-            parser.peek();
-            let start = parser.at;
-            line += count_lines(&data[counted..start]);
-            counted = start;
-            self.object(parser, &mut fields, &mut name)?;
-            if parser.at - start > MAX_ROW {
-                return Err(Error::too_long("row").at(line));
-            }
-            sink.push(line, |out| self.writer.write(out, &mut fields))
-        };
-        if self.layout != Layout::Array {
-            while parser.peek().is_some() {
-                let start = parser.at;
-                // Parsing each line alone makes the outcome the same wherever the pieces were cut.
-                if self.layout == Layout::Lines {
-                    parser.data = &data[..start + split_line(&data[start..]).0.len()];
-                }
-                row(parser)?;
-                parser.data = data;
+/// The rows of one piece. It steps over what lies between them, and hands each to the parser.
+struct Rows<'a> {
+    json: &'a Json,
+    data: &'a [u8],
+    at: usize,
+    /// The line of the last row, and where that row started.
+    line: (u64, usize),
+    fields: Fields,
+    name: Vec<u8>,
+    canonical: Canonical,
+}
+
+impl Rows<'_> {
+    fn read(&mut self, chunk: &Chunk, sink: &mut Sink<'_>) -> Result<()> {
+        if self.json.layout != Layout::Array {
+            while self.peek().is_some() {
+                self.row(sink)?;
             }
             return Ok(());
         }
-
-        let mut open = true;
         if chunk.index == 0 {
-            parser.eat(b'[');
-            open = !parser.eat(b']');
-            if open {
-                row(parser)?;
+            self.eat(b'[');
+            if self.peek() != Some(b']') {
+                self.row(sink)?;
             }
         }
-        while open && (chunk.is_last || parser.peek().is_some()) {
-            open = parser.more(b']')?;
-            if open {
-                row(parser)?;
-            }
+        while self.eat(b',') {
+            self.row(sink)?;
         }
-        if parser.peek().is_some() { Err(parser.expected("nothing after the array")) } else { Ok(()) }
+        match (self.eat(b']'), self.peek()) {
+            (true, None) => Ok(()),
+            (false, None) if !chunk.is_last => Ok(()),
+            (true, Some(_)) => Err(self.expected("nothing after the array")),
+            (false, _) => Err(self.expected(", or ]")),
+        }
     }
 
-    fn object(&self, parser: &mut Parser<'_>, fields: &mut Fields, name: &mut Vec<u8>) -> Result<()> {
-        fields.clear();
-        if !parser.eat(b'{') {
-            let hint = "each row must be an object; for plain text, give --format lines";
-            return Err(parser.expected("an object").with_hint(hint));
+    fn row(&mut self, sink: &mut Sink<'_>) -> Result<()> {
+        if self.peek() != Some(b'{') {
+            let advice = advice!["each row must be an object; for plain text, give ", Setting::text("format", "lines")];
+            return Err(self.expected("an object").with_advice(advice));
         }
-        let mut more = !parser.eat(b'}');
-        while more {
-            name.clear();
-            parser.name(name)?;
-            fields.add(&self.writer, name, |out| parser.value(out, 1))?;
-            more = parser.more(b'}')?;
+        let (start, rest) = (self.at, &self.data[self.at..]);
+        let line = self.line.0 + count_lines(&self.data[self.line.1..start]);
+        self.line = (line, start);
+        // Parsing each line alone makes the outcome the same wherever the pieces were cut.
+        let text = if self.json.layout == Layout::Lines { split_line(rest).0 } else { rest };
+        let mut parser = Jiter::new(text).with_allow_inf_nan();
+        let parsed = self.object(&mut parser);
+        self.at += parsed.as_ref().err().and_then(|stop| stop.1).unwrap_or(parser.current_index()).min(text.len());
+        parsed.map_err(|stop| stop.0)?;
+        if self.at - start > MAX_ROW {
+            return Err(Error::too_long("row").at(line));
+        }
+        sink.push(line, |out| self.json.writer.write(out, &mut self.fields))
+    }
+
+    fn object(&mut self, parser: &mut Jiter<'_>) -> Result<(), Stop> {
+        self.fields.clear();
+        let mut next = parser.next_object()?;
+        while let Some(name) = next {
+            self.name.clear();
+            push_text(&mut self.name, name.as_bytes(), self.json.nfc);
+            self.fields.add(&self.json.writer, &self.name, |out| self.canonical.cell(parser, out, 1))?;
+            next = parser.next_key()?;
         }
         Ok(())
+    }
+
+    /// The next byte that is not white space.
+    fn peek(&mut self) -> Option<u8> {
+        while let Some(b' ' | b'\t' | b'\n' | b'\r') = self.data.get(self.at) {
+            self.at += 1;
+        }
+        self.data.get(self.at).copied()
+    }
+
+    fn eat(&mut self, byte: u8) -> bool {
+        let found = self.peek() == Some(byte);
+        self.at += usize::from(found);
+        found
+    }
+
+    #[cold]
+    fn expected(&self, what: &str) -> Error {
+        match split_line(&self.data[self.at..]).0 {
+            [] => Error::new(format_args!("the JSON is cut short: expected {what}")),
+            found => Error::new(format_args!("invalid JSON: expected {what}, found {}", shown(found))),
+        }
     }
 }

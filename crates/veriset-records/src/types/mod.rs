@@ -1,14 +1,18 @@
 //! Declared types, each with one canonical text.
 
 pub(crate) mod number;
+mod spelling;
 pub(crate) mod time;
 
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
-use crate::error::{shell_word, shown};
-use crate::options::push_text;
-use crate::{Error, Kind, Result};
+use veriset_base::{Advice, Setting, Value, advice};
+
+use crate::error::{Error, Result, shown};
+use crate::fault::Fault;
+use crate::row::{Kind, push_text};
+use spelling::Spelling;
 
 /// A column's declared type, parsed from text such as `integer`, `decimal:2` or `timestamp:3:dmy`.
 ///
@@ -20,7 +24,7 @@ use crate::{Error, Kind, Result};
 /// | `date` | | `:dmy`, `:mdy` |
 /// | `timestamp` | `:N` digits of a second, the rest cut off | `:dmy`, `:mdy`, `:unix`, `:unix-ms` |
 ///
-/// A precision changes what is compared and is recorded in a digest. A spelling is only dress.
+/// A precision changes what is compared and is recorded in a digest. A spelling only says how to read the text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ColumnType {
     kind: Kind,
@@ -33,16 +37,6 @@ enum Precision {
     Full,
     Digits(u8),
     Single,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Spelling {
-    Standard,
-    Comma,
-    DayFirst,
-    MonthFirst,
-    Unix,
-    UnixMillis,
 }
 
 const SPELLINGS: [(&str, Spelling, &[Kind]); 5] = [
@@ -91,8 +85,8 @@ impl ColumnType {
             Kind::Decimal => number::write_decimal(out, word, comma, digits)?,
             Kind::Float => number::write_float(out, word, comma, self.precision == Precision::Single, digits)?,
             Kind::Boolean => out.extend_from_slice(boolean(word)?.as_bytes()),
-            Kind::Date => time::write_date(out, word, self)?,
-            Kind::Timestamp => time::write_timestamp(out, word, self, digits)?,
+            Kind::Date => time::write_date(out, word, self.spelling)?,
+            Kind::Timestamp => time::write_timestamp(out, word, self.spelling, digits)?,
             _ => push_text(out, text, nfc),
         }
         Some(())
@@ -100,22 +94,27 @@ impl ColumnType {
 
     #[cold]
     fn refusal(self, text: &[u8], column: &[u8]) -> Error {
-        let column = String::from_utf8_lossy(column);
-        let error = Error::new(format_args!("{} in column {} is not a valid {self}", shown(text), shown(&*column)));
-        let flags: Vec<_> = SPELLINGS
+        let column = String::from_utf8_lossy(column).into_owned();
+        let start = String::from_utf8_lossy(&text[..text.len().min(1024)]).into_owned();
+        let mut spellings = SPELLINGS
             .iter()
             .filter(|(_, _, kinds)| kinds.contains(&self.kind))
             .map(|&(_, spelling, _)| Self { spelling, ..self })
             .filter(|other| other.try_write(&mut Vec::new(), text, false).is_some())
-            .map(|other| format!("--type {}", shell_word(&format!("{column}={other}"))))
-            .collect();
-        if !flags.is_empty() {
-            error.with_hint(format_args!("declare how it is spelled: {}", flags.join(" or ")))
+            .map(|other| Setting { name: "types", value: Value::Pairs(vec![(column.clone(), other.to_string())]) });
+        let advice = if let Some(first) = spellings.next() {
+            let or = |advice: Advice, other| advice.and(" or ").and(other);
+            Some(spellings.fold(advice!["declare how it is spelled: ", first], or))
         } else if text.len() <= 8 && !text.iter().any(u8::is_ascii_digit) {
-            let null = shell_word(&String::from_utf8_lossy(text));
-            error.with_hint(format_args!("if that stands for null and is not quoted, give --null {null}"))
+            let null = Setting { name: "nulls", value: Value::List(vec![start.clone()]) };
+            Some(advice!["if that stands for null and is not quoted, give ", null])
         } else {
-            error
+            None
+        };
+        let error = Error::from(Fault::InvalidValue { column, text: start, declared: self.to_string() });
+        match advice {
+            Some(advice) => error.with_advice(advice),
+            None => error,
         }
     }
 }
@@ -178,6 +177,9 @@ impl Display for ColumnType {
             Precision::Digits(digits) => write!(f, ":{digits}")?,
             Precision::Single => f.write_str(":single")?,
         }
-        SPELLINGS.iter().filter(|found| found.1 == self.spelling).try_for_each(|found| write!(f, ":{}", found.0))
+        match SPELLINGS.iter().find(|(_, spelling, _)| *spelling == self.spelling) {
+            Some((name, ..)) => write!(f, ":{name}"),
+            None => Ok(()),
+        }
     }
 }

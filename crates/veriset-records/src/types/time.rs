@@ -1,33 +1,33 @@
 //! The canonical text of dates and timestamps: `2024-03-01` and `2024-03-01T06:00:00.25Z`.
 //!
-//! Years run from 0000 to 9999, and `infinity` and `-infinity` stand for themselves. The calendar is computed here
-//! because `jiff`'s instants end before 9999-12-31, a day that tables often use for "never".
+//! Years run from 0000 to 9999, and `infinity` and `-infinity` stand for themselves. Times are counted in
+//! seconds beside a civil date, because `jiff`'s instants end before 9999-12-31, which tables often use for "never".
+
+use jiff::SignedDuration;
+use jiff::civil::Date;
 
 use super::number::split_digits;
-use super::{ColumnType, Spelling};
+use super::spelling::Spelling;
 
 const DAY: i64 = 86_400;
-/// The days from 0000-03-01 to 1970-01-01.
-const EPOCH: i64 = 719_468;
-/// The days in 400 years.
-const ERA: i64 = 146_097;
+const EPOCH: Date = Date::constant(1970, 1, 1);
 
 /// A date may carry the time of midnight, as spreadsheets and pandas write it.
-pub(super) fn write_date(out: &mut Vec<u8>, word: &[u8], declared: ColumnType) -> Option<()> {
+pub(super) fn write_date(out: &mut Vec<u8>, word: &[u8], spelling: Spelling) -> Option<()> {
     push_infinity(out, word).or_else(|| {
-        let (seconds, fraction, offset) = parse(word, declared.spelling)?;
+        let (seconds, fraction, offset) = parse(word, spelling)?;
         let is_midnight = seconds % DAY == 0 && offset == 0 && fraction.iter().all(|&digit| digit == b'0');
         push_date(out, is_midnight.then_some(seconds / DAY)?)
     })
 }
 
-pub(super) fn write_timestamp(out: &mut Vec<u8>, word: &[u8], declared: ColumnType, digits: Option<u8>) -> Option<()> {
+pub(super) fn write_timestamp(out: &mut Vec<u8>, word: &[u8], spelling: Spelling, digits: Option<u8>) -> Option<()> {
     let digits = digits.map_or(usize::MAX, usize::from);
     push_infinity(out, word).or_else(|| {
-        if let Some((seconds, fraction, offset)) = parse(word, declared.spelling) {
+        if let Some((seconds, fraction, offset)) = parse(word, spelling) {
             return push_timestamp(out, seconds - offset, &fraction[..fraction.len().min(digits)]);
         }
-        let nanoseconds = match declared.spelling {
+        let nanoseconds = match spelling {
             Spelling::Unix => scaled(word, 9)?,
             Spelling::UnixMillis => scaled(word, 6)?,
             _ => return None,
@@ -39,18 +39,12 @@ pub(super) fn write_timestamp(out: &mut Vec<u8>, word: &[u8], declared: ColumnTy
 
 /// Appends the date that lies `days` after 1970-01-01.
 pub(crate) fn push_date(out: &mut Vec<u8>, days: i64) -> Option<()> {
-    if !(days_from_civil(0, 1, 1)..=days_from_civil(9999, 12, 31)).contains(&days) {
-        return None;
-    }
-    // Years are counted from March, which puts the leap day last.
-    let (era, day_of_era) = ((days + EPOCH).div_euclid(ERA), (days + EPOCH).rem_euclid(ERA));
-    let year = (day_of_era - day_of_era / 1460 + day_of_era / 36_524 - day_of_era / (ERA - 1)) / 365;
-    let day_of_year = day_of_era - (365 * year + year / 4 - year / 100);
-    let month = (5 * day_of_year + 2) / 153;
-    out.extend_from_slice(&decimal::<4>(400 * era + year + i64::from(month >= 10)));
-    for part in [(month + 2) % 12 + 1, day_of_year - (153 * month + 2) / 5 + 1] {
+    let date =
+        EPOCH.checked_add(SignedDuration::from_secs(days.checked_mul(DAY)?)).ok().filter(|date| date.year() >= 0)?;
+    out.extend_from_slice(&decimal::<4>(date.year().into()));
+    for part in [date.month(), date.day()] {
         out.push(b'-');
-        out.extend_from_slice(&decimal::<2>(part));
+        out.extend_from_slice(&decimal::<2>(part.into()));
     }
     Some(())
 }
@@ -86,12 +80,6 @@ fn push_infinity(out: &mut Vec<u8>, word: &[u8]) -> Option<()> {
     let name = ["infinity", "-infinity"].into_iter().find(|name| name.as_bytes().eq_ignore_ascii_case(word))?;
     out.extend_from_slice(name.as_bytes());
     Some(())
-}
-
-const fn days_from_civil(year: i64, month: i64, day: i64) -> i64 {
-    let year = if month <= 2 { year - 1 } else { year };
-    let (era, year) = (year.div_euclid(400), year.rem_euclid(400));
-    era * ERA + 365 * year + year / 4 - year / 100 + (153 * ((month + 9) % 12) + 2) / 5 + day - 1 - EPOCH
 }
 
 /// The local seconds since 1970, the digits of their fraction, and the offset from UTC in seconds.
@@ -133,13 +121,8 @@ impl<'a> Text<'a> {
             Spelling::MonthFirst => (self.number(4, 4)?, first, second),
             _ => return None,
         };
-        let longest = match month {
-            2 => 28 + i64::from(year % 4 == 0 && (year % 100 != 0 || year % 400 == 0)),
-            4 | 6 | 9 | 11 => 30,
-            1..=12 => 31,
-            _ => return None,
-        };
-        (1..=longest).contains(&day).then(|| days_from_civil(year, month, day))
+        // The year has four digits and the others at most two, so each fits.
+        Some(Date::new(year as i16, month as i8, day as i8).ok()?.duration_since(EPOCH).as_secs() / DAY)
     }
 
     fn time(&mut self) -> Option<(i64, &'a [u8])> {

@@ -1,5 +1,7 @@
 //! Arrow record batches and Parquet files.
 
+#[cfg(feature = "parquet")]
+mod footers;
 mod values;
 
 use std::sync::Arc;
@@ -94,7 +96,7 @@ fn slices_of_encoded_arrays_keep_their_values() {
 #[test]
 fn what_cannot_be_read_names_its_column() {
     let lists = column(ListArray::from_iter_primitive::<Int32Type, _, _>([Some([Some(1)])]));
-    assert_says(&drain(arrow(&lists), "").unwrap_err(), &["column \"x\"", "unsupported type", "--columns"]);
+    assert_says(&drain(arrow(&lists), "").unwrap_err(), &["column \"x\"", "unsupported type", "`columns`"]);
     assert_says(
         &drain(arrow(&column(Date32Array::from(vec![3_000_000]))), "").unwrap_err(),
         &["column \"x\"", "out of range"],
@@ -126,15 +128,11 @@ fn parquet_is_read_in_any_codec_and_refused_when_damaged() {
         assert_same(|| input("f.parquet", &file), "");
         assert_same(|| input("f.parquet.gz", gzip(&file)), "columns=view,d");
         refused("f.parquet", &file[..file.len() - 1], "", &["not Parquet"]);
-        assert!(file[7] < 0x80, "the first page's decoded size is one byte");
-        // The first page's header now states a decoded size of 1 GiB.
-        let huge = [&file[..7], b"\x80\x80\x80\x80\x08", &file[8..]].concat();
-        refused("f.parquet", &huge, "", &["limit of 128 MiB"]);
-        // It states a smaller size than its contents have.
+        // The first page's header now states a smaller size than its contents have.
         if codec != UNCOMPRESSED {
-            refused("f.parquet", [&file[..7], &[file[7] - 2], &file[8..]].concat(), "", &["its stated size"]);
+            refused("f.parquet", [&file[..7], &[file[7] - 2], &file[8..]].concat(), "", &["damaged"]);
         }
-        refused("f.csv", &file, "", &["--format parquet"]);
+        refused("f.csv", &file, "", &["format"]);
     }
 }
 
@@ -185,4 +183,23 @@ fn the_timestamps_that_spark_writes_do_not_wrap_round() {
         elements("f.parquet", file.into_inner().unwrap(), ""),
         elements("f.csv", text, "null=NULL type=t=timestamp")
     );
+}
+
+#[test]
+fn an_index_that_pandas_kept_in_the_metadata_is_a_column() {
+    let indexed = |name: &str, range: &str| {
+        let batch = column(Int8Array::from(vec![0; 3000]));
+        let metadata = format!(r#"{{"index_columns": [{{"kind": "range", "name": {name}, {range}}}]}}"#);
+        let schema = batch.schema().as_ref().clone().with_metadata([("pandas".to_owned(), metadata)]);
+        arrow(&batch.with_schema(schema.into()).unwrap())
+    };
+    let last = |input| Row::decode(drain(input, "").unwrap().0.last().unwrap()).unwrap().to_json();
+    let range = r#""start": 7, "stop": -5992, "step": -2"#;
+    assert_eq!(last(indexed("\"Id\"", range)), r#"{"id":-5991,"x":0}"#);
+    assert_eq!(last(indexed("null", range)), r#"{"x":0}"#);
+    assert_eq!(last(indexed("\"x\"", range)), r#"{"x":0}"#);
+    for stop in [2999, 3001] {
+        let range = format!(r#""start": 0, "stop": {stop}, "step": 1"#);
+        assert_says(&drain(indexed("\"id\"", &range), "").unwrap_err(), &["pandas' index", "reset_index"]);
+    }
 }

@@ -24,8 +24,8 @@ fn lines_and_single_columns_need_no_key() {
     assert_eq!(entries("f", "a\n\nb c\n", "", &[], None).unwrap(), ["a=", "b c="]);
     assert_eq!(entries("f", "a\n\n", "exact", &[], None).unwrap(), ["a=", "="]);
     assert_eq!(entries("f.csv", "Host\nx\n", "", &[], None).unwrap(), [r#"x={"Host":"x"}"#]);
-    assert_says(&entries("f.csv", TABLE, "", &[], None).unwrap_err(), &["--key", "\"Name\""]);
-    assert_says(&entries("f", "a,b\n", "", &["a"], None).unwrap_err(), &["--format csv"]);
+    assert_says(&entries("f.csv", TABLE, "", &[], None).unwrap_err(), &["`key`", "\"Name\""]);
+    assert_says(&entries("f", "a,b\n", "", &["a"], None).unwrap_err(), &["`format` = \"csv\""]);
 }
 
 #[test]
@@ -38,7 +38,7 @@ fn a_key_must_be_there_and_be_unambiguous() {
 }
 
 #[test]
-fn the_head_records_what_a_query_needs_and_no_dress() {
+fn the_head_records_what_a_query_needs() {
     let metadata = |name, text, words| {
         let opened = Entries::open(input(name, text), &options(words), &["B".into(), "a".into()], Some("c")).unwrap();
         opened
@@ -49,7 +49,7 @@ fn the_head_records_what_a_query_needs_and_no_dress() {
     };
     let expected = ["format=table false", "key-columns=b\\ta false", "normalize=nfc true", "value-column=c false"];
     assert_eq!(metadata("f.csv", "a;b;c\n", "nfc"), expected);
-    assert_eq!(metadata("f.json", "", "nfc"), expected);
+    assert_eq!(metadata("f.json", "[]", "nfc"), expected);
 
     let decomposed = "Zoe\u{308}".as_bytes();
     assert_eq!(normalize_key(Some(b"nfc"), decomposed).unwrap(), "Zoë".as_bytes());

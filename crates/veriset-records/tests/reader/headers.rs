@@ -9,7 +9,7 @@ fn the_separator_is_the_one_that_makes_a_table() {
     assert_eq!(rows("f.csv", "a;b, c\n1;x\n", ""), r#"{"a":"1","b, c":"x"}"#);
     assert_eq!(rows("f.csv", "a\nx;y\nz\n", ""), r#"{"a":"x;y"} {"a":"z"}"#);
     assert_eq!(rows("f.tsv", "a\nx, y\n", ""), r#"{"a":"x, y"}"#);
-    refused("f.csv", "a;b,c\n1;2,3\n", "", &["separator could be", "--delimiter"]);
+    refused("f.csv", "a;b,c\n1;2,3\n", "", &["separator could be", "`delimiter`"]);
     assert_eq!(rows("f.csv", "a;b,c\n1;2,3\n", "delimiter=;"), r#"{"a":"1","b,c":"2,3"}"#);
     refused("f.csv", "a\n", "delimiter=\"", &["cannot be a separator"]);
 }
@@ -46,11 +46,11 @@ fn a_title_is_skipped_only_where_that_is_certain() {
     assert_eq!(rows("f.csv", "Export,,\na,b,c\n1,2,3\n", ""), r#"{"a":"1","b":"2","c":"3"}"#);
     for title in ["Export\n", "Export,\n", "Export, by hand, in March\n"] {
         let text = format!("{title}id,name\n1,a b\n2,c\n");
-        refused("f.csv", &text, "", &["--skip-rows 1"]);
+        refused("f.csv", &text, "", &["`skip_rows` = 1"]);
         assert_eq!(rows("f.csv", &text, "skip-rows=1"), CLEAN);
     }
-    refused("f.csv", "Export\nid;name\n1;a b\n2;c\n", "", &["--skip-rows 1"]);
-    refused("f.csv", "name\nSmith, John\nDoe, Jane\n", "", &["--skip-rows"]);
+    refused("f.csv", "Export\nid;name\n1;a b\n2;c\n", "", &["`skip_rows` = 1"]);
+    refused("f.csv", "name\nSmith, John\nDoe, Jane\n", "", &["`skip_rows`"]);
     assert_eq!(rows("f.csv", "Export\nid,name\n1,a b\n2,c\n", "type=id=text"), CLEAN);
     refused("f.csv", "a\n1\n", "skip-rows=3", &["past the end"]);
 }
@@ -59,7 +59,7 @@ fn a_title_is_skipped_only_where_that_is_certain() {
 fn a_title_needs_names_and_a_regular_table_below_it() {
     assert_eq!(rows("f.csv", "Export\n\nid,name\n1,a b\n\n2,c\n", ""), CLEAN);
     for table in ["id,name\n", "id,name\n\n", "1,2\n3,4\n", "a,b,\n1,2,3\n", "Smith, John\nDoe\n"] {
-        refused("f.csv", format!("Export\n\n{table}"), "", &["--skip-rows 2"]);
+        refused("f.csv", format!("Export\n\n{table}"), "", &["`skip_rows` = 2"]);
     }
 }
 
@@ -80,6 +80,6 @@ fn lines_are_counted_from_the_top_of_the_file() {
 fn a_ragged_row_may_be_the_header_only_near_the_top() {
     for (count, suggested) in [(9, true), (10, false)] {
         let error = drain(input("f.csv", format!("a,b\n{}1,2,3\n", "1,2\n".repeat(count))), "").unwrap_err();
-        assert_eq!(error.hint().unwrap().contains("--skip-rows"), suggested);
+        assert_eq!(error.hint().unwrap().contains("`skip_rows`"), suggested);
     }
 }

@@ -25,7 +25,7 @@ fn json_keeps_its_own_types() {
 }
 
 #[test]
-fn layout_order_and_escapes_are_dress() {
+fn layout_order_and_escapes_do_not_count() {
     let clean = r#"{"a":1,"b":{"x":[null,"é😀/\n\u0001"],"y":{}}} {"a":2}"#;
     for text in [
         clean,
@@ -36,7 +36,7 @@ fn layout_order_and_escapes_are_dress() {
         assert_eq!(rows("f.json", text, ""), clean);
         assert_eq!(rows("f.jsonl", text, ""), clean);
     }
-    assert_eq!(rows("f.json", " [ ] ", "") + &rows("f.json", "", ""), "");
+    assert_eq!(rows("f.json", " [ ] ", "") + &rows("f.jsonl", "", ""), "");
 }
 
 #[test]

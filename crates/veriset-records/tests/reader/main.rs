@@ -4,8 +4,9 @@
 mod arrow;
 #[cfg(feature = "crl")]
 mod crl;
-mod dress;
 mod entries;
+mod folders;
+mod guards;
 mod headers;
 mod json;
 mod limits;
@@ -13,6 +14,7 @@ mod lists;
 mod model;
 mod pieces;
 mod recipe;
+mod saving;
 mod streams;
 mod tables;
 mod types;
@@ -31,6 +33,10 @@ fn options(words: &str) -> Options {
             ("encoding", label) => options.encoding = Some(label.into()),
             ("skip-rows", count) => options.skip_rows = count.parse().unwrap(),
             ("no-header", _) => options.no_header = true,
+            ("header", _) => options.header = true,
+            ("allow-empty", _) => options.allow_empty = true,
+            ("repeated-headers", word) => options.repeated_headers = word.parse().unwrap(),
+            ("empty-keys", word) => options.empty_keys = word.parse().unwrap(),
             ("no-quotes", _) => options.no_quotes = true,
             ("null", text) => options.nulls.push(text.into()),
             ("columns", names) => options.columns = names.split(',').map(String::from).collect(),

@@ -73,7 +73,7 @@ fn every_cut_gives_the_same_fault() {
         ("format=json", "[{},\n{}\n{}]", "line 3: invalid JSON: expected , or ]"),
         ("format=json", "[{},\n{}]\n[{},{}]", "line 3: invalid JSON: expected nothing after the array"),
         ("format=json", "[{},\n{}\n", "line 2: the JSON is cut short"),
-        ("format=json", "{}\n{\"a\":1\n\"b\":2}\n{}", "line 3: invalid JSON: expected , or }"),
+        ("format=json", "{}\n{\"a\":1\n\"b\":2}\n{}", "line 3: invalid JSON: expected `,` or `}`"),
         ("format=jsonl", "{}\n{\"a\":\n1}\n{}", "line 2: the JSON is cut short"),
     ] {
         for piece in 0..=text.len() {

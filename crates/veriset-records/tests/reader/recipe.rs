@@ -5,14 +5,14 @@ use veriset_records::{Normalization, Recipe};
 use crate::*;
 
 fn recipe(name: &str, words: &str) -> Recipe {
-    Elements::open(input(name, if name.ends_with("csv") { "a,b\n" } else { "" }), &options(words))
+    Elements::open(input(name, if name.ends_with("csv") { "a,b\n" } else { "[]" }), &options(words))
         .unwrap()
         .recipe()
         .clone()
 }
 
 #[test]
-fn dress_is_no_part_of_a_recipe() {
+fn how_a_file_is_written_is_no_part_of_a_recipe() {
     assert_eq!(recipe("f.hex", ""), Recipe::lines());
     assert_eq!(recipe("f.csv", "null=NA delimiter=, type=A=date:dmy type=b=text"), recipe("f.json", "type=a=date"));
     assert_eq!(recipe("f.csv", "columns=a type=b=date"), recipe("f.json", "columns=A,a"));
@@ -41,7 +41,6 @@ fn every_difference_is_encoded_and_described() {
             assert_eq!(first.difference(second).is_none(), i == j);
         }
     }
-    assert!(all[0].difference(&all[6]).unwrap().ends_with("(read both with --type a=decimal:2)"));
 }
 
 #[test]
@@ -57,20 +56,15 @@ fn the_encoding_is_frozen_and_strict() {
 }
 
 #[test]
-fn a_recipe_is_spelled_as_a_label_and_as_options() {
-    for (name, words, label, shown) in [
-        ("f", "", "lines", "lines"),
-        ("f", "nfc", "lines+nfc", "lines --normalize nfc"),
-        ("f.json", "type=a=timestamp:3:dmy", "rows,a=timestamp.3", "rows --type a=timestamp:3"),
-        (
-            "f.json",
-            "exact nfc columns=é%,Zz09._- type=é%=date",
-            "rows+nfc+exact,Zz09._-,%C3%A9%25,%C3%A9%25=date",
-            "rows --columns 'Zz09._-,é%' --type 'é%=date' --normalize nfc",
-        ),
+fn a_recipe_is_spelled_as_a_label() {
+    for (name, words, label) in [
+        ("f", "", "lines"),
+        ("f", "nfc", "lines+nfc"),
+        ("f.json", "type=a=timestamp:3:dmy", "rows,a=timestamp.3"),
+        ("f.json", "exact nfc columns=é%,Zz09._- type=é%=date", "rows+nfc+exact,Zz09._-,%C3%A9%25,%C3%A9%25=date"),
     ] {
         let recipe = recipe(name, words);
-        assert_eq!([recipe.label(), recipe.to_string()], [label, shown]);
+        assert_eq!(recipe.label(), label);
         assert_eq!(recipe.normalization(), words.contains("nfc").then_some(Normalization::Nfc));
     }
 }
@@ -78,5 +72,5 @@ fn a_recipe_is_spelled_as_a_label_and_as_options() {
 #[test]
 fn a_difference_names_the_chosen_columns() {
     let said = recipe("f.csv", "").difference(&recipe("f.csv", "columns=b,a")).unwrap();
-    assert_eq!(said, r#"the first has all columns and the second columns "a", "b" (see --columns)"#);
+    assert_eq!(said, r#"the first has all columns and the second columns "a", "b""#);
 }

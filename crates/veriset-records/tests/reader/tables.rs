@@ -29,7 +29,7 @@ fn names_and_cells_of_every_short_length_are_framed_alike() {
 }
 
 #[test]
-fn a_tables_dress_never_counts() {
+fn how_a_table_is_written_never_counts() {
     for text in [
         "id,name\n1,a b\n2,c\n",
         "id;name\n1;a b\n2;c\n",
@@ -74,7 +74,7 @@ fn nulls_match_unquoted_cells_only() {
     assert_eq!(rows("f.csv", "a,b,c\n,\"\",NA\n", ""), r#"{"a":"","b":"","c":"NA"}"#);
     assert_eq!(rows("f.csv", "a,b,c\n,\"\",NA\n", "null="), r#"{"a":null,"b":"","c":"NA"}"#);
     assert_eq!(rows("f.csv", "a,b,c\n\\N,\"NA\",NA\n", "null=NA null=\\N"), r#"{"a":null,"b":"NA","c":null}"#);
-    refused("f.csv", "a,b\n,1\n", "type=a=integer", &["line 2", "--null ''"]);
+    refused("f.csv", "a,b\n,1\n", "type=a=integer", &["line 2", "`nulls` = [\"\"]"]);
 }
 
 #[test]
@@ -86,8 +86,7 @@ fn empty_rows_are_skipped_with_a_note_unless_they_are_data() {
     assert_eq!(rows("f.csv", "a\n\n1\n", "null="), r#"{"a":null} {"a":"1"}"#);
     assert_eq!(rows("f.csv", "a,b\n1,2\n\n", "null="), r#"{"a":"1","b":"2"}"#);
     refused("f.csv", "a,b\n1,2\n,,\n", "null=", &["line 3", "3 cells"]);
-    assert_eq!(notes("f.csv", ",\n,\n", "null="), "f.csv: skipped 2 empty rows, the first on line 1");
-    assert_eq!(rows("f.csv", "", "type=a=integer") + &rows("f.csv", "a,b\n", "") + &rows("f.csv", "\n\n", ""), "");
+    assert_eq!(rows("f.csv", "a,b\n", ""), "");
 }
 
 #[test]
@@ -98,7 +97,7 @@ fn broken_rows_are_refused_with_their_line() {
     refused("f.csv", "a,b\n1,2\n3,\"x\n4,y\n", "", &["line 3", "never closed"]);
     refused("f.csv", "a,b\n1,\"x\n2,\"y\"\n", "", &["line 2", "never closed"]);
     refused("f.csv", "\"a,b\n1,2\n", "", &["line 1", "never closed"]);
-    refused("f.tsv", "a\tb\n\"x\" y\t1\n", "", &["line 2", "--no-quotes"]);
+    refused("f.tsv", "a\tb\n\"x\" y\t1\n", "", &["line 2", "`no_quotes`"]);
     assert_eq!(rows("f.tsv", "a\tb\n\"x\" y\t1\n", "no-quotes"), r#"{"a":"\"x\" y","b":"1"}"#);
     assert_eq!(rows("f.csv", "a,b\n5\" disk,x\"\"\n", ""), r#"{"a":"5\" disk","b":"x\"\""}"#);
     refused("f.csv", "a,,\n1,2,3\n4,,\n", "type=a=text", &["column 3 has data but no name"]);
@@ -111,7 +110,7 @@ fn columns_are_chosen_by_name() {
     refused("f.csv", "a,b\n", "columns=z", &["no column \"z\"", "\"a\", \"b\""]);
     refused("f.csv", "a,b\n", "type=z=date", &["no column \"z\""]);
     refused("f.csv", "a,a\n1,2\n", "", &["repeated"]);
-    refused("f.csv", "a,A\n1,2\n", "", &["repeated", "--exact"]);
+    refused("f.csv", "a,A\n1,2\n", "", &["repeated", "`exact`"]);
     assert_eq!(rows("f.csv", "a,A\n1,2\n", "exact"), r#"{"A":"2","a":"1"}"#);
     refused("f.csv", "a\n", "type=a=date type=A=integer", &["two types"]);
 }

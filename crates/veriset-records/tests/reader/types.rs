@@ -93,8 +93,13 @@ fn what_is_not_of_the_type_is_refused() {
     {
         assert!(text.parse::<ColumnType>().is_err(), "{text}");
     }
-    refused("f.csv", "d\n03/04/2024\n", "type=d=date", &["line 2", "--type d=date:dmy or --type d=date:mdy"]);
-    refused("f.csv", "x;y\n1,5;a\n", "type=x=decimal", &["--type x=decimal:comma"]);
+    refused(
+        "f.csv",
+        "d\n03/04/2024\n",
+        "type=d=date",
+        &["line 2", "[(\"d\", \"date:dmy\")] or `types` = [(\"d\", \"date:mdy\")]"],
+    );
+    refused("f.csv", "x;y\n1,5;a\n", "type=x=decimal", &["(\"x\", \"decimal:comma\")"]);
 }
 
 #[test]
@@ -131,7 +136,7 @@ fn a_refused_type_says_what_it_takes() {
 fn only_a_short_word_is_suggested_as_null() {
     for (cell, suggested) in [("NA", true), ("1x", false), ("not a number at all", false)] {
         let error = drain(input("f.csv", format!("a\n{cell}\n")), "type=a=integer").unwrap_err();
-        assert_eq!(error.hint().is_some_and(|hint| hint.contains("--null")), suggested, "{cell}");
+        assert_eq!(error.hint().is_some_and(|hint| hint.contains("`nulls`")), suggested, "{cell}");
     }
 }
 

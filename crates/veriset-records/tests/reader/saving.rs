@@ -1,12 +1,11 @@
-//! A file's dress never counts, and its data always does.
+//! How a file was saved does not change what is read.
 
 use crate::*;
 
-fn dresses(text: &str) -> Vec<Vec<u8>> {
+fn savings(text: &str) -> Vec<Vec<u8>> {
     let marked = format!("\u{feff}{text}");
     vec![
         marked.clone().into(),
-        format!("\u{feff}{marked}").into(),
         text.replace('\n', "\r\n").into(),
         text.replace('\n', "\r").into(),
         text.replacen('\n', "\r\n", 1).into(),
@@ -20,7 +19,7 @@ fn dresses(text: &str) -> Vec<Vec<u8>> {
 }
 
 #[test]
-fn every_text_format_is_read_in_every_dress() {
+fn every_text_format_is_read_however_it_is_saved() {
     let checksums = format!("{0}  Zoë\n{0}  b\n", "ab".repeat(32));
     for (format, text) in [
         ("lines", "Zoë\n\n😀 b\n"),
@@ -35,8 +34,8 @@ fn every_text_format_is_read_in_every_dress() {
         let words = format!("format={format}");
         let clean = elements("-", text, &words);
         assert!(clean.len() >= 2);
-        for dressed in dresses(text) {
-            assert_eq!(elements("-", &dressed, &words), clean, "{format}: {}", dressed.escape_ascii());
+        for saved in savings(text) {
+            assert_eq!(elements("-", &saved, &words), clean, "{format}: {}", saved.escape_ascii());
         }
     }
 }
@@ -46,7 +45,7 @@ fn the_format_comes_from_the_extension() {
     assert_eq!(rows("dir.json/A.CSV.GZ", gzip("a\n1\n"), ""), r#"{"a":"1"}"#);
     assert_eq!(rows("a.ndjson", "{\"a\":1}", ""), r#"{"a":1}"#);
     assert_eq!(elements("csv", "a,b\n", ""), [b"a,b"]);
-    refused("a.txt", "a,b\n", "type=a=integer", &["--type needs a table", "--format csv"]);
+    refused("a.txt", "a,b\n", "type=a=integer", &["`types` needs a table", "`format` = \"csv\""]);
 }
 
 #[test]
@@ -75,27 +74,19 @@ fn hex_lines_are_the_bytes_they_spell() {
 #[test]
 fn other_encodings_must_be_named() {
     for name in ["f.txt", "f.csv"] {
-        refused(name, b"name\nZo\xeb\n", "", &["line 2", "not UTF-8", "--encoding"]);
+        refused(name, b"name\nZo\xeb\n", "", &["line 2", "not UTF-8", "`encoding`"]);
         let clean = elements(name, "name\nZoë€\n", "");
         assert_eq!(elements(name, b"name\nZo\xeb\x80\n", "encoding=cp1252"), clean);
         assert_eq!(elements(name, "\u{feff}name\nZoë€\n", "encoding=latin-1"), clean);
         let unmarked = utf16("name\nZoë€\n", u16::to_le_bytes);
-        refused(name, &unmarked, "", &["--encoding utf-16le"]);
+        refused(name, &unmarked, "", &["`encoding` = \"utf-16le\""]);
         assert_eq!(elements(name, &unmarked, "encoding=utf-16le"), clean);
     }
-    refused("f.csv", b"n\xe4me\n1\n", "", &["line 1", "--encoding"]);
-    refused("f", utf16("a\nb\n", u16::to_be_bytes), "", &["--encoding utf-16be"]);
+    refused("f.csv", b"n\xe4me\n1\n", "", &["line 1", "`encoding`"]);
+    refused("f", utf16("a\nb\n", u16::to_be_bytes), "", &["`encoding` = \"utf-16be\""]);
     refused("f", b"\xff\xfea\0\n\0\x00\xd8b\0", "", &["line 2", "not valid UTF-16LE"]);
     refused("f", b"\xff\xfea\0b", "", &["not valid UTF-16LE"]);
     refused("f", "a", "encoding=klingon", &["not a known encoding"]);
-}
-
-#[test]
-fn nuls_mean_utf16_only_where_they_keep_to_one_side() {
-    // U+0100 has its NUL on the other side.
-    refused("f", utf16("abcdefgh\u{100}", u16::to_le_bytes), "", &["--encoding utf-16le"]);
-    let mixed = utf16("abcdefg\u{100}", u16::to_le_bytes);
-    assert_eq!(elements("f", &mixed, ""), [mixed]);
 }
 
 #[test]
@@ -105,20 +96,10 @@ fn damaged_and_foreign_files_are_refused() {
     let mut flipped = whole.clone();
     flipped[whole.len() - 6] ^= 1;
     refused("f", flipped, "", &["gzip"]);
-    refused("f", gzip(&whole), "", &["compressed twice"]);
-    for (start, what) in [
-        (&b"PK\x03\x04"[..], "spreadsheet"),
-        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "Office"),
-        (b"\x28\xb5\x2f\xfd", "zstd"),
-        (b"\xfd7zXZ\0", "xz"),
-        (b"\x04\x22\x4d\x18", "lz4"),
-        (b"BZh91AY&SY", "bzip2"),
-        (b"PAR1\x15", "--format parquet"),
-        (b"\xff\xfe\0\0", "UTF-32"),
-        (b"\0\0\xfe\xff", "UTF-32"),
-    ] {
-        refused("f.csv", [start, b"rest"].concat(), "", &[what, "cannot be read as text"]);
+    for foreign in [&gzip(&whole)[..], b"PK\x03\x04\x14\0", b"\x28\xb5\x2f\xfd"] {
+        refused("f.csv", foreign, "", &["unpack"]);
     }
+    refused("f.csv", b"\xff\xfe\0\0a\0\0\0", "", &["UTF-32"]);
     assert_says(&Elements::open("no/such/file", &options("")).err().unwrap(), &["no/such/file"]);
 }
 

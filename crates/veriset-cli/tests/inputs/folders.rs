@@ -1,0 +1,41 @@
+//! Tables that are split into `name=value` folders.
+
+use crate::common::Sandbox;
+use crate::{PUBLISH, listed, with_files};
+
+/// Two datasets whose rows swapped regions, and the first of them as one file.
+fn datasets() -> Sandbox {
+    with_files(&[
+        ("a/region=eu/part.csv", "id\n1\n"),
+        ("a/region=us/part.csv", "id\n2\n"),
+        ("a/_SUCCESS", ""),
+        ("b/region=eu/part.csv", "id\n2\n"),
+        ("b/region=us/part.csv", "id\n1\n"),
+        ("whole.csv", "id,region\n1,eu\n2,us\n"),
+    ])
+}
+
+#[test]
+fn rows_that_swapped_folders_differ() {
+    let sandbox = datasets();
+    assert!(sandbox.run("diff a b").exits(1).stdout.contains("-1\t{\"id\":\"1\",\"region\":\"eu\"}"));
+    sandbox.run("diff a whole.csv").exits(0);
+}
+
+#[test]
+fn the_files_of_a_folder_have_its_digest() {
+    let sandbox = datasets();
+    sandbox.shell("veriset digest whole.csv > whole.digest").exits(0);
+    for (files, code) in [("a", 0), ("a/*/*.csv", 0), ("a/region=*", 0), ("b", 1), ("b/*/*.csv", 1)] {
+        sandbox.shell(&format!("veriset digest {files} --expect whole.digest")).exits(code);
+    }
+}
+
+#[test]
+fn a_folders_column_is_published() {
+    for files in ["a", "a/region=eu/part.csv a/region=us/part.csv"] {
+        let sandbox = datasets();
+        sandbox.run(&format!("{PUBLISH} {files} --key id")).exits(0);
+        assert_eq!(listed(&sandbox), "1\t{\"id\":\"1\",\"region\":\"eu\"}\n2\t{\"id\":\"2\",\"region\":\"us\"}\n");
+    }
+}

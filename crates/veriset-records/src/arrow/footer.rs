@@ -1,0 +1,161 @@
+//! A Parquet file's footer, and the limits on what it reports.
+
+use std::fmt::Display;
+use std::fs::File;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use parquet::basic::{Encoding, LogicalType, Type as Physical};
+use parquet::errors::ParquetError;
+use parquet::file::metadata::{
+    ColumnChunkMetaData, FileMetaData, FooterTail, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader,
+    ParquetStatisticsPolicy, RowGroupMetaData,
+};
+use parquet::file::reader::{ChunkReader, Length};
+use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
+use veriset_base::{Setting, advice};
+
+use super::cells::Fixed;
+use super::table::PIECE;
+use crate::error::{Error, Result, shown};
+use crate::fault::Fault;
+use crate::limits::{MAX_NESTING, MAX_ROW};
+
+/// The most bytes in a footer or a page. Writers cut pages at 100 MB or less.
+const MAX_PART: usize = 128 << 20;
+
+/// The footer, and for each top-level column what its bytes of a fixed length stand for.
+pub(super) fn read(file: &File) -> Result<(ParquetMetaData, Vec<Fixed>)> {
+    let end = file.len().checked_sub(8).ok_or_else(|| damaged("it is too short"))?;
+    let tail = guarded(|| FooterTail::try_from(&file.get_bytes(end, 8)?[..]))?;
+    if tail.is_encrypted_footer() {
+        return Err(Error::new("encrypted Parquet is not supported"));
+    }
+    let length = tail.metadata_length();
+    let start = end.checked_sub(length as u64).ok_or_else(|| damaged("its footer is longer than the file"))?;
+    if length > MAX_PART {
+        return Err(Fault::TooLong { what: "footer".into(), limit: MAX_PART }.into());
+    }
+    let footer = guarded(|| file.get_bytes(start, length))?;
+    let schema = decode_schema(&footer)?;
+    let options = ParquetMetaDataOptions::new()
+        .with_schema(guarded(|| with_raw_int96(&schema))?.into())
+        .with_column_stats_policy(ParquetStatisticsPolicy::SkipAll)
+        .with_encoding_stats_as_mask(false);
+    let metadata = guarded(|| ParquetMetaDataReader::decode_metadata_with_options(&footer, Some(&options)))?;
+    Ok((mended(metadata)?, schema.root_schema().get_fields().iter().map(|field| stored_as(field)).collect()))
+}
+
+/// Checks what the footer reports of the `leaves` of a row group that has rows, and says how many to decode at a time.
+pub(super) fn batch_size(group: &RowGroupMetaData, leaves: &[usize], file_size: u64) -> Result<usize> {
+    const BATCH_BYTES: u64 = 8 << 20;
+    const CELL_BYTES: u64 = 16;
+    let (mut row_bytes, mut page_bytes, mut most) = (1u64, 0, PIECE);
+    for column in leaves.iter().map(|&leaf| group.column(leaf)) {
+        let name = shown(column.column_descr().name());
+        let (start, length) = guarded(|| Ok::<_, Error>(column.byte_range()))?;
+        if start + length > file_size {
+            return Err(damaged(format_args!("column {name} lies past its end")));
+        }
+        let width = column.column_descr().type_length().max(0) as u64;
+        if column.column_type() == Physical::FIXED_LEN_BYTE_ARRAY && width > MAX_ROW as u64 {
+            return Err(Error::too_long(&format!("value in column {name}")));
+        }
+        let page = column.uncompressed_size().max(0) as u64 / most_pages(column);
+        if page > MAX_PART as u64 {
+            return Err(Fault::TooLong { what: format!("average page of column {name}"), limit: MAX_PART }.into());
+        }
+        page_bytes += page;
+        let decoded = column.unencoded_byte_array_data_bytes().unwrap_or(0).max(column.uncompressed_size()).max(0);
+        row_bytes = row_bytes.saturating_add(CELL_BYTES + width + (decoded / group.num_rows()) as u64);
+        // A value may repeat all of the one before it, so a small page can decode to a great deal.
+        if column.encodings().any(|encoding| encoding == Encoding::DELTA_BYTE_ARRAY) {
+            most = 128;
+        }
+    }
+    // The decoder holds a page of each column, and aborts if it cannot get the memory.
+    let mut room = Vec::<u8>::new();
+    if room.try_reserve_exact(page_bytes.try_into().unwrap_or(usize::MAX)).is_err() {
+        let cause = format!("there is not enough memory for its pages, which take {} MiB", page_bytes >> 20);
+        return Err(
+            Error::new(cause).with_advice(advice!["allow more memory, or give fewer ", Setting::any("columns")])
+        );
+    }
+    std::hint::black_box(room);
+    Ok(((BATCH_BYTES / row_bytes) as usize).clamp(1, most))
+}
+
+/// The decoder panics on some damaged files, where it should return an error.
+pub(super) fn guarded<T, E: Display>(decode: impl FnOnce() -> Result<T, E>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(decode)).map_err(|_| damaged("it cannot be decoded"))?.map_err(damaged)
+}
+
+pub(super) fn damaged(cause: impl Display) -> Error {
+    Error::new(format_args!("the file is damaged or is not Parquet: {cause}"))
+}
+
+pub(super) fn wrong_row_count() -> Error {
+    damaged("it does not hold the number of rows that it states")
+}
+
+/// The number of pages where the writer recorded it, or else one for each value.
+fn most_pages(column: &ColumnChunkMetaData) -> u64 {
+    let counted = column.page_encoding_stats().map(|stats| stats.iter().map(|stats| i64::from(stats.count)).sum());
+    counted.filter(|&pages| pages > 0).unwrap_or(column.num_values()).max(1) as u64
+}
+
+/// The decoder recurses through a schema without a limit, so it gets a stack in proportion to the footer.
+fn decode_schema(footer: &[u8]) -> Result<Arc<SchemaDescriptor>> {
+    fn depth(node: &Type) -> usize {
+        if node.is_group() { 1 + node.get_fields().iter().map(|field| depth(field)).max().unwrap_or(0) } else { 0 }
+    }
+    let decode = || match guarded(|| ParquetMetaDataReader::decode_schema(footer))? {
+        schema if depth(schema.root_schema()) <= MAX_NESTING => Ok(schema),
+        _ => Err(Error::new(format_args!("the schema is nested deeper than the limit of {MAX_NESTING} levels"))),
+    };
+    let thread = std::thread::Builder::new().stack_size(footer.len().saturating_mul(256).clamp(2 << 20, 256 << 20));
+    std::thread::scope(|scope| {
+        let decoded = thread.spawn_scoped(scope, decode).map_err(Error::io)?.join();
+        decoded.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+fn stored_as(field: &Type) -> Fixed {
+    match field.get_basic_info().logical_type_ref() {
+        Some(LogicalType::Uuid) => Fixed::Uuid,
+        None if field.is_primitive() && field.get_physical_type() == Physical::INT96 => Fixed::Int96,
+        _ => Fixed::Bytes,
+    }
+}
+
+/// The schema with `INT96` as the twelve bytes that it is stored as. The decoder would make 64 bits of nanoseconds of
+/// it, in which the year 9999 wraps round to 1816.
+fn with_raw_int96(schema: &SchemaDescriptor) -> Result<SchemaDescriptor, ParquetError> {
+    let raw = |field: &TypePtr| match stored_as(field) {
+        Fixed::Int96 => Type::primitive_type_builder(field.name(), Physical::FIXED_LEN_BYTE_ARRAY)
+            .with_length(12)
+            .with_repetition(field.get_basic_info().repetition())
+            .build()
+            .map(Arc::new),
+        _ => Ok(field.clone()),
+    };
+    let fields = schema.root_schema().get_fields().iter().map(raw).collect::<Result<_, _>>()?;
+    Ok(SchemaDescriptor::new(Type::group_type_builder(schema.name()).with_fields(fields).build()?.into()))
+}
+
+/// Some writers leave the file's count of rows at zero, or give a column without a dictionary one at offset zero.
+fn mended(metadata: ParquetMetaData) -> Result<ParquetMetaData> {
+    let file = metadata.file_metadata().clone();
+    let mut groups = metadata.into_builder().take_row_groups();
+    groups.retain(|group| group.num_rows() != 0);
+    let add = |sum: i64, group: &RowGroupMetaData| sum.checked_add(group.num_rows()).filter(|&more| more > sum);
+    let rows = groups.iter().try_fold(0, add).filter(|&rows| rows >= file.num_rows()).ok_or_else(wrong_row_count)?;
+    for column in groups.iter_mut().flat_map(RowGroupMetaData::columns_mut) {
+        if column.dictionary_page_offset() == Some(0) {
+            *column = column.clone().into_builder().set_dictionary_page_offset(None).build().map_err(damaged)?;
+        }
+    }
+    let (writer, pairs) = (file.created_by().map(Into::into), file.key_value_metadata().cloned());
+    let file = FileMetaData::new(file.version(), rows, writer, pairs, file.schema_descr_ptr(), None);
+    Ok(ParquetMetaData::new(file, groups))
+}
