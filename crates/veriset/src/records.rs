@@ -22,13 +22,15 @@
 
 #[cfg(feature = "dictionary")]
 mod checksums;
+#[cfg(feature = "dictionary")]
+mod names;
 #[cfg(feature = "crl")]
 mod revocation;
 
 #[cfg(feature = "dictionary")]
 pub use checksums::{Checked, Verdict, check_files};
 #[cfg(feature = "crl")]
-pub use revocation::{Revocation, revocation};
+pub use revocation::{Revocation, read_certificates, revocation};
 #[cfg(feature = "crl")]
 pub use veriset_records::Certificate;
 pub use veriset_records::{

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use crate::dictionary::options::SourceOptions;
-use crate::output::{Exit, Output, note, progress, report, set_bytes};
-use veriset::Result;
-use veriset::dictionary::{Version, shown};
+use crate::output::{Exit, Output, escaped, note, progress, report, set_bytes};
+use veriset::dictionary::Version;
 use veriset::records::{Checked, Verdict, check_files};
+use veriset::{Result, shown};
 
 pub(super) const AFTER_HELP: &str = "\
-Exits 0 if every file matches, and 1 if any has another checksum or is not listed. A listed file that was not named
-here is not missed.
+Exits 0 if every file matches, and 1 if any has another checksum or is not listed. Only the files that you name are
+checked.
 
 Example:
   echo 'the release' > app.tar
@@ -21,14 +21,11 @@ Example:
   veriset publish store SHA256SUMS --format checksums --secret author.key
   veriset check store app.tar --trust trust.txt";
 
-/// Only so many unlisted files get a search for a similar name.
-const MAX_HINTS: usize = 10;
-
 #[derive(clap::Args)]
 pub(crate) struct Check {
     #[command(flatten)]
     source: SourceOptions,
-    /// The files; each is looked up by its path, then by ever shorter ends of it, down to its bare name
+    /// The files; the longest listed end of each one's path counts
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
     /// Check against this version instead of the newest
@@ -59,9 +56,9 @@ impl Check {
             if let Err(error) = outcome {
                 output.flush()?;
                 exit = exit.max(report(error));
-            } else if verdict == Some(Verdict::NotListed) && unlisted <= MAX_HINTS {
+            } else if let Some(similar) = checked.and_then(|checked| checked.similar.as_ref()) {
                 output.flush()?;
-                hint_at_similar(file, &version);
+                note(format_args!("hint: {} is listed; it differs by case, spaces or Unicode form", shown(similar)));
             }
         }
         output.flush()?;
@@ -80,48 +77,24 @@ impl Check {
 
 fn print(file: &Path, checked: Option<&Checked>, version: &Version, output: &mut Output) -> Result<()> {
     let name = file.as_os_str().as_encoded_bytes();
-    let (text, status) = match checked.map(|checked| checked.verdict) {
-        Some(Verdict::Matches) => ("OK", "ok"),
-        Some(Verdict::NotListed) => ("FAILED not listed", "not_listed"),
-        Some(_) => ("FAILED", "mismatch"),
-        None => ("FAILED open or read", "error"),
-    };
+    let verdict = checked.map(|checked| checked.verdict);
     if !output.json {
-        return output.raw_line(&[&escaped(name), &b": "[..], text.as_bytes()].concat());
+        let text = match verdict {
+            Some(Verdict::Matches) => "OK",
+            Some(Verdict::NotListed) => "FAILED not listed",
+            Some(_) => "FAILED",
+            None => "FAILED open or read",
+        };
+        // As in the output of `sha256sum`, a backslash starts the line of a name that has escapes.
+        let safe = escaped(name);
+        return output.line(format_args!("{}{safe}: {text}", if safe.as_bytes() == name { "" } else { "\\" }));
     }
     let mut object = json!({});
     set_bytes(&mut object, "file", Some(name));
-    object["status"] = status.into();
+    object["status"] = verdict.map_or("error", Verdict::name).into();
     set_bytes(&mut object, "listed_as", checked.and_then(|checked| checked.listed_as.as_deref()));
     object["expected"] = checked.and_then(|checked| checked.expected.clone()).into();
     object["actual"] = checked.and_then(|checked| checked.actual.clone()).into();
     object["version"] = version.head().version().into();
     output.line(object)
-}
-
-/// As `sha256sum` prints a name, so that none can pass for a line of its own.
-fn escaped(name: &[u8]) -> Vec<u8> {
-    let mut escaped = Vec::new();
-    for &byte in name {
-        match byte {
-            b'\\' => escaped.extend(br"\\"),
-            b'\n' => escaped.extend(br"\n"),
-            b'\r' => escaped.extend(br"\r"),
-            _ => escaped.push(byte),
-        }
-    }
-    if escaped != name {
-        escaped.insert(0, b'\\');
-    }
-    escaped
-}
-
-/// The absence is proved. A failed search for a hint does not change that.
-fn hint_at_similar(file: &Path, version: &Version) {
-    let mut names = vec![veriset_records::listed_name(file.as_os_str().as_encoded_bytes())];
-    names.extend(file.file_name().map(|name| name.as_encoded_bytes()));
-    names.dedup();
-    if let Some(similar) = names.iter().find_map(|name| version.similar_key(name).ok()?) {
-        note(format_args!("hint: {} is listed; it differs by case, spaces or Unicode form", shown(&similar)));
-    }
 }

@@ -5,8 +5,12 @@
 mod common;
 #[cfg(all(target_os = "linux", feature = "parquet", feature = "multiset"))]
 mod parquet;
+#[cfg(all(feature = "http", feature = "serve"))]
+mod privacy;
 #[cfg(feature = "crl")]
 mod revocation;
+#[cfg(all(target_os = "linux", feature = "crl"))]
+mod succession;
 
 use common::Sandbox;
 
@@ -47,6 +51,15 @@ fn check_prints_as_sha256sum_does_for_every_hash_and_style() {
     let theirs = sandbox.shell(r"sha256sum a 'b c' $'new\nline' ./d/e | sha256sum -c").exits(0);
     let ours = sandbox.shell(r"veriset check store a 'b c' $'new\nline' ./d/e --trust trust").exits(0);
     assert_eq!(ours.stdout, theirs.stdout);
+}
+
+#[test]
+fn a_files_name_cannot_drive_the_terminal() {
+    let sandbox = published(r"echo 1 > $'a\e[2K\tb'; echo 2 > c; sha256sum c > list", "--format checksums");
+    assert_eq!(
+        sandbox.shell("veriset check store a* --trust trust").exits(1).stdout,
+        "\\a\\x1b[2K\\tb: FAILED not listed\n"
+    );
 }
 
 #[test]
@@ -121,9 +134,10 @@ fn input_past_a_limit_is_refused_within_256_mib() {
 #[test]
 fn the_guide_runs() {
     let guide = include_str!("../../../../docs/guides/verify-downloads.md");
-    let blocks = |kind: &str| -> String {
-        guide.split(kind).skip(1).map(|rest| rest[1..].split("```").next().unwrap()).collect()
-    };
-    let printed = Sandbox::new().shell(&format!("exec 2>&1\n{}", blocks("```sh"))).exits(0).stdout;
-    assert_eq!(printed, blocks("```text"));
+    let printed = Sandbox::new().shell(&format!("exec 2>&1\n{}", blocks(guide, "```sh"))).exits(0).stdout;
+    assert_eq!(printed, blocks(guide, "```text"));
+}
+
+fn blocks(guide: &str, fence: &str) -> String {
+    guide.split(fence).skip(1).map(|rest| rest[1..].split("```").next().unwrap()).collect()
 }

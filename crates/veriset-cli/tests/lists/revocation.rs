@@ -37,3 +37,13 @@ fn a_list_speaks_from_five_minutes_before_it_is_made_until_the_next_is_due() {
             Revocation::Stale { since, listed, .. } if (since, listed) == (due, is_listed)));
     }
 }
+
+/// `repeated/list.crl` names the serial 77 twice. The first release published it to `store` with `--duplicates all`.
+#[test]
+fn of_a_repeated_serial_the_earlier_revocation_counts_in_a_new_store_and_an_old_one() {
+    let sandbox = published(&format!("cp -r '{FILES}/repeated' old; cp old/list.crl list"), "--issuer old/ca.pem");
+    for folder in [".", "old"] {
+        let ran = sandbox.run(&format!("revoked {folder}/store old/lost.pem --trust {folder}/trust")).exits(1);
+        assert_eq!(ran.stdout, "old/lost.pem: revoked on 2024-03-02T00:00:00Z (keyCompromise)\n");
+    }
+}

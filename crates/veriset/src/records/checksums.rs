@@ -2,16 +2,19 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::{Component, Path};
+use std::path::Path;
 
 use rayon::prelude::*;
 use serde_json::Value;
 use sha2::{Digest, Sha224, Sha256, Sha384, Sha512};
-use veriset_records::listed_name;
+use veriset_base::{Error, Result, Setting, advice, files, shown};
+use veriset_records::Metadata;
 
-use super::{MAX_KEY, Metadata};
-use crate::dictionary::{Answer, Version, shown};
-use crate::{Error, Result};
+use super::names;
+use crate::dictionary::{Answer, Version};
+
+/// Only so many unlisted files get a search for a similar name.
+const MAX_SEARCHES: usize = 10;
 
 /// What a list says of one file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +26,17 @@ pub enum Verdict {
     Mismatch,
     /// The list is proved not to name the file.
     NotListed,
+}
+
+impl Verdict {
+    /// `ok`, `mismatch` or `not_listed`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Matches => "ok",
+            Self::Mismatch => "mismatch",
+            Self::NotListed => "not_listed",
+        }
+    }
 }
 
 /// The outcome for one file that could be read.
@@ -37,52 +51,40 @@ pub struct Checked {
     pub expected: Option<String>,
     /// The file's own checksum by the same hash, in hexadecimal.
     pub actual: Option<String>,
+    /// For the first few files that are not listed, a listed name that differs only by case, spaces or Unicode form.
+    pub similar: Option<Vec<u8>>,
 }
 
 /// Hashes files and compares them with a dictionary of checksums, under one batch proof. `-` is standard input.
 ///
-/// A file is looked up by its path, then by that path less its first folder, and so on down to its bare name; the
-/// first that is listed counts. The outer error means that nothing could be proved. An inner one concerns its file
-/// alone, which could not be read or is listed without a checksum.
+/// The longest listed end of a file's path counts. Under the scheme `paged`, a mirror is sent only the folders that the
+/// list has, and at most the first byte in which another differs from them.
+///
+/// The outer error means that nothing could be proved. An inner one concerns its file alone, which could not be read or
+/// is listed without a checksum.
 pub fn check_files(version: &Version, files: &[impl AsRef<Path> + Sync]) -> Result<Vec<Result<Checked>>> {
-    let format = version.head().metadata(Metadata::FORMAT);
-    if let Some(other @ (b"lines" | b"crl")) = format {
+    if let Some(other @ (b"lines" | b"crl")) = version.head().metadata(Metadata::FORMAT) {
+        let [checksums, index] = ["checksums", "deb822"].map(|format| Setting::text("format", format));
         return Err(Error::input(format!("the dictionary holds no checksums: its format is {}", shown(other)))
-            .with_hint("publish the list with --format checksums or --format deb822"));
+            .with_advice(advice!["publish the list with ", checksums, " or ", index]));
     }
-    let names: Vec<_> = files.iter().map(|file| names(file.as_ref(), format == Some(b"deb822"))).collect();
+    let paths: Vec<&Path> = files.iter().map(AsRef::as_ref).collect();
+    paths.iter().try_for_each(|path| files::refuse_secret_as_name(path))?;
+    let names = names::of_files(version, &paths)?;
     let mut answers = version.get_many(&names.concat())?.into_iter();
-    let first_listed = |names: &Vec<_>| {
-        answers
-            .by_ref()
-            .take(names.len())
-            .fold(None, |found, answer| found.or(answer.value().is_some().then_some(answer)))
-    };
-    let listings: Vec<Option<Answer>> = names.iter().map(first_listed).collect();
-    Ok(files.par_iter().zip(listings).map(|(file, listing)| check(file.as_ref(), listing)).collect())
-}
-
-/// The keys under which a file may be listed, the most exact first.
-fn names(path: &Path, is_debian: bool) -> Vec<Vec<u8>> {
-    let mut names: Vec<Vec<u8>> = Vec::new();
-    for part in path.components().rev().take_while(|part| matches!(part, Component::Normal(_))) {
-        let part = part.as_os_str().as_encoded_bytes();
-        names.push(names.last().map_or(part.to_vec(), |rest| [part, b"/", rest].concat()));
+    let mut listings = Vec::new();
+    for names in &names {
+        let own: Vec<Answer> = answers.by_ref().take(names.len()).collect();
+        listings.push(own.into_iter().find(|answer| answer.value().is_some()));
     }
-    let without_epoch = names.first().filter(|_| is_debian).and_then(|name| without_epoch(str::from_utf8(name).ok()?));
-    names.push(listed_name(path.as_os_str().as_encoded_bytes()).to_vec());
-    names.reverse();
-    names.extend(without_epoch.map(String::into_bytes));
-    names.dedup();
-    names.retain(|name| name.len() <= MAX_KEY);
-    names
-}
+    let mut outcomes: Vec<_> = paths.par_iter().zip(listings).map(|(path, listing)| check(path, listing)).collect();
 
-/// apt saves `vim_9.0_amd64.deb` as `vim_2%3a9.0_amd64.deb`, with the version's epoch.
-fn without_epoch(name: &str) -> Option<String> {
-    let (package, rest) = name.split_once('_')?;
-    let rest = rest.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix("%3a")?;
-    Some(format!("{package}_{rest}"))
+    let checked = outcomes.iter_mut().zip(&names).filter_map(|(outcome, names)| Some((outcome.as_mut().ok()?, names)));
+    for (unlisted, names) in checked.filter(|(checked, _)| checked.verdict == Verdict::NotListed).take(MAX_SEARCHES) {
+        // The absence is proved. A failed search for a hint does not change that.
+        unlisted.similar = names.iter().find_map(|name| version.similar_key(name).ok()?);
+    }
+    Ok(outcomes)
 }
 
 fn check(path: &Path, listing: Option<Answer>) -> Result<Checked> {
@@ -92,7 +94,13 @@ fn check(path: &Path, listing: Option<Answer>) -> Result<Checked> {
     let Some(listing) = listing else {
         // Only a read tells a folder from a file.
         file.read(&mut [0]).map_err(unreadable)?;
-        return Ok(Checked { verdict: Verdict::NotListed, listed_as: None, expected: None, actual: None });
+        return Ok(Checked {
+            verdict: Verdict::NotListed,
+            listed_as: None,
+            expected: None,
+            actual: None,
+            similar: None,
+        });
     };
     let expected = listing.value().and_then(checksum_in).unwrap_or_default();
     let actual = match expected.len() {
@@ -111,6 +119,7 @@ fn check(path: &Path, listing: Option<Answer>) -> Result<Checked> {
         listed_as: Some(listing.key().to_vec()),
         expected: Some(hex::encode(expected)),
         actual: Some(hex::encode(actual)),
+        similar: None,
     })
 }
 
@@ -123,35 +132,19 @@ fn checksum_in(value: &[u8]) -> Option<Vec<u8>> {
     })
 }
 
-fn hash<H: Digest>(mut file: impl Read) -> io::Result<Vec<u8>> {
-    let (mut hasher, mut buffer) = (H::new(), vec![0; 128 << 10]);
-    loop {
-        match file.read(&mut buffer) {
-            Ok(0) => return Ok(hasher.finalize().to_vec()),
-            Ok(length) => hasher.update(&buffer[..length]),
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => return Err(error),
+fn hash<H: Digest>(file: impl Read) -> io::Result<Vec<u8>> {
+    struct Hashing<H>(H);
+    impl<H: Digest> io::Write for Hashing<H> {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.0.update(bytes);
+            Ok(bytes.len())
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
         }
     }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// Fails once, and is then empty.
-    struct Failing(Option<io::ErrorKind>);
-
-    impl Read for Failing {
-        fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
-            self.0.take().map_or(Ok(0), |kind| Err(kind.into()))
-        }
-    }
-
-    #[test]
-    fn only_an_interrupted_read_is_tried_again() {
-        let read = |kind| hash::<Sha256>(b"a".chain(Failing(Some(kind))).chain(&b"bc"[..]));
-        assert_eq!(read(io::ErrorKind::Interrupted).unwrap(), Sha256::digest(b"abc").to_vec());
-        assert_eq!(read(io::ErrorKind::TimedOut).unwrap_err().kind(), io::ErrorKind::TimedOut);
-    }
+    let mut hashing = Hashing(H::new());
+    io::copy(&mut io::BufReader::with_capacity(128 << 10, file), &mut hashing)?;
+    Ok(hashing.0.finalize().to_vec())
 }

@@ -1,18 +1,21 @@
 //! A certificate against a published revocation list.
 
+use std::fmt::{self, Display};
+use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde_json::Value;
-use veriset_records::{Certificate, Coverage};
+use veriset_base::{Error, Result, files};
+use veriset_records::{Certificate, Coverage, Metadata};
 
-use super::Metadata;
 use crate::dictionary::Version;
-use crate::{Error, Result};
 
+/// The largest file of certificates.
+const MAX_FILE: u64 = 4 << 20;
 /// How far the issuer's clock may run ahead of this machine's.
 const CLOCK_SKEW: Duration = Duration::from_secs(300);
 
-/// What a published revocation list is proved to say of a certificate.
+/// What a published revocation list is proved to say of a certificate. It displays as one line for people.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Revocation {
@@ -50,6 +53,31 @@ pub enum Revocation {
     },
 }
 
+impl Display for Revocation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // An issuer's "never", 9999-12-31, lies just past the last time that can be printed.
+        let utc = |time: &SystemTime| jiff::Timestamp::try_from(*time).unwrap_or(jiff::Timestamp::MAX);
+        match self {
+            Self::Revoked { date, reason, .. } => write!(f, "revoked on {:.0} ({reason})", utc(date)),
+            Self::NotRevoked { as_of, until: None } => write!(f, "not revoked as of {:.0}", utc(as_of)),
+            Self::NotRevoked { as_of, until: Some(until) } => {
+                write!(f, "not revoked as of {:.0}; the next list is due {:.0}", utc(as_of), utc(until))
+            }
+            Self::Stale { since, listed } => {
+                let remark = if *listed { "; the old list has it as revoked" } else { "" };
+                write!(f, "stale: the next list was due {:.0}{remark}", utc(since))
+            }
+            Self::NotCovered { cause } => write!(f, "not covered: {cause}"),
+        }
+    }
+}
+
+/// Reads a file of one certificate or more, as [`Certificate::all`] does.
+pub fn read_certificates(path: impl AsRef<Path>) -> Result<Vec<Certificate>> {
+    let path = path.as_ref();
+    Certificate::all(&files::read(path, MAX_FILE)?).map_err(|error| Error::from(error).about(path.display()))
+}
+
 /// Asks a dictionary of revocation lists about a certificate, at the time `now`.
 ///
 /// The issuer, the scopes and the times come from the version's signed head, so a mirror can no more lie about what
@@ -57,7 +85,7 @@ pub enum Revocation {
 ///
 /// # Errors
 ///
-/// If the dictionary was not published from revocation lists, or the lookup fails or does not verify.
+/// If the lookup fails or does not verify.
 pub fn revocation(version: &Version, certificate: &Certificate, now: SystemTime) -> Result<Revocation> {
     let not_covered = |cause: &str| Ok(Revocation::NotCovered { cause: cause.to_owned() });
     let Some(coverage) = version.head().metadata(Metadata::CRL_COVERAGE) else {
@@ -85,10 +113,13 @@ pub fn revocation(version: &Version, certificate: &Certificate, now: SystemTime)
     }
 }
 
-/// Under `--duplicates all` an entry is an array of objects, and otherwise one object.
+/// An entry is an object. `Duplicates::All` may have stored a sorted array of them as text, whose first is the earliest.
 fn revoked(entry: &[u8], as_of: SystemTime) -> Option<Revocation> {
     let entry: Value = serde_json::from_slice(entry).ok()?;
-    let entry = entry.get(0).unwrap_or(&entry);
+    let entry = match entry.get(0).unwrap_or(&entry) {
+        Value::String(text) => serde_json::from_str(text).ok()?,
+        object => object.clone(),
+    };
     let date = time(entry["date"].as_str()?.parse::<jiff::Timestamp>().ok()?.as_second()).ok()?;
     let reason = entry["reason"].as_str().filter(|reason| reason.bytes().all(|byte| byte.is_ascii_alphabetic()))?;
     Some(Revocation::Revoked { date, reason: reason.to_owned(), as_of })

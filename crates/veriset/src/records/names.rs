@@ -1,0 +1,99 @@
+//! The keys under which a file may be listed, without telling a mirror where the file is.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Component, Path};
+
+use veriset_base::Result;
+use veriset_records::{MAX_KEY, Metadata, listed_name, normalize_key};
+
+use crate::dictionary::Version;
+
+/// A list of up to so many entries is fetched whole, and so is one that has not many more than there are files.
+const SMALL_LIST: u64 = 256;
+const ENTRIES_PER_FILE: u64 = 16;
+
+/// For each file, the names to look up, the most exact first. A name has a folder only if the list has that folder.
+pub(crate) fn of_files(version: &Version, files: &[&Path]) -> Result<Vec<Vec<Vec<u8>>>> {
+    let head = version.head();
+    let is_debian = head.metadata(Metadata::FORMAT) == Some(b"deb822");
+    let mut names: Vec<_> = files.iter().map(|file| candidates(file, is_debian)).collect();
+    // Only `paged` can prove that no name starts with a folder.
+    if head.scheme() != "paged" || names.iter().flatten().all(|name| folder_of(name).is_empty()) {
+        return Ok(names);
+    }
+    let mut folders = if is_debian && head.metadata(Metadata::KEY_COLUMNS).is_none() {
+        Folders::Known(BTreeSet::new())
+    } else if head.entries() <= SMALL_LIST.max(ENTRIES_PER_FILE * files.len() as u64) {
+        Folders::Known(
+            version.range(b"", None).map(|entry| Ok(folder_of(entry?.key()).to_vec())).collect::<Result<_>>()?,
+        )
+    } else {
+        Folders::Probed(HashMap::new())
+    };
+    for names in &mut names {
+        for name in std::mem::take(names) {
+            let folder = normalize_key(head.metadata(Metadata::NORMALIZE), folder_of(&name))?;
+            if folder.is_empty() || folders.has(&folder, version)? {
+                names.push(name);
+            }
+        }
+    }
+    Ok(names)
+}
+
+/// What is known of the folders in a list's names.
+enum Folders {
+    /// All of them.
+    Known(BTreeSet<Vec<u8>>),
+    /// For each start of a folder that was asked about, the first name at or after it.
+    Probed(HashMap<Vec<u8>, Vec<u8>>),
+}
+
+impl Folders {
+    /// Each question goes one byte beyond what the mirror has shown that some name starts with.
+    fn has(&mut self, folder: &[u8], version: &Version) -> Result<bool> {
+        let first_names = match self {
+            Self::Known(folders) => return Ok(folders.contains(folder)),
+            Self::Probed(first_names) => first_names,
+        };
+        let mut shown = 0;
+        while shown < folder.len() {
+            let start = &folder[..=shown];
+            if !first_names.contains_key(start) {
+                let first = version.prefix(start).next().transpose()?.map(|entry| entry.key().to_vec());
+                first_names.insert(start.to_vec(), first.unwrap_or_default());
+            }
+            let name = &first_names[start];
+            if !name.starts_with(start) {
+                return Ok(false);
+            }
+            shown = name.iter().zip(folder).take_while(|(a, b)| a == b).count();
+        }
+        Ok(true)
+    }
+}
+
+/// The path, the path without its first folder, and so on down to the bare name.
+fn candidates(path: &Path, is_debian: bool) -> Vec<Vec<u8>> {
+    let parts = path.components().rev().take_while(|part| matches!(part, Component::Normal(_)));
+    let mut parts: Vec<&[u8]> = parts.map(|part| part.as_os_str().as_encoded_bytes()).collect();
+    parts.reverse();
+    let mut names = vec![listed_name(path.as_os_str().as_encoded_bytes()).to_vec()];
+    names.extend((0..parts.len()).map(|first| parts[first..].join(&b'/')));
+    names.extend(parts.last().filter(|_| is_debian).and_then(|name| without_epoch(name)));
+    names.dedup();
+    names.retain(|name| name.len() <= MAX_KEY);
+    names
+}
+
+/// apt saves `vim_9.0_amd64.deb` as `vim_2%3a9.0_amd64.deb`, with the version's epoch.
+fn without_epoch(name: &[u8]) -> Option<Vec<u8>> {
+    let (package, rest) = str::from_utf8(name).ok()?.split_once('_')?;
+    let rest = rest.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix("%3a")?;
+    Some(format!("{package}_{rest}").into_bytes())
+}
+
+/// Up to and with the last slash.
+fn folder_of(name: &[u8]) -> &[u8] {
+    &name[..name.iter().rposition(|&byte| byte == b'/').map_or(0, |slash| slash + 1)]
+}
