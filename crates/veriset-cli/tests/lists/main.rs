@@ -63,6 +63,16 @@ fn a_files_name_cannot_drive_the_terminal() {
 }
 
 #[test]
+fn a_name_may_be_listed_under_several_hashes() {
+    let script =
+        "for f in a b c; do echo $f > $f; done; { sha256sum a b c; sha512sum a; sha256sum a | sed s/a$/c/; } > list";
+    let sandbox = published(script, "--format checksums --duplicates all");
+    let lines = sandbox.run("check store a b --trust trust --json").exits(0).json();
+    assert_eq!([0, 1].map(|file| lines[file]["expected"].as_str().unwrap().len()), [128, 64]);
+    sandbox.run("check store c --trust trust").exits(2).says("not one SHA-2 checksum");
+}
+
+#[test]
 fn the_most_exact_name_counts() {
     let sandbox =
         published("mkdir -p x/d; echo 1 > f; mkdir d; echo 2 > d/f; sha256sum f d/f > list", "--format checksums");

@@ -13,7 +13,7 @@ const SECOND: Duration = Duration::from_secs(1);
 
 #[test]
 fn a_list_speaks_from_five_minutes_before_it_is_made_until_the_next_is_due() {
-    let sandbox = published(&format!("cp '{FILES}'/* .; mv list.crl list"), "--issuer ca.pem");
+    let sandbox = published(&format!("cp '{FILES}'/*.* .; mv list.crl list"), "--issuer ca.pem");
     let trust: Trust = String::from_utf8(sandbox.read("trust")).unwrap().trim().parse().unwrap();
     let client = Client::new(sandbox.path("store"), &trust).unwrap().state_folder(sandbox.path("seen"));
     let version = client.newest().unwrap();

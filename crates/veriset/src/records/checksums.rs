@@ -123,13 +123,26 @@ fn check(path: &Path, listing: Option<Answer>) -> Result<Checked> {
     })
 }
 
-/// A value is a checksum, or a row that has one in a field named as Debian's indexes name it.
+/// A value is a checksum, a row that has one in a field named as Debian's indexes name it, or an array of these.
 fn checksum_in(value: &[u8]) -> Option<Vec<u8>> {
-    hex::decode(value).ok().or_else(|| {
-        let Value::Object(row) = serde_json::from_slice(value).ok()? else { return None };
-        let field = |name| row.iter().find(|(own, _)| own.eq_ignore_ascii_case(name));
-        hex::decode(["SHA512", "SHA256", "checksum"].into_iter().find_map(field)?.1.as_str()?).ok()
-    })
+    hex::decode(value).ok().or_else(|| checksum_in_json(&serde_json::from_slice(value).ok()?))
+}
+
+fn checksum_in_json(value: &Value) -> Option<Vec<u8>> {
+    match value {
+        Value::String(text) => checksum_in(text.as_bytes()),
+        Value::Object(row) => {
+            let field = |name| row.iter().find(|(own, _)| own.eq_ignore_ascii_case(name));
+            hex::decode(["SHA512", "SHA256", "checksum"].into_iter().find_map(field)?.1.as_str()?).ok()
+        }
+        // Of a name that is listed several times the longest checksum counts, unless another as long contradicts it.
+        Value::Array(items) => {
+            let all: Vec<Vec<u8>> = items.iter().map(checksum_in_json).collect::<Option<_>>()?;
+            let longest = all.iter().max_by_key(|checksum| checksum.len())?;
+            all.iter().all(|other| other.len() < longest.len() || other == longest).then(|| longest.clone())
+        }
+        _ => None,
+    }
 }
 
 fn hash<H: Digest>(file: impl Read) -> io::Result<Vec<u8>> {
