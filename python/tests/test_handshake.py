@@ -91,19 +91,26 @@ def test_revocation_and_its_rollback(cli, club):
     chess = Group(shutil.copytree(club / "chess", "chess"))
     chess.invite("mallory", "mallory.chess")
     chess.renew("old.list")
-    opened_before = member(club, "alice")
     assert all(meet(member(club, "alice", revoked="old.list"), Member("mallory.chess")))
     cli("group", "revoke", "chess", "mallory", "-o", "new.list")
     assert meet(member(club, "alice", revoked="new.list"), Member("mallory.chess")) == [None, None]
+    with pytest.raises(veriset.StaleError):
+        member(club, "alice", revoked="old.list")
+    with pytest.warns(veriset.InputWarning, match="never invited"):
+        chess.revoke("malory", "new.list")
+
+
+def test_a_list_reaches_later_members_open_members_and_newcomers(club):
+    chess, opened_before = Group(shutil.copytree(club / "chess", "chess")), member(club, "alice")
+    chess.invite("mallory", "mallory.chess")
+    assert all(meet(opened_before, Member("mallory.chess")))
+    chess.revoke("mallory", "list")
+    member(club, "alice", revoked="list")
     for alice in [member(club, "alice"), opened_before]:
         assert meet(alice, Member("mallory.chess", state="elsewhere")) == [None, None]
     newcomer = chess.invite(credential="new.chess")
     assert meet(Member("new.chess", state="new"), Member("mallory.chess", state="elsewhere")) == [None, None]
     assert meet(opened_before, Member("new.chess"))[0].peer == newcomer
-    with pytest.raises(veriset.StaleError):
-        member(club, "alice", revoked="old.list")
-    with pytest.warns(veriset.InputWarning, match="never invited"):
-        chess.revoke("malory", "new.list")
 
 
 def test_a_member_refuses_whom_it_likes(club):

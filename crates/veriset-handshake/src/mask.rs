@@ -11,8 +11,8 @@ use crate::wire::FRAMING_LEN;
 
 /// One side of an X25519 exchange before a handshake, which keeps the pseudonyms from anyone who only listens.
 ///
-/// Each side sends its [`share`](Self::share), and gives the peer's to [`agree`](Self::agree). The crate's example shows
-/// how. Leave this out only on a connection that is encrypted already.
+/// Each side sends its [`share`](Self::share), and gives the peer's to [`agree`](Self::agree). The crate's example
+/// shows how. Leave this out only on a connection that is encrypted already.
 pub struct Masking(pub(crate) Exchange);
 
 /// The one-time cover of a handshake's first or second message.

@@ -75,7 +75,8 @@ impl Member {
         builder.build(slots)
     }
 
-    /// The same member, for meeting `peer` alone. Anyone else finds no shared group, and learns no more than a stranger.
+    /// The same member, for meeting `peer` alone. Anyone else finds no shared group, and learns no more than a
+    /// stranger.
     #[must_use]
     pub fn only_with(&self, peer: &Pseudonym) -> Self {
         Self { holdings: self.holdings.clone(), only: Some(peer.padded()) }

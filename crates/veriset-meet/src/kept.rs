@@ -87,7 +87,8 @@ impl KeptLists {
         stored.and_then(|()| lock.set_len(self.changes() + 1)).map_err(|error| self.unusable(error))
     }
 
-    /// How many lists have been stored: the length of the lock file. Asking takes the same time for any number of groups.
+    /// How many lists have been stored: the length of the lock file. Asking takes the same time for any number of
+    /// groups.
     pub(crate) fn changes(&self) -> u64 {
         self.0.join(LOCK).metadata().map_or(0, |found| found.len())
     }

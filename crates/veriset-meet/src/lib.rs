@@ -1,7 +1,8 @@
 //! Secret handshakes over a network, with groups, credentials and revocation lists in files.
 //!
-//! Programs reach it as `veriset::handshake`, whose documentation has an example. The [`cause`](veriset_base::Error::cause)
-//! of a failure that a program might act on is a [`MeetError`] or a [`HandshakeError`].
+//! Programs reach it as `veriset::handshake`, whose documentation has an example. The
+//! [`cause`](veriset_base::Error::cause) of a failure that a program might act on is a [`MeetError`] or a
+//! [`HandshakeError`].
 
 #![forbid(unsafe_code)]
 

@@ -92,8 +92,8 @@ impl Listener {
 /// - `timeout` limits the whole wait. Without one it lasts until a Veriset peer has been turned away, and then
 ///   [`DEFAULT_TIMEOUT`] more.
 ///
-/// When the time is up, the result is that of the last such peer: `None`, or an error such as another suite. If there was
-/// none, it is [`MeetError::TimedOut`].
+/// When the time is up, the result is that of the last such peer: `None`, or an error such as another suite. If there
+/// was none, it is [`MeetError::TimedOut`].
 pub fn first_match<S: Socket>(
     mut accept: impl FnMut() -> Result<Option<S>>,
     mut member: impl FnMut() -> Result<Member>,

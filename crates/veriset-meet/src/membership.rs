@@ -131,8 +131,8 @@ impl Membership {
         Ok(current.member.clone())
     }
 
-    /// [`Self::member`], for a process that the peer may have started, who could count the credentials by the time taken
-    /// to load them. It returns no earlier than 50 ms, plus 1 ms a slot, after [`Self::open`] was called.
+    /// [`Self::member`], for a process that the peer may have started, who could count the credentials by the time
+    /// taken to load them. It returns no earlier than 50 ms, plus 1 ms a slot, after [`Self::open`] was called.
     pub fn member_after_pause(&self) -> Result<Member> {
         let member = self.member()?;
         std::thread::sleep(Duration::from_millis(50 + member.slots() as u64).saturating_sub(self.opened.elapsed()));
