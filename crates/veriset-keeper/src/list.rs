@@ -234,7 +234,7 @@ fn spelling_of(file: &Elements, options: &Options) -> Result<Spelling> {
     let recipe = file.recipe();
     if !recipe.is_rows() || (file.columns().len() != 1 && recipe.columns().count() != 1) {
         return Ok(Spelling {
-            recipe: recipe.clone(),
+            recipe: recipe.clone().with_exact(false),
             form: if file.format() == Format::Hex { Form::Hex } else { Form::Text },
         });
     }

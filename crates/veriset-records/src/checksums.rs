@@ -6,13 +6,13 @@ use memchr::memmem;
 
 use crate::batch::Sink;
 use crate::chunks::{Chunk, Chunks};
-use crate::error::shown;
+use crate::error::{Error, Result, shown};
 use crate::fields::{Fields, RowWriter};
+use crate::limits::MAX_ROW;
 use crate::lines::each_line;
 use crate::plan::Plan;
-use crate::scan::{Endings, check_utf8, whole_lines};
+use crate::scan::{Endings, whole_lines};
 use crate::source::{Opened, Syntax};
-use crate::{Error, MAX_ROW, Result};
 
 const SIGNED: &[u8] = b"-----BEGIN PGP SIGNED MESSAGE-----";
 /// The SHA-2 hashes, which their number of digits tells apart.
@@ -61,7 +61,7 @@ impl Syntax for Checksums {
     }
 
     fn parse(&self, chunk: &mut Chunk, sink: &mut Sink<'_>) -> Result<()> {
-        let bytes = check_utf8(&chunk.bytes, chunk.line)?.as_bytes();
+        let bytes = &chunk.bytes[..];
         self.endings.check(bytes, chunk.line)?;
         let mut part = Part::Plain;
         if chunk.index == 0 && bytes.starts_with(SIGNED) {
@@ -92,7 +92,7 @@ impl Syntax for Checksums {
 
     fn finish(&self, _: u64, notes: &mut Vec<String>) -> Result<()> {
         if self.is_signed.load(Ordering::Relaxed) {
-            notes.push("the list's OpenPGP signature was not checked; gpg --verify does that".into());
+            notes.push("the list's OpenPGP signature was not checked; check it with gpg".into());
         }
         Ok(())
     }

@@ -2,13 +2,13 @@
 
 use crate::batch::Sink;
 use crate::chunks::{Chunk, Chunks};
-use crate::error::shown;
+use crate::error::{Error, Result, shown};
 use crate::fields::{Fields, RowWriter};
+use crate::limits::MAX_ROW;
 use crate::lines::each_line;
 use crate::plan::Plan;
-use crate::scan::{Endings, check_utf8, whole_lines};
+use crate::scan::{Endings, whole_lines};
 use crate::source::{Opened, Syntax};
-use crate::{Error, MAX_ROW, Result};
 
 struct Paragraphs(RowWriter, Endings);
 
@@ -36,7 +36,7 @@ impl Syntax for Paragraphs {
 
     fn parse(&self, chunk: &mut Chunk, sink: &mut Sink<'_>) -> Result<()> {
         let Self(writer, endings) = self;
-        let bytes = check_utf8(&chunk.bytes, chunk.line)?.as_bytes();
+        let bytes = &chunk.bytes[..];
         endings.check(bytes, chunk.line)?;
         let mut close = |fields: &mut Fields, line| {
             if !fields.is_empty() {

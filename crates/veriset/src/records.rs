@@ -33,10 +33,10 @@ pub use checksums::{Checked, Verdict, check_files};
 pub use revocation::{Revocation, read_certificates, revocation};
 #[cfg(feature = "crl")]
 pub use veriset_records::Certificate;
+#[cfg(feature = "arrow")]
+pub use veriset_records::arrow_array;
 pub use veriset_records::{
-    Batch, Cell, ColumnType, Elements, Error as ReadError, Format, Input, Kind, Normalization, Options, Row, Summary,
-};
-#[doc(hidden)]
-pub use veriset_records::{
-    Entries, Entry, MAX_COLUMNS, MAX_KEY, MAX_NESTING, MAX_ROW, Metadata, Progress, Recipe, loose_key, normalize_key,
+    Batch, Cell, ColumnType, Elements, Entries, Entry, Error as ReadError, Fault, Format, Input, Kind, MAX_COLUMNS,
+    MAX_KEY, MAX_NESTING, MAX_ROW, Metadata, Normalization, Options, Progress, Recipe, Row, StrayRows, Summary,
+    loose_key, normalize_key,
 };

@@ -9,8 +9,8 @@ use x509_cert::name::Name;
 use x509_cert::time::Time;
 
 use super::file::{self, malformed};
-use crate::input::Origin;
-use crate::{Progress, Result};
+use crate::error::Result;
+use crate::input::{Origin, Progress};
 
 /// An X.509 certificate. Nothing about it has been verified.
 #[derive(Clone, Debug)]

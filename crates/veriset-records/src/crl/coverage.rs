@@ -9,8 +9,8 @@ use super::certificate::{Certificate, same_name};
 use super::file::malformed;
 use super::scope::{Number, Period, Scope};
 use super::signature::{Signed, Strength};
+use crate::error::{Error, Result};
 use crate::row::{push_framed, take_framed};
-use crate::{Error, Result};
 
 const VERSION: u8 = 1;
 

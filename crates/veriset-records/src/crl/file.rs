@@ -6,10 +6,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use x509_cert::der::{Decode, Header, Reader, SliceReader};
 
 use crate::chunks::{Chunk, Chunks};
-use crate::input::{self, Origin, Stream};
+use crate::error::{Error, Result};
+use crate::input::{self, Origin, Progress, Stream};
 use crate::lines::each_line;
 use crate::scan::whole_lines;
-use crate::{Error, Progress, Result};
 
 /// The most bytes of DER in one file. A signature covers a whole list, so the list is held in memory.
 const MAX_DER: usize = 128 << 20;
@@ -63,7 +63,8 @@ fn der(mut stream: Stream, mut head: Vec<u8>) -> Result<Vec<Vec<u8>>> {
 
 fn pem(stream: Stream, label: &str, mut room: usize) -> Result<Vec<Vec<u8>>> {
     let [begin, end] = ["BEGIN", "END"].map(|word| format!("-----{word} {label}-----").into_bytes());
-    let (mut chunks, mut chunk) = (Chunks::new(input::decode(stream, None)?), Chunk::default());
+    // The text around the blocks may be in any encoding, and under this one every byte is valid.
+    let (mut chunks, mut chunk) = (Chunks::new(input::decode(stream, Some("windows-1252"))?), Chunk::default());
     let (mut objects, mut open, mut digits) = (Vec::new(), None::<Vec<u8>>, Vec::new());
     let (tail, mut indented) = (format!("{label}-----").into_bytes(), None);
     while chunks.next(&mut chunk, |bytes, _| whole_lines(bytes), |_| Error::too_long("line"))? {
@@ -77,7 +78,7 @@ fn pem(stream: Stream, label: &str, mut room: usize) -> Result<Vec<Vec<u8>>> {
                 return Err(Error::new(cause).with_hint("mend it, or write it again with openssl x509 or openssl crl"));
             }
             let raw = &chunk.bytes[start..stop];
-            let raw = raw.strip_prefix("\u{feff}".as_bytes()).unwrap_or(raw);
+            let raw = ["\u{feff}", "ï»¿"].iter().find_map(|mark| raw.strip_prefix(mark.as_bytes())).unwrap_or(raw);
             let is_indented = !raw.starts_with(&begin) && !raw.starts_with(&end);
             if begins && *indented.get_or_insert(is_indented) != is_indented {
                 return Err(Error::new("the PEM has both blocks that start a line and blocks that do not"));

@@ -22,7 +22,7 @@ use super::certificate::{Certificate, same_name, seconds};
 use super::file::malformed;
 use super::scope::{Number, Period, Scope};
 use super::signature::{Signed, Strength};
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 pub(super) struct List {
     /// The name of its file.
@@ -161,18 +161,18 @@ fn find_signer(signed: &Signed<'_>, body: &Body<'_>, issuers: &[Certificate]) ->
         if body.algorithm == signed.algorithm && signed.is_by(&issuer.key()?, Strength::Current)? {
             if !issuer.may_sign_lists()? {
                 return Err(Error::new(
-                    "the key usage of the --issuer certificate does not allow signing revocation lists",
+                    "the key usage of the issuer's certificate does not allow signing revocation lists",
                 ));
             }
             return Ok(index);
         }
     }
     Err(if is_named {
-        Error::new("the list's signature does not verify under the key of --issuer")
+        Error::new("the list's signature does not verify under the issuer's key")
             .with_hint("the list was changed, or another key of the same name signed it")
     } else {
         Error::new(format_args!(
-            "the list was issued by {:?}, which is not the subject of --issuer",
+            "the list was issued by {:?}, which is not the subject of the issuer's certificate",
             body.issuer.to_string()
         ))
     })

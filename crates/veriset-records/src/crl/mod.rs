@@ -12,15 +12,20 @@ mod signature;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Mutex;
 
+use veriset_base::{Setting, advice};
 use x509_cert::ext::pkix::CrlReason;
 
 use crate::batch::Sink;
 use crate::chunks::Chunk;
+use crate::error::{Error, Result};
 use crate::fields::{Fields, RowWriter};
+use crate::input::{Input, Progress};
+use crate::metadata::Metadata;
+use crate::options::Options;
 use crate::plan::Plan;
+use crate::row::Kind;
 use crate::source::{Opened, Source};
 use crate::types::time::push_timestamp;
-use crate::{Error, Input, Kind, Metadata, Options, Progress, Result};
 pub use certificate::Certificate;
 use certificate::serial_key;
 pub use coverage::{Coverage, Uncovered};
@@ -52,9 +57,10 @@ pub(crate) fn open(
     let header = ["serial", "date", "reason"].map(String::from).to_vec();
     plan.select(&header)?;
     let Some(issuer) = &options.issuer else {
-        return Err(Error::new("a revocation list needs the certificate of its issuer").with_hint("give --issuer CERT"));
+        return Err(Error::new("a revocation list needs the certificate of its issuer")
+            .with_advice(advice!["name it with ", Setting::any("issuer")]));
     };
-    let issuers = Certificate::all(issuer).map_err(|error| error.in_file("--issuer", "line"))?;
+    let issuers = Certificate::all(issuer).map_err(|error| error.in_file("the issuer's certificate", "line"))?;
 
     let (mut signer, mut scopes) = (None, BTreeMap::<_, Vec<List>>::new());
     for Input { name, origin } in inputs {
@@ -92,7 +98,10 @@ pub(crate) fn open(
     // An entry does not record its scope, so another scope's list may have revoked what this delta releases.
     if !removed.is_empty() && coverage.scopes.len() > 1 {
         return Err(Error::new("a delta that releases a serial cannot be merged into lists of several scopes")
-            .with_hint("give all the complete lists and the deltas together, without --merge"));
+            .with_advice(advice![
+                "give all the complete lists and the deltas together, without ",
+                Setting::on("merge")
+            ]));
     }
     let metadata = vec![Metadata::new(Metadata::CRL_COVERAGE, coverage.to_bytes())];
     let source = Revocations { lists: Mutex::new(Some(lists)), writer: RowWriter::new(plan) };
@@ -108,13 +117,19 @@ fn choose(given: Vec<List>, held: Option<&Scope>, merge: bool, notes: &mut Vec<S
     deltas.sort_by(List::age);
     let (base, mut delta) = (complete.pop(), deltas.pop());
     if let Some(list) = base.as_ref().filter(|_| merge) {
-        return Err(list.error("a complete list replaces what was published before").with_hint("leave out --merge"));
+        return Err(list
+            .error("a complete list replaces what was published before")
+            .with_advice(advice!["leave out ", Setting::on("merge")]));
     }
     if let Some(list) = &delta {
         let Some(onto) = base.as_ref().map(|list| &list.scope).or(held.filter(|_| merge)) else {
             return Err(list
                 .error("this is a delta, and no complete list of the same issuer and scope comes with it")
-                .with_hint("give the complete list as well, or --merge the delta into a dictionary that holds it"));
+                .with_advice(advice![
+                    "give the complete list as well, or ",
+                    Setting::on("merge"),
+                    " if the dictionary holds it"
+                ]));
         };
         if onto.number.is_none() || onto.number < list.base {
             return Err(list.error("this delta needs a newer complete list than the one that it would extend"));

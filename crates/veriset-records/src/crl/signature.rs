@@ -7,7 +7,7 @@ use x509_cert::der::oid::db::{rfc5912 as id, rfc8410};
 use x509_cert::der::{self, Decode, Reader, SliceReader};
 use x509_cert::spki::{AlgorithmIdentifierRef, SubjectPublicKeyInfoRef};
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 const ECDSA_WITH_SHA_1: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.10045.4.1");
 

@@ -134,7 +134,9 @@ fn der_and_pem_in_any_dress_are_read() {
     assert_eq!(expected.revoked, ["-05 certificateHold", "05 keyCompromise"]);
     let text = pem("CERTIFICATE", &ca().certificate(&[])) + &pem("X509 CRL", &list);
     let wide = utf16(&format!("\u{feff}{}", text.replace('\n', "\r\n")), u16::to_le_bytes);
-    for file in [text.clone().into_bytes(), wide.clone(), gzip(&list), list.repeat(2)] {
+    let joined =
+        [b"friendlyName: Zo\xeb\n\xef\xbb\xbf", &pem("X509 CRL", &list).as_bytes()[10..], text.as_bytes()].concat();
+    for file in [joined, text.clone().into_bytes(), wide.clone(), gzip(&list), list.repeat(2)] {
         assert_eq!(publish_onto(&wide, &[&file], None, false).unwrap(), expected);
     }
     assert_says(&publish(&[&text.as_bytes()[..text.len() - 30]]).unwrap_err(), &["PEM"]);
@@ -178,7 +180,7 @@ fn only_the_issuers_own_list_is_accepted() {
     assert_says(&mixed.unwrap_err(), &["different issuers"]);
     let signs_certificates_only = ca().certificate(&extension(KEY_USAGE, &[3, 2, 2, 4]));
     assert_says(&publish_onto(&signs_certificates_only, &[&list], None, false).unwrap_err(), &["key usage"]);
-    refused("f.crl", &list, "", &["--issuer"]);
+    refused("f.crl", &list, "", &["`issuer`"]);
 }
 
 #[test]
@@ -216,7 +218,7 @@ fn a_delta_is_merged_with_its_base() {
     assert_eq!((&merged.revoked[..], &merged.removed[..]), (&together.revoked[1..], &[b"02".to_vec()][..]));
     assert_eq!(merged.coverage, together.coverage);
 
-    assert_says(&merge(&base, &before).unwrap_err(), &["leave out --merge"]);
+    assert_says(&merge(&base, &before).unwrap_err(), &["leave out", "merge"]);
     assert_says(&publish_onto(&issuer, &[&newer], Some(&before), false).unwrap_err(), &["no complete list"]);
     assert_says(&publish(&[&base, &ca().list(5, &[], &delta(6, 8))]).unwrap_err(), &["newer complete list"]);
     assert_says(&publish(&[&base, &ca().list(5, &[(9, 1), (9, REMOVE)], &delta(5, 8))]).unwrap_err(), &["repeated"]);
