@@ -6,39 +6,41 @@ use std::collections::BTreeMap;
 
 use veriset::multiset::{self, Digester, Source};
 use veriset_fuzz::{Input, choices, target};
-use veriset_multiset::sketch::{Sketch, SketchError};
+use veriset_multiset::sketch::{SketchError, Table};
+use veriset_multiset::{Gls254, MultisetHash, hash_elements};
 
 target! {
     table: choices(&[8, 3]),
     file: choices(&[8, 3]),
 }
 
-/// A digest, a capacity and a seed, and then the strata, which would take most of the edits if they were not apart.
-const HEAD: usize = 32 + 16;
+/// A capacity and a seed, and then the strata, which would take most of the edits if they were not apart.
+const HEAD: usize = 16;
 const STRATA: usize = 4096;
 const CELL: usize = 56;
 
 fn table(input: &mut Input<'_>) -> Option<()> {
     let (capacity, count, seed) = (1 + input.below(40), input.below(128), input.byte().into());
-    let [(sketch, model), (other, _)] = [count, input.below(4)].map(|count| {
-        let (mut sketch, mut model) = (Sketch::new(capacity, seed, None).unwrap(), BTreeMap::new());
+    let [(table, digest, model), (other, ..)] = [count, input.below(4)].map(|count| {
+        let (mut table, mut digest, mut model) = (Table::new(capacity, seed).unwrap(), Gls254::new(), BTreeMap::new());
         for element in 0..count as u8 {
             let multiplicity = *input.pick(&[1, -1, 2, 0, -77, 1 << 32, (1 << 60) - 1, 1 - (1 << 60)]);
-            sketch.update_all(&[[element]], multiplicity);
-            model.extend((multiplicity != 0).then_some((sketch.hash_of(&[element]), multiplicity)));
+            table.update(&[hash_of(element)], multiplicity);
+            digest.update(&[element], multiplicity);
+            model.extend((multiplicity != 0).then_some((hash_of(element), multiplicity)));
         }
-        (sketch, model)
+        (table, digest, model)
     });
-    let honest = sketch.to_bytes();
-    let bytes = edit_table(input, &honest, &other.to_bytes(), HEAD);
-    let mut read = Sketch::from_bytes(&bytes, None).ok()?;
-    assert!(read.to_bytes() == bytes);
+    let honest = bytes_of(&table);
+    let bytes = edit_table(input, &honest, &bytes_of(&other), HEAD);
+    let mut read = Table::read(&bytes).ok()?;
+    assert!(bytes_of(&read) == bytes);
     if read.union(&other).is_ok() {
         read.difference(&other).unwrap();
-        assert!(read.to_bytes() == bytes);
+        assert!(bytes_of(&read) == bytes);
     }
-    match read.decode() {
-        Ok(found) => assert!(bytes[..32] != honest[..32] || found.into_iter().eq(model)),
+    match read.decode(&digest.digest()) {
+        Ok(found) => assert!(found.into_iter().eq(model)),
         Err(error) => {
             assert!(bytes != honest || matches!(error, SketchError::Overfull { .. }), "{error}");
             return None;
@@ -60,7 +62,7 @@ fn file(input: &mut Input<'_>) -> Option<()> {
     let edited = input.edit(&body(&honest), &body(&donor));
     let mut token = [&edited, &b":"[..], &blake3::hash(&edited).to_hex().as_bytes()[..8]].concat();
     token.resize(TOKEN.len(), b' ');
-    let table = edit_table(input, &honest[TOKEN.end..], &donor[TOKEN.end..], HEAD - 32);
+    let table = edit_table(input, &honest[TOKEN.end..], &donor[TOKEN.end..], HEAD);
     let mut bytes = [&honest[..TOKEN.start], &token, &table].concat();
     bytes.extend(blake3::hash(&bytes).as_bytes());
     let bytes = if input.flag() { input.damage(&bytes) } else { bytes };
@@ -75,14 +77,26 @@ fn file(input: &mut Input<'_>) -> Option<()> {
     });
     if edited == body(&honest) {
         listed.unwrap();
-        let (mut model, hasher) = (BTreeMap::new(), Sketch::new(1, 0, None).unwrap());
+        let mut model = BTreeMap::new();
         for (list, sign) in lists.iter().zip([1, -1]) {
-            list.iter().for_each(|element| *model.entry(hasher.hash_of(element)).or_insert(0) += sign);
+            list.iter().for_each(|element| *model.entry(hash_of(element[0])).or_insert(0) += sign);
         }
         found.sort_unstable();
         assert!(model.into_iter().filter(|&(_, count)| count != 0).eq(found));
     }
     Some(())
+}
+
+fn hash_of(element: u8) -> [u8; 32] {
+    let mut hash = [[0; 32]];
+    hash_elements(None, &[[element]], &mut hash);
+    hash[0]
+}
+
+fn bytes_of(table: &Table) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    table.write(&mut bytes);
+    bytes
 }
 
 /// Moves whole cells about, which is how a table comes to contradict itself, and then edits each part.

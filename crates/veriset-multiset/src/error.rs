@@ -27,7 +27,7 @@ pub enum Error {
     KeyMismatch,
     /// A back end was asked for that does not exist or that this CPU cannot run.
     #[error("no back end {name:?} runs on this CPU; VERISET_BACKEND can be one of {available}")]
-    #[doc(hidden)]
+    #[non_exhaustive]
     Backend {
         /// The name that was given.
         name: String,

@@ -1,7 +1,10 @@
 use std::fmt::Debug;
 
-use crate::sealed::Sealed;
-use crate::{Error, Key};
+use crate::error::Error;
+use crate::key::Key;
+
+/// Keeps other crates from implementing [`MultisetHash`], so that it can grow.
+pub trait Sealed {}
 
 /// A hash of a multiset of byte strings.
 ///

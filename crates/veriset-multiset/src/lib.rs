@@ -4,7 +4,8 @@
 //! [`MultisetHash`] is what all of them can do, and [`Gls254`] is the one to take.
 //!
 //! Without features the crate has only that hash, and no C. `sec2` adds seven more curves, and `full` (the default)
-//! adds those and the hashes that other systems deploy. Files, tokens and sketches are in `veriset::multiset`.
+//! adds those, the hashes that other systems deploy, and the table of a sketch. Files and tokens are
+//! in `veriset::multiset`.
 //!
 //! The fastest instructions that the CPU has are chosen at run time, unless the environment variable `VERISET_BACKEND`
 //! names others, such as `portable`. All give the same digests.
@@ -28,7 +29,6 @@
 #[cfg(feature = "full")]
 pub mod compat;
 #[cfg(feature = "full")]
-#[doc(hidden)]
 pub mod sketch;
 
 mod backend;
@@ -39,10 +39,8 @@ mod field;
 mod hash;
 mod key;
 
-#[doc(hidden)]
 pub use backend::Backend;
 pub use ecmh::Gls254;
-#[doc(hidden)]
 pub use ecmh::hash_elements;
 #[cfg(feature = "sec2")]
 pub use ecmh::sec2::{Sect233k1, Sect239k1, Sect283k1, Sect409k1, Sect571k1};
@@ -54,9 +52,4 @@ pub use key::Key;
 #[cfg(feature = "sec2")]
 pub mod weak {
     pub use crate::ecmh::sec2::{Sect163k1, Sect193r1};
-}
-
-mod sealed {
-    /// Keeps other crates from implementing this crate's traits, so that the traits can grow.
-    pub trait Sealed {}
 }

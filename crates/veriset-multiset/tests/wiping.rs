@@ -6,8 +6,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::hint::black_box;
 
-use veriset_multiset::sketch::Sketch;
-use veriset_multiset::{Gls254, Key, MultisetHash};
+use veriset_multiset::{Gls254, Key, MultisetHash, hash_elements};
 
 thread_local! {
     /// What to look for in the blocks that this thread frees, until it is found.
@@ -48,7 +47,8 @@ fn leaves(wanted: [u8; 32], work: impl FnOnce()) -> bool {
 #[test]
 fn a_keyed_digest_wipes_the_hashes_of_its_elements() {
     let key = Key::from_bytes(&[9; 32]);
-    let hash = Sketch::new(1, 0, Some(&key)).unwrap().hash_of(b"secret");
+    let mut hash = [0; 32];
+    hash_elements(Some(&key), &["secret"], std::slice::from_mut(&mut hash));
     assert!(leaves(hash, || drop(black_box(hash.to_vec()))), "the search finds what is not wiped");
     for count in [1, 100, 1500] {
         assert!(!leaves(hash, || Gls254::with_key(Some(&key)).insert_all(vec!["secret"; count])), "{count}");

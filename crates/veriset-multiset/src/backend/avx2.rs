@@ -9,7 +9,7 @@ use std::arch::x86_64::*;
 use std::mem::transmute;
 use std::ops::{BitAnd, BitXor};
 
-use super::{MAX_LANES, Multiplier, Vector};
+use super::traits::{MAX_LANES, Multiplier, Vector};
 
 #[derive(Clone, Copy)]
 pub(super) struct Pclmul(__m128i);

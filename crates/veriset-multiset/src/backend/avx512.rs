@@ -9,7 +9,8 @@ use std::mem::transmute;
 use std::ops::{BitAnd, BitXor};
 
 use super::avx2::{Avx2, Pclmul};
-use super::{BitMatrix, MAX_LANES, Vector};
+use super::matrix::BitMatrix;
+use super::traits::{MAX_LANES, Vector, transform_by_nibbles};
 
 #[derive(Clone, Copy)]
 pub(super) struct Avx512<const GFNI: bool>(__m512i);
@@ -191,7 +192,7 @@ impl<const GFNI: bool> Vector for Avx512<GFNI> {
     #[inline(always)]
     fn transform(matrix: &BitMatrix, values: &mut [[Self; 2]]) {
         if !GFNI {
-            return matrix.apply_by_nibbles(values);
+            return transform_by_nibbles(matrix, values);
         }
         const FIRST_BYTES: u64 = u64::from_le_bytes([0, 8, 16, 24, 32, 40, 48, 56]);
         let columns: [u64; 8] = std::array::from_fn(|i| FIRST_BYTES + i as u64 * 0x0101_0101_0101_0101);

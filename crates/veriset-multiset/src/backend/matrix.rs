@@ -1,12 +1,10 @@
 //! Linear maps on 128 bits, for many values at once and with no load indexed by a value.
 
-use super::Vector;
-
 /// A 128 by 128 matrix over GF(2), laid out for each way of applying it.
 #[repr(align(64))]
 pub(crate) struct BitMatrix {
     /// `[i][j][n]` is byte `j` of the image of `n << 4 * i`.
-    nibbles: [[[u8; 16]; 16]; 32],
+    pub(super) nibbles: [[[u8; 16]; 16]; 32],
     /// `[i][j]` maps byte `i` to byte `j`: its byte `7 - k` selects the bits whose sum is bit `k`, as GFNI wants it.
     #[cfg(target_arch = "x86_64")]
     pub(super) blocks: [[u64; 16]; 16],
@@ -40,41 +38,4 @@ impl BitMatrix {
             }),
         }
     }
-
-    /// Transposes groups of values so that a register holds the same byte of each, and looks its halves up in tables
-    /// that fit a lane.
-    #[inline(always)]
-    pub(super) fn apply_by_nibbles<V: Vector>(&self, values: &mut [[V; 2]]) {
-        let zero = V::splat32(0);
-        for group in values.chunks_mut(8) {
-            let mut nibbles = [[[zero; 2]; 8]; 2];
-            for (half, nibbles) in nibbles.iter_mut().enumerate() {
-                let mut words = [zero; 8];
-                for (i, word) in words.iter_mut().enumerate() {
-                    *word = group[i.min(group.len() - 1)][half];
-                }
-                for (nibbles, bytes) in nibbles.iter_mut().zip(riffle(riffle(riffle(riffle(words))))) {
-                    *nibbles = bytes.nibbles();
-                }
-            }
-            for half in 0..2 {
-                let mut bytes = [zero; 8];
-                for (tables, &nibble) in self.nibbles.iter().zip(nibbles.as_flattened().as_flattened()) {
-                    for (j, byte) in bytes.iter_mut().enumerate() {
-                        *byte = *byte ^ V::splat128(&tables[8 * half + j]).pick8(nibble);
-                    }
-                }
-                for (value, word) in group.iter_mut().zip(riffle(riffle(riffle(bytes)))) {
-                    value[half] = word;
-                }
-            }
-        }
-    }
-}
-
-/// Rotates each byte's 7-bit address (register, then place in the lane) left by one.
-#[inline(always)]
-fn riffle<V: Vector>(v: [V; 8]) -> [V; 8] {
-    let ([a, b], [c, d], [e, f], [g, h]) = (v[0].zip8(v[4]), v[1].zip8(v[5]), v[2].zip8(v[6]), v[3].zip8(v[7]));
-    [a, b, c, d, e, f, g, h]
 }

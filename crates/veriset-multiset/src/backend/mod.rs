@@ -21,7 +21,7 @@ pub(crate) use matrix::BitMatrix;
 pub(crate) use portable::Portable;
 pub(crate) use traits::{MAX_LANES, Multiplier, Vector};
 
-use crate::Error;
+use crate::error::Error;
 
 /// A set of instructions that this CPU has and the elliptic curve hashes can use. All give the same digests.
 ///

@@ -9,7 +9,7 @@ use std::arch::is_aarch64_feature_detected;
 use std::mem::transmute;
 use std::ops::{BitAnd, BitXor};
 
-use super::{MAX_LANES, Multiplier, Vector};
+use super::traits::{MAX_LANES, Multiplier, Vector};
 
 #[derive(Clone, Copy)]
 pub(super) struct Neon(uint64x2_t);

@@ -2,7 +2,7 @@
 
 use std::ops::{BitAnd, BitXor};
 
-use super::Multiplier;
+use super::traits::Multiplier;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Portable(u128);

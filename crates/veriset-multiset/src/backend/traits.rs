@@ -5,7 +5,7 @@
 
 use std::ops::{BitAnd, BitXor};
 
-use super::BitMatrix;
+use super::matrix::BitMatrix;
 
 /// The most 128-bit lanes that a [`Vector`] has.
 pub(crate) const MAX_LANES: usize = 4;
@@ -108,7 +108,7 @@ pub(crate) trait Vector: Copy + BitXor<Output = Self> + BitAnd<Output = Self> + 
     /// Multiplies 128-bit values by `matrix`. Each pair of vectors holds low words, then the matching high words.
     #[inline(always)]
     fn transform(matrix: &BitMatrix, values: &mut [[Self; 2]]) {
-        matrix.apply_by_nibbles(values);
+        transform_by_nibbles(matrix, values);
     }
 
     /// Hints that the bytes at `offset` will soon be read. They need not exist.
@@ -131,4 +131,41 @@ pub(crate) trait Vector: Copy + BitXor<Output = Self> + BitAnd<Output = Self> + 
         }
         block
     }
+}
+
+/// Transposes groups of values so that a register holds the same byte of each, and looks its halves up in tables
+/// that fit a lane.
+#[inline(always)]
+pub(super) fn transform_by_nibbles<V: Vector>(matrix: &BitMatrix, values: &mut [[V; 2]]) {
+    let zero = V::splat32(0);
+    for group in values.chunks_mut(8) {
+        let mut nibbles = [[[zero; 2]; 8]; 2];
+        for (half, nibbles) in nibbles.iter_mut().enumerate() {
+            let mut words = [zero; 8];
+            for (i, word) in words.iter_mut().enumerate() {
+                *word = group[i.min(group.len() - 1)][half];
+            }
+            for (nibbles, bytes) in nibbles.iter_mut().zip(riffle(riffle(riffle(riffle(words))))) {
+                *nibbles = bytes.nibbles();
+            }
+        }
+        for half in 0..2 {
+            let mut bytes = [zero; 8];
+            for (tables, &nibble) in matrix.nibbles.iter().zip(nibbles.as_flattened().as_flattened()) {
+                for (j, byte) in bytes.iter_mut().enumerate() {
+                    *byte = *byte ^ V::splat128(&tables[8 * half + j]).pick8(nibble);
+                }
+            }
+            for (value, word) in group.iter_mut().zip(riffle(riffle(riffle(bytes)))) {
+                value[half] = word;
+            }
+        }
+    }
+}
+
+/// Rotates each byte's 7-bit address (register, then place in the lane) left by one.
+#[inline(always)]
+fn riffle<V: Vector>(v: [V; 8]) -> [V; 8] {
+    let ([a, b], [c, d], [e, f], [g, h]) = (v[0].zip8(v[4]), v[1].zip8(v[5]), v[2].zip8(v[6]), v[3].zip8(v[7]));
+    [a, b, c, d, e, f, g, h]
 }

@@ -2,7 +2,7 @@
 //!
 //! The lanes of a group run for as many blocks as its longest message has, so messages are first sorted by length.
 
-use super::{BLOCK, Blake2s, Word, compress};
+use super::scalar::{BLOCK, Blake2s, Word, compress};
 use crate::backend::{MAX_LANES, Vector};
 
 /// How many messages are sorted together.
@@ -33,11 +33,16 @@ pub(super) fn hash_all<V: Vector>(hasher: &Blake2s, messages: &[&[u8]], hashes: 
 fn sort_by_length(messages: &[&[u8]], order: &mut [u16]) {
     let class = |message: &[u8]| (message.len().saturating_sub(1) / BLOCK).min(CLASSES - 1);
     if messages.iter().fold(0_u64, |seen, message| seen | 1 << class(message)).is_power_of_two() {
-        return order.iter_mut().zip(0..).for_each(|(slot, index)| *slot = index);
+        // All are of one class.
+        order.iter_mut().zip(0..).for_each(|(slot, index)| *slot = index);
+        return;
     }
     let mut next = [0; CLASSES];
     messages.iter().for_each(|message| next[class(message)] += 1);
-    next.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+    let mut start = 0;
+    for slot in &mut next {
+        (*slot, start) = (start, start + *slot);
+    }
     for (message, index) in messages.iter().zip(0..) {
         order[next[class(message)]] = index;
         next[class(message)] += 1;

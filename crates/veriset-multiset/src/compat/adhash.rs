@@ -1,6 +1,6 @@
 use crypto_bigint::U4096;
 
-use super::{Group, multiset_hash};
+use super::group::{Group, multiset_hash};
 
 multiset_hash! {
     /// Bellare and Micciancio's AdHash, `insecure-adhash`: a sum modulo 2^4096. It is here to be benchmarked only.

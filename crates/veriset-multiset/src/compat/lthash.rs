@@ -1,5 +1,5 @@
-use super::{Group, multiset_hash};
-use crate::MultisetHash;
+use super::group::{Group, multiset_hash};
+use crate::hash::MultisetHash;
 
 multiset_hash! {
     /// Solana's lattice hash, `lthash16`: 1,024 sums modulo 2^16, encoded as little-endian numbers.

@@ -3,8 +3,9 @@ use chacha20::{ChaCha20, KeyIvInit};
 use crypto_bigint::{Limb, Odd, U3072};
 use sha2::{Digest, Sha256};
 
-use super::{Group, multiset_hash};
-use crate::{Error, MultisetHash};
+use super::group::{Group, multiset_hash};
+use crate::error::Error;
+use crate::hash::MultisetHash;
 
 multiset_hash! {
     /// Bitcoin Core's MuHash, `muhash3072`: a product modulo the prime 2^3072 - 1103717.

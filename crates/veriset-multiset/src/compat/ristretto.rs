@@ -2,8 +2,8 @@ use curve25519_dalek::ristretto::{CompressedRistretto, RistrettoPoint};
 use curve25519_dalek::traits::Identity;
 use sha2::{Digest, Sha256, Sha512};
 
-use super::{Group, multiset_hash};
-use crate::MultisetHash;
+use super::group::{Group, multiset_hash};
+use crate::hash::MultisetHash;
 
 multiset_hash! {
     /// Sui's elliptic curve multiset hash, `ristretto255`. The encoding is the compressed point.

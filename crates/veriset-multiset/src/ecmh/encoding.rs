@@ -4,7 +4,7 @@
 //! a point, and the first is taken. All three are worked out, and masks choose.
 
 use super::blinding::Blinding;
-use super::curves::{Constants, Curve};
+use super::curve::{Constants, Curve};
 use super::point::Point;
 use crate::backend::Multiplier;
 use crate::field::Field;

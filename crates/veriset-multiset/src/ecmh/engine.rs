@@ -3,21 +3,16 @@
 use std::marker::PhantomData;
 
 use super::blinding::Blinding;
-use super::curves::Curve;
-use super::element::ElementHash;
+use super::context::{Context, wipe};
+use super::curve::{Batch, Curve, Hash, Sum};
 use super::encoding::Encoding;
 use super::point::Point;
-use super::{Context, wipe};
-use crate::Error;
 use crate::backend::{Backend, Multiplier, Portable, Vector, Visitor};
+use crate::error::Error;
 use crate::field::{Field, invert_all};
 
 /// Fewer elements than this do not repay a wide batch.
 const FEWEST_FOR_WIDE: usize = 6;
-
-/// A [`Point`] apart from its back end.
-pub(super) type Sum<C> = [<C as Curve>::Words; 3];
-pub(super) type Hash<C> = <<C as Curve>::Hash as ElementHash>::Output;
 
 pub(super) trait Engine<C: Curve> {
     /// `sum + multiplicity * point`.
@@ -27,13 +22,6 @@ pub(super) trait Engine<C: Curve> {
     fn batch(&self, context: Context) -> Box<dyn Batch<C>>;
     fn compress(&self, sum: &Sum<C>, blinding: Blinding, bytes: &mut [u8]);
     fn decompress(&self, bytes: &[u8]) -> Result<Sum<C>, Error>;
-}
-
-/// A sum in the making, whose elements share inversions.
-pub(crate) trait Batch<C: Curve> {
-    /// Takes memory in proportion to `hashes`.
-    fn add(&mut self, hashes: &[Hash<C>]);
-    fn finish(&mut self) -> Sum<C>;
 }
 
 pub(super) fn engine<C: Curve>(backend: Backend) -> &'static dyn Engine<C> {

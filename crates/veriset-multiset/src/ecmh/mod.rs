@@ -3,6 +3,8 @@
 #![forbid(unsafe_code)]
 
 mod blinding;
+mod context;
+mod curve;
 mod curves;
 mod element;
 mod encoding;
@@ -14,16 +16,17 @@ pub(crate) mod tests;
 mod wide;
 
 use std::fmt;
-use std::mem::MaybeUninit;
 
 use blinding::Blinding;
-use curves::Curve;
+use curve::Curve;
 use element::{Blake2s256, ElementHash};
 use state::{CHUNK, State, for_each_chunk};
 
-use crate::backend::Portable;
+use crate::backend::{Backend, Portable};
+use crate::error::Error;
 use crate::field::Field;
-use crate::{Backend, Error, Key, MultisetHash};
+use crate::hash::MultisetHash;
+use crate::key::Key;
 
 macro_rules! hasher {
     ($(#[$attribute:meta])* $name:ident, $security_bits:literal) => {
@@ -44,7 +47,6 @@ macro_rules! hasher {
             }
 
             /// Goes on with another back end than [`Backend::current`].
-            #[doc(hidden)]
             #[must_use]
             pub fn with_backend(mut self, backend: Backend) -> Self {
                 self.0.context.backend = backend;
@@ -58,7 +60,7 @@ macro_rules! hasher {
             }
         }
 
-        impl crate::sealed::Sealed for $name {}
+        impl crate::hash::Sealed for $name {}
 
         impl MultisetHash for $name {
             const NAME: &'static str = curves::$name::NAME;
@@ -134,7 +136,6 @@ impl Gls254 {
     }
 
     /// Does [`update_all`](MultisetHash::update_all) for the elements whose [`hash_elements`] these are.
-    #[doc(hidden)]
     pub fn update_hashes(&mut self, hashes: &[[u8; 32]], multiplicity: i64) {
         self.0.update_hashes(hashes, multiplicity);
     }
@@ -187,30 +188,4 @@ pub(crate) mod sec2 {
         Sect571k1,
         256
     );
-}
-
-/// How a hash is computed, which never changes its digests.
-#[derive(Clone, Copy)]
-pub(crate) struct Context {
-    backend: Backend,
-    blinding: Blinding,
-}
-
-/// Empties a buffer and overwrites all its memory.
-fn wipe<T>(buffer: &mut Vec<T>) {
-    buffer.clear();
-    buffer.spare_capacity_mut().fill_with(MaybeUninit::zeroed);
-    zeroize::optimization_barrier(buffer.spare_capacity_mut());
-}
-
-/// Makes room for `count` more, leaving no secret behind in memory that is given up.
-fn reserve<T: Copy>(buffer: &mut Vec<T>, count: usize, blinding: Blinding) {
-    if buffer.capacity() - buffer.len() < count {
-        let mut larger = Vec::with_capacity(buffer.len() + count);
-        larger.extend_from_slice(buffer);
-        if blinding == Blinding::On {
-            wipe(buffer);
-        }
-        *buffer = larger;
-    }
 }

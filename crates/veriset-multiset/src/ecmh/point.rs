@@ -1,9 +1,9 @@
 //! The group law, in lambda coordinates, and the bytes of a point.
 
 use super::blinding::Blinding;
-use super::curves::{Constants, Curve};
-use crate::Error;
+use super::curve::{Constants, Curve};
 use crate::backend::Multiplier;
+use crate::error::Error;
 use crate::field::Field;
 
 /// The point with `x = self.x / self.z` and `x + y / x = self.lambda / self.z`.

@@ -1,13 +1,14 @@
 //! A multiset hash on any of the curves.
 
 use super::blinding::Blinding;
-use super::curves::Curve;
+use super::context::{Context, reserve, wipe};
+use super::curve::{Batch, Curve, Hash, Sum};
 use super::element::ElementHash;
-use super::engine::{Batch, Hash, Sum, batch, engine};
+use super::engine::{batch, engine};
 use super::point::Point;
-use super::{Context, reserve, wipe};
-use crate::backend::Portable;
-use crate::{Backend, Error, Key};
+use crate::backend::{Backend, Portable};
+use crate::error::Error;
+use crate::key::Key;
 
 /// How many elements are hashed, and then encoded, together.
 pub(super) const CHUNK: usize = 1024;

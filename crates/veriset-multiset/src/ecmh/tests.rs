@@ -4,7 +4,9 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;
 
-use super::engine::{Hash, Sum, batch, engine};
+use super::context::Context;
+use super::curve::{Hash, Sum};
+use super::engine::{batch, engine};
 use super::point::Point;
 use super::*;
 

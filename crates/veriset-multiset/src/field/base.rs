@@ -2,9 +2,9 @@
 
 use std::ops::{Add, Mul};
 
-use super::Field;
 use super::moduli::F127;
 use super::tables::{TableField, Tables};
+use super::traits::Field;
 use crate::backend::Multiplier;
 
 /// An element of GF(2)\[z\]/(z^127 + z^63 + 1).

@@ -2,21 +2,7 @@
 
 use std::sync::OnceLock;
 
-use super::tables::Tables;
-
-/// An irreducible polynomial of odd degree, whose field's elements take `N` words.
-#[cfg_attr(not(feature = "sec2"), allow(dead_code))]
-pub(crate) trait Modulus<const N: usize>: Copy + 'static {
-    const DEGREE: usize;
-    /// The other exponents, each at least 64 below the degree.
-    const TERMS: &[usize];
-    /// The `i` for which `z^i` has trace 1.
-    const TRACE_TERMS: &[usize];
-    /// An addition chain from 1 to `DEGREE - 1`, in which each number is the one before it plus an earlier one.
-    const CHAIN: &[usize];
-
-    fn tables() -> &'static OnceLock<Tables<N>>;
-}
+use super::tables::{Modulus, Tables};
 
 macro_rules! modulus {
     ($name:ident: $words:literal words, $degree:literal, $terms:expr, trace $trace:expr, chain $chain:expr) => {

@@ -3,9 +3,8 @@
 use std::marker::PhantomData;
 use std::ops::{Add, Mul};
 
-use super::Field;
-use super::moduli::Modulus;
-use super::tables::{TableField, Tables};
+use super::tables::{Modulus, TableField, Tables};
+use super::traits::Field;
 use crate::backend::Multiplier;
 
 /// A polynomial of lower degree than the modulus `P`. Bit `i` of the words is the coefficient of `z^i`.

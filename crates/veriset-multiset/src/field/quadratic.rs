@@ -2,7 +2,8 @@
 
 use std::ops::{Add, Mul};
 
-use super::{Base, Field};
+use super::base::Base;
+use super::traits::Field;
 use crate::backend::Multiplier;
 
 /// `self.0 + self.1 * u`, where `u^2 = u + 1`.

@@ -1,11 +1,26 @@
 //! Inversion and the half-trace in a field of odd degree, by tables that are built at first use.
 
-use super::Field;
-use super::moduli::Modulus;
+use std::sync::OnceLock;
+
+use super::traits::Field;
 use crate::backend::Multiplier;
 
 /// Fewer squarings than this are faster than a table.
 const SHORTEST_RUN: usize = 4;
+
+/// An irreducible polynomial of odd degree, whose field's elements take `N` words.
+#[cfg_attr(not(feature = "sec2"), allow(dead_code))]
+pub(crate) trait Modulus<const N: usize>: Copy + 'static {
+    const DEGREE: usize;
+    /// The other exponents, each at least 64 below the degree.
+    const TERMS: &[usize];
+    /// The `i` for which `z^i` has trace 1.
+    const TRACE_TERMS: &[usize];
+    /// An addition chain from 1 to `DEGREE - 1`, in which each number is the one before it plus an earlier one.
+    const CHAIN: &[usize];
+
+    fn tables() -> &'static OnceLock<Tables<N>>;
+}
 
 pub(super) trait TableField<const N: usize>: Field<Words = [u64; N]> {
     type Modulus: Modulus<N>;

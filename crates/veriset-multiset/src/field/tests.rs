@@ -1,6 +1,7 @@
 use proptest::prelude::*;
 
 use super::moduli::*;
+use super::tables::Modulus;
 use super::*;
 use crate::backend::{Backend, Multiplier, Portable, Vector, Visitor};
 

@@ -4,8 +4,42 @@ use std::fmt;
 
 use super::cell::{Cell, WORDS};
 use super::strata::{self, Strata};
-use super::{MAX_CAPACITY, SketchError};
-use crate::{Gls254, MultisetHash};
+use crate::ecmh::Gls254;
+use crate::hash::MultisetHash;
+
+/// The largest capacity. A large sketch takes about 82 bytes for each unit of capacity.
+pub const MAX_CAPACITY: usize = 10_000_000;
+
+/// Why a sketch could not be made, combined or decoded.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum SketchError {
+    /// The capacity is zero or above [`MAX_CAPACITY`].
+    #[error("a sketch's capacity is from 1 to {MAX_CAPACITY}")]
+    Capacity,
+    /// Two sketches do not have the same capacity and seed.
+    #[error("the sketches were not made with the same {0}")]
+    Mismatch(&'static str),
+    /// The difference has too many distinct elements for this capacity.
+    #[error("the sketch is overfull: about {estimate} distinct elements differ")]
+    #[non_exhaustive]
+    Overfull {
+        /// Their estimated number, with a standard error of about 12%.
+        estimate: u64,
+        /// A capacity that will very likely do.
+        capacity_to_try: u64,
+    },
+    /// The memory for the table could not be had.
+    #[error("there is not enough memory for a sketch of {bytes} bytes")]
+    #[non_exhaustive]
+    OutOfMemory {
+        /// The size of the table.
+        bytes: usize,
+    },
+    /// The bytes are not a sketch, or its table and its digest disagree.
+    #[error("the sketch is damaged: {0}")]
+    Damaged(&'static str),
+}
 
 /// An element has one cell in each row. With three or four rows a small table fails too often, because two elements
 /// share all their cells.
@@ -16,8 +50,8 @@ const HEADER_BYTES: usize = 16;
 const GROUP: usize = 32;
 const CELLS_IN_CACHE: usize = 8192;
 
-/// The part of a sketch that needs no key. It takes the element hashes of `hash_elements`.
-#[doc(hidden)]
+/// A summary of a multiset from which it can be recovered while it has few distinct elements. It knows an element by
+/// the hash that [`hash_elements`](crate::hash_elements) gives, and so needs no key.
 #[derive(Clone)]
 pub struct Table {
     capacity: usize,
@@ -36,8 +70,11 @@ struct Placement {
     tag: u32,
 }
 
-#[doc(hidden)]
 impl Table {
+    /// An empty table that can decode `capacity` distinct elements, whatever their multiplicities.
+    ///
+    /// The seed picks each element's cells. Whoever knows it before choosing elements can make decoding fail, but
+    /// cannot make it give a wrong answer.
     pub fn new(capacity: usize, seed: u64) -> Result<Self, SketchError> {
         if !(1..=MAX_CAPACITY).contains(&capacity) {
             return Err(SketchError::Capacity);
@@ -48,13 +85,18 @@ impl Table {
             stream.fill(&mut word);
             u64::from_le_bytes(word)
         });
-        Ok(Self { capacity, seed, salts, cells: vec![Cell::default(); cells_for(capacity)], strata: Strata::new() })
+        let (mut cells, bytes) = (Vec::new(), Self::encoded_len(capacity));
+        cells.try_reserve_exact(cells_for(capacity)).map_err(|_| SketchError::OutOfMemory { bytes })?;
+        cells.resize(cells_for(capacity), Cell::default());
+        Ok(Self { capacity, seed, salts, cells, strata: Strata::new() })
     }
 
+    /// The number of distinct elements that it was sized for.
     pub fn capacity(&self) -> usize {
         self.capacity
     }
 
+    /// The seed that it was made with.
     pub fn seed(&self) -> u64 {
         self.seed
     }
@@ -64,6 +106,7 @@ impl Table {
         HEADER_BYTES + strata::BYTES + CELL_BYTES * cells_for(capacity)
     }
 
+    /// Adds `multiplicity` copies of each element, or removes them if it is negative.
     pub fn update(&mut self, hashes: &[[u8; 32]], multiplicity: i64) {
         let mut placements = [Placement::default(); GROUP];
         for group in hashes.chunks(GROUP) {
@@ -91,15 +134,18 @@ impl Table {
         }
     }
 
+    /// Adds the multiplicities of `other`. Fails, changing nothing, unless capacity and seed are the same.
     pub fn union(&mut self, other: &Self) -> Result<(), SketchError> {
         self.add_times(other, 1)
     }
 
+    /// Subtracts the multiplicities of `other`. Fails as [`union`](Self::union) does.
     pub fn difference(&mut self, other: &Self) -> Result<(), SketchError> {
         self.add_times(other, -1)
     }
 
     /// The table's elements, ordered by hash, if they are exactly those of the GLS254 digest `digest`.
+    /// Multiplicities must be below 2^60 in size, or that check fails.
     pub fn decode(self, digest: &[u8; 32]) -> Result<Vec<([u8; 32], i64)>, SketchError> {
         let mut elements = self.peel()?;
         elements.sort_unstable_by_key(|&(_, multiplicity)| multiplicity);
@@ -123,6 +169,7 @@ impl Table {
         bytes.extend(self.cells.iter().flat_map(Cell::words).flat_map(u64::to_le_bytes));
     }
 
+    /// Reads what [`write`](Self::write) appended, and refuses anything else.
     pub fn read(bytes: &[u8]) -> Result<Self, SketchError> {
         let wrong_length = SketchError::Damaged("its length does not fit its capacity");
         let Some(&[capacity, seed]) = bytes.as_chunks().0.first_chunk() else { return Err(wrong_length) };

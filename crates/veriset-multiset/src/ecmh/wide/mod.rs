@@ -1,4 +1,4 @@
-//! GLS254 in batches, with one element in each 64-bit lane.
+//! The curve GLS254, and its batches, with one element in each 64-bit lane.
 //!
 //! Points are kept as `(x, y)`, in blocks of one vector's width. The encodings of a chunk share one inversion, and so
 //! do the additions that halve the number of blocks. Only norms are inverted, which lie in the base field. In all, an
@@ -6,18 +6,44 @@
 
 mod field;
 
+use std::sync::OnceLock;
+
 use field::{Bases, Quadratics, WIDEST};
 
 use super::blinding::Blinding;
-use super::curves::{Constants, Gls254};
-use super::engine::{Batch, Sum};
+use super::context::{Context, reserve, wipe};
+use super::curve::{Batch, Constants, Curve, Sum};
+use super::element::Blake2s256;
 use super::point::Point;
-use super::{Context, reserve, wipe};
-use crate::backend::Vector;
+use crate::backend::{Multiplier, Vector};
 use crate::field::{Base, Field, Quadratic, invert_all};
 
 /// How many points share an inversion.
 const POINTS: usize = 512;
+
+/// The curve of Oliveira, López, Aranha and Rodríguez-Henríquez (2013), with `a = u`.
+#[derive(Clone, Copy)]
+pub(crate) enum Gls254 {}
+
+impl Curve for Gls254 {
+    const NAME: &str = "ecmh-gls254";
+    const A: [u64; 4] = [0, 0, 1, 0];
+    const B: [u64; 4] = [0x2E6D_944F_A54D_E7E5, 0x59C8_202C_B9E6_E0AE, 0, 0];
+
+    type Words = [u64; 4];
+    type Field<M: Multiplier> = Quadratic<M>;
+    type Hash = Blake2s256;
+
+    #[inline]
+    fn constants() -> &'static OnceLock<[[u64; 4]; 3]> {
+        static CONSTANTS: OnceLock<[[u64; 4]; 3]> = OnceLock::new();
+        &CONSTANTS
+    }
+
+    fn wide_batch<V: Vector>(context: Context) -> Option<Box<dyn Batch<Self>>> {
+        Some(Box::new(WideBatch::<V>::new(context)))
+    }
+}
 
 #[derive(Clone, Copy)]
 struct Points<V> {
@@ -26,7 +52,7 @@ struct Points<V> {
 }
 
 /// The sum so far is that of `blocks` and `rest`.
-pub(super) struct WideBatch<V: Vector> {
+struct WideBatch<V: Vector> {
     blocks: Vec<Points<V>>,
     rest: Point<Gls254, V::Multiplier>,
     /// Scratch space: two elements of the base field for each point in work.
@@ -63,7 +89,7 @@ impl<V: Vector> Batch<Gls254> for WideBatch<V> {
 }
 
 impl<V: Vector> WideBatch<V> {
-    pub(super) fn new(Context { blinding, .. }: Context) -> Self {
+    fn new(Context { blinding, .. }: Context) -> Self {
         Self { blocks: Vec::new(), rest: Point::IDENTITY, values: Vec::new(), products: Vec::new(), blinding }
     }
 
