@@ -72,6 +72,17 @@ def test_keyed_bags_are_compared_by_the_path_of_their_secret():
         veriset.dask.digest(a, secret=veriset.Secret("digest.key"))
 
 
+def test_a_bag_of_paths_is_read_and_one_of_their_names_is_refused():
+    paths = [Path(f"{number}.csv") for number in range(3)]
+    for path in paths:
+        path.write_text(f"id\n{path.stem}\n")
+    a, b = (dask.bag.from_sequence(some, npartitions=2) for some in (paths, paths[1:]))
+    assert veriset.dask.digest(a) == veriset.digest(paths)
+    assert [row.row for row in veriset.dask.diff(a, b)] == [{"id": "0"}]
+    with pytest.raises(veriset.InputError, match="names a file"):
+        veriset.dask.digest(a.map(str))
+
+
 def test_data_that_changes_between_passes_gives_no_answer():
     unstable = dask.bag.from_sequence([16]).map(os.urandom)
     with pytest.raises(veriset.UnavailableError, match="changed"):

@@ -1,10 +1,13 @@
 import copy
+import glob
 import os
 import pickle
 import random
 from collections import Counter
 from pathlib import Path
 
+import pyarrow
+import pyarrow.parquet
 import pytest
 
 import veriset
@@ -187,3 +190,78 @@ def test_diff_follows_a_counter(threads):
         assert getattr(found, f"only_{side}") == extra.total()
     assert veriset.diff(a, b, limit=3).rows == found.rows[:3]
     assert veriset.diff(a, b, limit=0) and not veriset.diff(a, a[::-1])
+
+
+def test_paths_are_read_as_files_and_their_names_are_refused():
+    for name, text in [("a.csv", "id\n1\n"), ("b.csv", "id\n2\n"), ("all.tsv", "id\n2\n1\n")]:
+        Path(name).write_text(text)
+    whole, running = digest("all.tsv"), digest()
+    running.update(Path().glob("*.csv"))
+    assert digest([Path("a.csv"), Path("b.csv")]) == running == veriset.sketch(Path().glob("*.csv"), 5).digest == whole
+    assert veriset.diff(Path().glob("*.csv"), "all.tsv").verdict == "equal: 2 rows, 1 column"
+    for call in [digest, running.subtract, lambda names: veriset.sketch(names, 5), lambda names: veriset.diff([], names)]:
+        for names in [glob.glob("*.csv"), glob.iglob("*.csv")]:
+            with pytest.raises(veriset.InputError, match="names a file.*Path"):
+                call(names)
+    assert digest(iter(["a.csv", "pear", "b.csv"])) == digest([b"a.csv", b"b.csv"]) + digest(["pear"])
+    Path("docs").mkdir()
+    assert digest(["docs", "."]) == digest([b"docs", b"."])
+
+
+def test_lthash16_refuses_a_count_that_wraps():
+    half = digest(["a"] * 32768, algorithm="lthash16")
+    for call in [lambda: half + half, lambda: digest(["a"] * 65536, algorithm="lthash16")]:
+        with pytest.raises(veriset.InputError, match="modulo 65536"):
+            call()
+    a, b = (veriset.Digest(str(digest([item] * 32768, algorithm="lthash16"))) for item in "ab")
+    with pytest.raises(veriset.InputError, match="modulo 65536"):
+        assert a + a - b - b == digest([], algorithm="lthash16")
+
+
+def test_exact_is_part_of_the_recipe_but_items_are_always_exact():
+    Path("crlf").write_bytes(b"a\r\n")
+    exact = digest("crlf", exact=True)
+    with pytest.raises(veriset.InputError, match="exact=True"):
+        assert exact == digest("crlf")
+    assert digest(["a\r"]) == exact != digest(["a"]) and veriset.diff(["a\r"], "crlf", exact=True).equal
+    exact.update("crlf")
+    exact.update(["b"])
+    assert exact == digest(["a\r", "a\r", "b"])
+
+
+@pytest.mark.filterwarnings("ignore::veriset.InputWarning")
+def test_a_skipped_row_never_decides_against_parquet():
+    Path("t.csv").write_text("id,v\nx,a\n,\n")
+    pyarrow.parquet.write_table(pyarrow.table({"id": ["x"], "v": ["a"]}), "t.parquet")
+    for call in [lambda: veriset.diff("t.csv", "t.parquet"), lambda: digest("t.parquet") == digest("t.csv")]:
+        with pytest.raises(veriset.InputError, match=r'nulls=\[""\].*skip_empty_rows=True'):
+            call()
+    assert veriset.diff("t.csv", "t.parquet", skip_empty_rows=True).equal
+    assert veriset.diff("t.csv", "t.parquet", nulls=[""]).only_a == 1
+
+
+def test_no_hint_rounds_a_value():
+    Path("ids.csv").write_text("id\n1234567890123456789\n")
+    floats = pyarrow.table({"id": [1234567890123456789.0]})
+    for exact in ["ids.csv", pyarrow.table({"id": [1234567890123456789]})]:
+        with pytest.raises(veriset.InputError, match='types={"id": "decimal"}'):
+            veriset.diff(floats, exact)
+        (note,) = veriset.diff(floats, exact, types={"id": "decimal"}).notes
+        assert "table a has lost digits" in note
+
+
+def test_tables_without_rows_differ_by_their_columns():
+    a, b = (pyarrow.table({name: pyarrow.array([], pyarrow.string())}) for name in "ab")
+    assert veriset.diff(a, b) and not veriset.diff(a, a)
+
+
+def test_a_secret_comes_from_a_variable_and_is_neither_printed_nor_overwritten(monkeypatch):
+    secret = "correct.horse.battery.v2"
+    monkeypatch.setenv("KEY", secret)
+    Path("key").write_text(secret)
+    assert digest(["a"], secret="env:KEY") == digest(["a"], secret="key")
+    with pytest.raises(veriset.InputError, match="env:NAME") as caught:
+        digest(["a"], secret=secret)
+    assert "horse" not in str(caught.value)
+    with pytest.raises(veriset.InputError, match="holds no sketch"):
+        veriset.sketch(["a"], 5).write("key")

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Literal
 
-from ._data import Data, ReadOptions, native_options, source
-from ._errors import as_keywords
+from ._data import ReadOptions, native_options
 from ._multiset import Secret, Sketch, as_secret, digester
+from ._operands import DataOrFiles, operand
 from ._pickles import Result
 from ._values import Path, natural
 
@@ -56,11 +56,15 @@ class Diff(Result):
     """The same for the second side."""
     notes: tuple[str, ...]
     """If over a twentieth of the rows differ: the columns at fault, and the options that would settle them."""
+    verdict: str = ""
+    """What was compared, for people: "equal: 2 rows, 3 columns"."""
+    only_headers_differ: bool = False
+    """Whether both sides are tables with no rows, but with different columns."""
 
     @property
     def equal(self) -> bool:
         """Whether the sides hold the same multiset."""
-        return self.only_a == self.only_b == 0
+        return self.only_a == self.only_b == 0 and not self.only_headers_differ
 
     def __bool__(self) -> bool:
         return not self.equal
@@ -70,8 +74,8 @@ class Diff(Result):
 
 
 def diff(
-    a: Data | Sketch,
-    b: Data | Sketch,
+    a: DataOrFiles | Sketch,
+    b: DataOrFiles | Sketch,
     *,
     limit: int | None = None,
     secret: Secret | Path | None = None,
@@ -80,7 +84,8 @@ def diff(
 ) -> Diff:
     """Find the elements that two files, tables, iterables or sketches do not share, with no key column and no sorting.
 
-    `limit` bounds how many are listed. A sketch with more differences than it can hold raises `UnavailableError`.
+    `limit` bounds how many are listed. A sketch with more differences than it can hold raises `UnavailableError`,
+    whose `capacity_to_try` is one that will do, or None.
 
     >>> import pyarrow, veriset
     >>> ours = pyarrow.table({"item": ["tea", "jam"], "stock": [3, 0]})
@@ -91,12 +96,12 @@ def diff(
     b {'item': 'jam', 'stock': 1}
     """
     natural("limit", limit)
-    first = a._sketch if isinstance(a, Sketch) else source(a, "table a", last=not hasattr(b, "__arrow_c_stream__"))
-    second = b._sketch if isinstance(b, Sketch) else source(b, "table b")
+    first = a._sketch if isinstance(a, Sketch) else operand(a, "table a", last=not hasattr(b, "__arrow_c_stream__"))
+    second = b._sketch if isinstance(b, Sketch) else operand(b, "table b")
     reader = digester(as_secret(secret), native_options(options, [first, second]), threads)
-    found, only_a, only_b, notes = reader.diff(first, second, limit)
+    found, only_a, only_b, notes, verdict, equal = reader.diff(first, second, limit)
     rows = [Difference("a" if in_a else "b", count, as_row(row), line, hash) for in_a, count, row, line, hash in found]
-    return Diff(tuple(rows), only_a, only_b, tuple(map(as_keywords, notes)))
+    return Diff(tuple(rows), only_a, only_b, tuple(notes), verdict, only_a == only_b == 0 and not equal)
 
 
 def as_row(element: bytes | list[tuple[str, str, str]] | None) -> dict[str, Any] | bytes | None:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 from . import _native
-from ._data import Data, ReadOptions, native_options, source
+from ._data import ReadOptions, Source, native_options
+from ._operands import DataOrFiles, operand
 from ._pickles import reduced
-from ._values import HoldsSecret, Path, contents, natural
+from ._values import HoldsSecret, Path, natural
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -20,13 +21,13 @@ ALGORITHMS: tuple[str, ...] = tuple(_native.ALGORITHMS)
 DEFAULT_ALGORITHM = "ecmh-gls254"
 
 # These options say what the elements are, so they hold for every update. The others describe one file.
-_LASTING = ("types", "columns", "normalize")
+_LASTING = ("types", "columns", "normalize", "exact")
 
 
 class Secret(HoldsSecret):
     """The secret of keyed digests, without which nobody can test a guess of the data against a digest.
 
-    It is made from at least 16 random bytes, or read from the file that the command line takes as `--secret`.
+    It is made from at least 16 random bytes, or read from a file or from "env:NAME", as by `--secret`.
 
     >>> import os, veriset
     >>> secret = veriset.Secret(os.urandom(32))
@@ -62,7 +63,6 @@ class Digest:
         self._digest = _native.Digest(token)
         self._secret: Secret | None = None
         self._lasting: dict[str, Any] = {}
-        self._blank = False
 
     @property
     def algorithm(self) -> str:
@@ -88,10 +88,10 @@ class Digest:
         """The algorithm's own output in hexadecimal; for MuHash, in the order that Bitcoin Core displays."""
         return self._digest.hex()
 
-    def update(self, data: Data, *, secret: Secret | Path | None = None, **options: Unpack[ReadOptions]) -> None:
+    def update(self, data: DataOrFiles, *, secret: Secret | Path | None = None, **options: Unpack[ReadOptions]) -> None:
         """Add the elements of a file, a table or an iterable, in place. A failure changes nothing.
 
-        The secret, `types`, `columns` and `normalize` default to those that `digest` was given.
+        The secret, `types`, `columns`, `normalize` and `exact` default to those that `digest` was given.
 
         >>> import veriset
         >>> running = veriset.digest()
@@ -102,7 +102,7 @@ class Digest:
         """
         self._absorb(self._digest_of(data, secret, options), subtract=False)
 
-    def subtract(self, data: Data, *, secret: Secret | Path | None = None, **options: Unpack[ReadOptions]) -> None:
+    def subtract(self, data: DataOrFiles, *, secret: Secret | Path | None = None, **options: Unpack[ReadOptions]) -> None:
         """Remove elements in place, as `update` adds them. They need not have been added."""
         self._absorb(self._digest_of(data, secret, options), subtract=True)
 
@@ -130,7 +130,7 @@ class Digest:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Digest):
             return NotImplemented
-        return self._beside(other).matches(other._beside(self))
+        return self._digest.matches(other._digest)
 
     def __str__(self) -> str:
         return self._digest.token()
@@ -139,30 +139,28 @@ class Digest:
         return f"Digest({str(self)!r})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return reduced("Digest", token=str(self), options=self._lasting, blank=self._blank)
+        return reduced("Digest", token=str(self), options=self._lasting, blank=self._digest.is_blank())
 
     @staticmethod
     def _restore(token: str, options: dict[str, Any], blank: bool) -> Digest:
         restored = Digest(token)
-        restored._lasting, restored._blank = options, blank
+        restored._lasting = options
+        if blank:
+            restored._digest = restored._digest.blank()
         return restored
 
-    def _digest_of(self, data: Data, secret: Secret | Path | None, options: ReadOptions) -> Digest:
-        options = cast(ReadOptions, {**self._lasting, **options})
-        secret = self._secret if secret is None else secret
-        return digest(data, algorithm=self.algorithm, secret=secret, allow_weak=True, **options)
+    def _digest_of(self, data: DataOrFiles, secret: Secret | Path | None, options: ReadOptions) -> Digest:
+        opened, lasting = operand(data), dict(self._lasting)
+        if isinstance(opened, Iterator):
+            # Items are always taken exactly.
+            lasting.pop("exact", None)
+        key = self._secret if secret is None else as_secret(secret)
+        return _digest(opened, self.algorithm, key, True, None, cast(ReadOptions, {**lasting, **options}))
 
     def _absorb(self, other: Digest, *, subtract: bool) -> Digest:
-        self._digest = self._beside(other).combine(other._beside(self), subtract)
+        self._digest = self._digest.combine(other._digest, subtract)
         self._secret, self._lasting = self._secret or other._secret, self._lasting or other._lasting
-        self._blank = self._blank and other._blank
         return self
-
-    def _beside(self, other: Digest) -> _native.Digest:
-        """A digest that has never been given data has no recipe yet, and takes that of the other."""
-        if self._blank and not other._blank and (self.algorithm, self.keyed) == (other.algorithm, other.keyed):
-            return other._digest.combine(other._digest, True)
-        return self._digest
 
 
 class Sketch:
@@ -177,7 +175,10 @@ class Sketch:
     """
 
     def __init__(self, source: bytes | Path) -> None:
-        self._sketch = _native.Sketch(contents(source))
+        if isinstance(source, str | os.PathLike):
+            self._sketch = _native.Sketch.read(source)
+        else:
+            self._sketch = _native.Sketch(bytes(memoryview(source)))
 
     @property
     def capacity(self) -> int:
@@ -192,10 +193,10 @@ class Sketch:
     @property
     def digest(self) -> Digest:
         """The digest of the same elements."""
-        return Digest(self._sketch.digest().token())
+        return _wrapped(self._sketch.digest())
 
     def write(self, path: Path) -> None:
-        """Create or replace a sketch file, all or nothing."""
+        """Create or replace a sketch file, all or nothing. A file that holds anything else is left alone."""
         self._sketch.write(path)
 
     def __add__(self, other: Sketch) -> Sketch:
@@ -221,7 +222,7 @@ class Sketch:
 
 
 def digest(
-    data: Data | None = None,
+    data: DataOrFiles | None = None,
     *,
     algorithm: str = DEFAULT_ALGORITHM,
     secret: Secret | Path | None = None,
@@ -231,8 +232,10 @@ def digest(
 ) -> Digest:
     """The digest of a file, a table, or an iterable of `str` and `bytes`. Order does not count, and repeats do.
 
-    A `str` by itself is a path. An iterable has the digest of a file with those lines, and a table that of its
-    Parquet file. Without data, the digest is empty and ready for `Digest.update`. `threads` defaults to all cores.
+    A `str` by itself is a path, and an iterable of `pathlib.Path` is read as files. Strings that all name existing
+    files are refused, since either could be meant. Any other iterable has the digest of a file with those lines, and a
+    table that of its Parquet file. Without data, the digest is empty and ready for `Digest.update`. `threads` defaults
+    to all cores.
 
     >>> import pyarrow, veriset
     >>> table = pyarrow.table({"item": ["tea", "jam"], "stock": [3, 0]})
@@ -241,17 +244,11 @@ def digest(
     >>> veriset.digest(table).recipe
     'rows,stock=integer'
     """
-    key = as_secret(secret)
-    opened = source(() if data is None else data)
-    read = native_options(options, [os.devnull if data is None else opened])
-    made = Digest(digester(key, read, threads, algorithm, allow_weak).digest(opened).token())
-    made._secret, made._blank = key, data is None
-    made._lasting = {name: _plain(value) for name, value in options.items() if name in _LASTING}
-    return made
+    return _digest(None if data is None else operand(data), algorithm, as_secret(secret), allow_weak, threads, options)
 
 
 def sketch(
-    data: Data,
+    data: DataOrFiles,
     capacity: int,
     *,
     seed: int | None = None,
@@ -272,7 +269,7 @@ def sketch(
     """
     natural("capacity", capacity, 1)
     natural("seed", seed)
-    opened = source(data)
+    opened = operand(data)
     reader = digester(as_secret(secret), native_options(options, [opened]), threads)
     return _sketch_of(reader.sketch(opened, capacity, seed))
 
@@ -292,11 +289,33 @@ def digester(
     return _native.Digester(algorithm, allow_weak, secret._secret if secret else None, options, threads or 0)
 
 
+def _digest(
+    opened: Source | list[str] | None,
+    algorithm: str,
+    secret: Secret | None,
+    allow_weak: bool,
+    threads: int | None,
+    options: ReadOptions,
+) -> Digest:
+    read = native_options(options, [os.devnull if opened is None else opened])
+    reader = digester(secret, read, threads, algorithm, allow_weak)
+    made = _wrapped(reader.digest(iter(())).blank() if opened is None else reader.digest(opened))
+    made._secret = secret
+    made._lasting = {name: _plain(value) for name, value in options.items() if name in _LASTING}
+    return made
+
+
 def _plain(option: Any) -> Any:
     """A copy in built-in types, so that a pickle needs no other library to be loaded."""
-    if option is None or isinstance(option, str):
+    if option is None or isinstance(option, str | int):
         return option
     return dict(option) if isinstance(option, Mapping) else list(option)
+
+
+def _wrapped(native: _native.Digest) -> Digest:
+    wrapped = Digest.__new__(Digest)
+    wrapped._digest, wrapped._secret, wrapped._lasting = native, None, {}
+    return wrapped
 
 
 def _sketch_of(native: _native.Sketch) -> Sketch:

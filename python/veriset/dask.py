@@ -11,7 +11,6 @@ secret is never sent: `secret` is the path of a file that every worker has.
 from __future__ import annotations
 
 import os
-import re
 import secrets
 from collections.abc import Callable
 from dataclasses import replace
@@ -24,10 +23,11 @@ except ImportError:
     raise ImportError("veriset.dask needs Dask: install the extra, veriset[dask]") from None
 
 from . import _diff, _multiset
-from ._data import ReadOptions, native_options, source
+from ._data import ReadOptions, native_options
 from ._diff import Diff
 from ._errors import InputError, UnavailableError
 from ._multiset import DEFAULT_ALGORITHM, Digest, Sketch
+from ._operands import operand
 from ._values import Path, natural
 
 if TYPE_CHECKING:
@@ -136,10 +136,10 @@ def _outline(a: Any, b: Any, capacity: int | None, settings: dict[str, Any], sch
         try:
             return _diff.diff(*sketches)
         except UnavailableError as overfull:
-            advice = re.search(r"capacity=(\d+)", overfull.hint or "")
-            if capacity is not None or not advice or int(advice[1]) <= size:
+            larger = getattr(overfull, "capacity_to_try", None)
+            if capacity is not None or larger is None or larger <= size:
                 raise
-            size = int(advice[1])
+            size = larger
 
 
 def _totals(summarize: Callable[[Any], _Summary], scheduler: Any, *collections: Any) -> list[_Summary]:
@@ -185,24 +185,26 @@ def _unboxed(box: Any) -> Any:
 
 def _add(*parts: _Summary) -> _Summary:
     # An empty partition of Python objects has no types, so its recipe may not be that of the others.
-    filled = [part for part in parts if _count(part)]
+    filled = [part for part in parts if _digest(part).count]
     total = filled.pop() if filled else parts[0]
     for part in filled:
         try:
             total = total + part
         except InputError as error:
-            raise InputError(f"two partitions: {error.message}", "declare the columns' types with types=") from None
+            same_recipe = _digest(total).recipe == _digest(part).recipe
+            hint = error.hint if same_recipe else "declare the columns' types with types="
+            raise InputError(f"two partitions: {error.message}", hint) from None
     return total
 
 
-def _count(summary: Digest | Sketch) -> int:
-    return summary.count if isinstance(summary, Digest) else summary.digest.count
+def _digest(summary: Digest | Sketch) -> Digest:
+    return summary if isinstance(summary, Digest) else summary.digest
 
 
 def _find(
     partition: Any, *, hashes: bytes, secret: Path | None, threads: int, **options: Unpack[ReadOptions]
 ) -> dict[bytes, Any]:
-    opened = source(partition)
+    opened = operand(partition)
     reader = _multiset.digester(_multiset.as_secret(secret), native_options(options, [opened]), threads)
     wanted = [hashes[start : start + 32] for start in range(0, len(hashes), 32)]
     return {hash: _diff.as_row(element) for hash, element in reader.find(opened, wanted)}

@@ -3,11 +3,12 @@
 use std::fmt;
 use std::str::FromStr;
 
+use veriset_base::{Error, Result};
 use veriset_multiset::compat::{LtHash16, MuHash3072, Ristretto255};
 use veriset_multiset::weak::{Sect163k1, Sect193r1};
 use veriset_multiset::{Gls254, Key, MultisetHash, Sect233k1, Sect239k1, Sect283k1, Sect409k1, Sect571k1};
 
-use veriset_base::{Error, Result};
+use crate::cause::Cause;
 
 /// A multiset hash, chosen at run time. The default is `ecmh-gls254`.
 #[derive(Clone, Copy)]
@@ -48,9 +49,14 @@ impl Algorithm {
         self.security_bits
     }
 
-    /// Whether it has under 112 bits of security, and so needs [`Digester::allow_weak`](super::Digester::allow_weak).
+    /// Whether it has under 112 bits of security, and so needs [`Digester::allow_weak`](crate::Digester::allow_weak).
     pub fn is_weak(self) -> bool {
         self.security_bits < 112
+    }
+
+    /// The number of copies of an element that hash as none, if real data can reach it.
+    pub(crate) fn modulus(self) -> Option<u32> {
+        (self.name == LtHash16::NAME).then_some(1 << 16)
     }
 
     /// The state of the empty multiset.
@@ -84,7 +90,8 @@ impl FromStr for Algorithm {
     fn from_str(name: &str) -> Result<Self> {
         ALL.iter().copied().find(|algorithm| algorithm.name == name).ok_or_else(|| {
             let names: Vec<_> = ALL.iter().map(|algorithm| algorithm.name).collect();
-            Error::input(format!("unknown algorithm {name:?}")).with_hint(format!("choose from {}", names.join(", ")))
+            Error::from(Cause::UnknownAlgorithm { name: name.to_owned() })
+                .with_hint(format!("choose from {}", names.join(", ")))
         })
     }
 }
@@ -112,8 +119,8 @@ impl fmt::Debug for Algorithm {
 /// The part of [`MultisetHash`] that can be called without knowing the type.
 pub(crate) trait State: Send {
     fn insert(&mut self, elements: &[&[u8]]);
-    /// Adds an encoded state, or subtracts it. Only a state without a key can.
-    fn combine(&mut self, encoded: &[u8], subtract: bool) -> Result<()>;
+    /// Adds an encoded state, or subtracts it if `sign` is negative. Only a state without a key can.
+    fn combine(&mut self, encoded: &[u8], sign: i64) -> Result<()>;
     fn encoded(&self) -> Vec<u8>;
 }
 
@@ -122,9 +129,9 @@ impl<H: MultisetHash> State for H {
         self.insert_all(elements);
     }
 
-    fn combine(&mut self, encoded: &[u8], subtract: bool) -> Result<()> {
+    fn combine(&mut self, encoded: &[u8], sign: i64) -> Result<()> {
         let other = H::decode(encoded, None).map_err(Error::input)?;
-        if subtract { self.difference(&other) } else { self.union(&other) }.map_err(Error::input)
+        if sign < 0 { self.difference(&other) } else { self.union(&other) }.map_err(Error::input)
     }
 
     fn encoded(&self) -> Vec<u8> {

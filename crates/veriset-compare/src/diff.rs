@@ -6,14 +6,19 @@
 use std::fmt;
 use std::path::Path;
 
-use veriset_multiset::sketch::SketchError;
-
-use crate::sketch::Sniffed;
-use crate::spill::Marks;
-use crate::wanted::Wanted;
-use crate::{Digest, Digester, Explanation, Sketch, Source, explain};
 use veriset_base::{Error, Result};
-use veriset_records::{Elements, Input, Options, Recipe};
+use veriset_records::{Elements, Input, Options, Row};
+
+use crate::cause::Cause;
+use crate::digest::Digest;
+use crate::digester::Digester;
+use crate::explain::{Explanation, explain};
+use crate::method::require_same;
+use crate::sketch::{Sketch, Sniffed};
+use crate::source::Source;
+use crate::spill::Marks;
+use crate::verdict::{Origin, Verdict, check_empty_rows};
+use crate::wanted::{Difference, Wanted};
 
 /// A table for this many fits in a core's cache, so trying it first costs little more than a digest.
 const FIRST_CAPACITY: usize = 4096;
@@ -25,10 +30,8 @@ const LARGEST_CAPACITY: usize = 1_500_000;
 #[non_exhaustive]
 pub enum Side<'a> {
     /// Elements that can be read.
-    #[doc(hidden)]
     Source(Box<Source<'a>>),
     /// Elements that are elsewhere.
-    #[doc(hidden)]
     Sketch(Box<Sketch>),
 }
 
@@ -38,6 +41,7 @@ pub struct Diff<'a> {
     /// `None` for a sketch.
     sources: [Option<Source<'a>>; 2],
     tallies: [Tally; 2],
+    verdict: Verdict,
     located: Located,
 }
 
@@ -58,28 +62,12 @@ pub struct Tally {
     pub extra: u64,
 }
 
-/// An element of which one side has more copies than the other.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Difference<'a> {
-    /// Whether that side is the first.
-    pub in_a: bool,
-    /// How many more copies it has.
-    pub count: u64,
-    /// The element, unless only a sketch has it. For a row, see [`Row::decode`](veriset_records::Row::decode).
-    pub element: Option<&'a [u8]>,
-    /// The line, row or item number of its first copy on that side, unless that side is a sketch.
-    pub line: Option<u64>,
-    /// The element's BLAKE2s-256, keyed if the digester is.
-    pub hash: [u8; 32],
-}
-
 impl Digester {
     /// Finds which elements two sides do not share, with no key column, no sorting and no memory for equal elements.
     ///
-    /// With a sketch as a side, more differences than it can hold are an error of the kind
-    /// [`Unavailable`](veriset_base::ErrorKind::Unavailable) whose hint names the capacity to try. Two sources may differ in
-    /// any number of elements: past about a million, each element takes 40 bytes of a temporary file.
+    /// With a sketch as a side, more differences than it can hold are [`Cause::Overfull`]. Two sources may differ in
+    /// any number of elements: past about a million, each element takes 40 bytes of a temporary file. It also fails as
+    /// [`Digest::compare`] does.
     pub fn diff<'a>(&self, a: impl Into<Side<'a>>, b: impl Into<Side<'a>>) -> Result<Diff<'a>> {
         match (a.into(), b.into()) {
             (Side::Source(a), Side::Source(b)) => self.diff_sources([*a, *b], FIRST_CAPACITY, LARGEST_CAPACITY),
@@ -87,74 +75,109 @@ impl Digester {
             (Side::Source(a), Side::Sketch(b)) => self.diff_with_sketch(*b, *a, false),
             (Side::Sketch(mut a), Side::Sketch(b)) => {
                 self.admit(&a.digest)?;
-                let counts = [a.digest.count, b.digest.count];
+                a.digest.compare(&b.digest)?;
+                let sides = [&a, &b].map(|sketch| (sketch.digest.count, sketch.digest.method.origin));
                 a.subtract(&b)?;
-                Ok(self.located_by_hash([None, None], counts, a.decode()?))
+                let has_rows = a.digest.recipe().starts_with("rows");
+                self.conclude([None, None], sides, has_rows, Located::ByHash(Wanted::new(a.decode()?)))
             }
         }
     }
 
     fn diff_with_sketch<'a>(&self, mut sketch: Sketch, mut source: Source<'a>, sketch_is_a: bool) -> Result<Diff<'a>> {
-        self.check(&source, &sketch.digest).map_err(|error| error.about(format!("{} and the sketch", source.name)))?;
-        source.make_repeatable(self)?;
-        let sketched = sketch.digest.count;
-        self.update(&mut sketch, &mut source, true)?;
-        let (read, mut elements) = (source.count() as i64, sketch.decode()?);
-        if sketch_is_a {
-            return Ok(self.located_by_hash([None, Some(source)], [sketched, read], elements));
+        let (sketched, method) = (sketch.digest.clone(), self.empty_digest(&source)?.method);
+        let subject = format!("{} and the sketch", source.name);
+        method.shared(&sketched.method).map_err(|error| error.about(&subject))?;
+        source.make_repeatable(&self.watcher)?;
+        self.update(&mut sketch, &mut source, -1)?;
+        if method.is_in_doubt(&sketched.method) && !sketch.digest.matches(&sketch.digest.blank())? {
+            // The sketch does not say whether it is exact. The sides differ only if they do under both readings.
+            let plain = source.without_exact().map(|plain| self.digest(plain?)?.matches(&sketched));
+            if matches!(plain, None | Some(Ok(true))) {
+                return Err(method.mismatch(&sketched.method).about(subject));
+            }
         }
-        elements.iter_mut().for_each(|(_, count)| *count = -*count);
-        Ok(self.located_by_hash([Some(source), None], [read, sketched], elements))
+        let (has_rows, mut elements) = (source.recipe.is_rows(), sketch.decode()?);
+        let mut sides = [(sketched.count, sketched.method.origin), (source.count() as i64, source.origin)];
+        let mut sources = [None, Some(source)];
+        if !sketch_is_a {
+            elements.iter_mut().for_each(|(_, count)| *count = -*count);
+            sides.reverse();
+            sources.reverse();
+        }
+        self.conclude(sources, sides, has_rows, Located::ByHash(Wanted::new(elements)))
     }
 
     fn diff_sources<'a>(&self, mut sources: [Source<'a>; 2], mut capacity: usize, largest: usize) -> Result<Diff<'a>> {
-        let [a, b] = &mut sources;
-        if let Some(cause) = a.recipe.difference(&b.recipe) {
-            return Err(Error::input(format!("{} and {} have different recipes: {cause}", a.name, b.name)));
+        // A list is taken as it is, so it goes with a file that is read either way.
+        let is_exact = sources.iter().any(|source| source.recipe.is_exact());
+        for list in sources.iter_mut().filter(|source| source.origin.list) {
+            list.recipe = list.recipe.clone().with_exact(is_exact);
         }
-        loop {
-            let [a, b] = &mut sources;
-            let mut sketch = self.empty_sketch(a, capacity, None)?;
-            for (source, subtract) in [(&mut *a, false), (&mut *b, true)] {
-                source.make_repeatable(self)?;
-                self.update(&mut sketch, source, subtract)?;
+        let [a, b] = &sources;
+        require_same([&a.recipe, &b.recipe], [&a.columns, &b.columns])
+            .map_err(|error| error.about(format!("{} and {}", a.name, b.name)))?;
+        let mut sketch = self.empty_sketch(a, capacity, None)?;
+        let located = loop {
+            for (source, sign) in sources.iter_mut().zip([1, -1]) {
+                source.make_repeatable(&self.watcher)?;
+                self.update(&mut sketch, source, sign)?;
             }
-            let (counts, digest) = ([a.count() as i64, b.count() as i64], sketch.digest.clone());
-            match sketch.decode() {
-                Ok(elements) => return Ok(self.located_by_hash(sources.map(Some), counts, elements)),
-                Err(SketchError::Overfull { capacity_to_try, .. }) if capacity_to_try <= largest as u64 => {
-                    capacity = capacity_to_try as usize;
-                }
-                Err(SketchError::Overfull { .. }) => {
-                    let marks = Marks::find(self, &mut sources)?;
-                    let tallies = [0, 1].map(|side| Tally { count: counts[side], extra: marks[side].extra() });
-                    let located = Located::ByPosition(marks, digest);
-                    return Ok(Diff { digester: self.clone(), sources: sources.map(Some), tallies, located });
-                }
-                Err(error) => return Err(error.into()),
+            let digest = sketch.digest.clone();
+            let error = match sketch.decode() {
+                Ok(elements) => break Located::ByHash(Wanted::new(elements)),
+                Err(error) => error,
+            };
+            let Some(&Cause::Overfull { capacity_to_try, .. }) = error.cause() else { return Err(error) };
+            capacity = capacity_to_try.unwrap_or(usize::MAX);
+            // The disk also serves when there is no memory for a larger sketch.
+            match (capacity <= largest).then(|| self.empty_sketch(&sources[0], capacity, None)) {
+                Some(Ok(larger)) => sketch = larger,
+                _ => break Located::ByPosition(Marks::find(self, &mut sources)?, digest),
             }
-        }
+        };
+        let sides = sources.each_ref().map(|source| (source.count() as i64, source.origin));
+        let has_rows = sources[0].recipe.is_rows();
+        self.conclude(sources.map(Some), sides, has_rows, located)
     }
 
-    fn located_by_hash<'a>(
+    /// Gives the verdict. `sides` has the count and the origin of each.
+    fn conclude<'a>(
         &self,
         sources: [Option<Source<'a>>; 2],
-        counts: [i64; 2],
-        elements: Vec<([u8; 32], i64)>,
-    ) -> Diff<'a> {
-        let mut tallies = counts.map(|count| Tally { count, extra: 0 });
-        for &(_, count) in &elements {
-            let extra = &mut tallies[usize::from(count < 0)].extra;
-            *extra = extra.saturating_add(count.unsigned_abs());
-        }
-        Diff { digester: self.clone(), sources, tallies, located: Located::ByHash(Wanted::new(elements)) }
+        sides: [(i64, Origin); 2],
+        has_rows: bool,
+        located: Located,
+    ) -> Result<Diff<'a>> {
+        let (counts, origins) = (sides.map(|side| side.0), sides.map(|side| side.1));
+        let extras = match &located {
+            Located::ByHash(wanted) => wanted.extras(),
+            Located::ByPosition(marks, _) => marks.each_ref().map(Marks::extra),
+        };
+        // Rows hold the names of their columns. Without rows, only the headers can tell two tables apart.
+        let headers: Vec<_> = sources.iter().flatten().map(|source| &source.columns).collect();
+        let headers_differ =
+            counts == [0, 0] && matches!(headers[..], [a, b] if a != b && !a.is_empty() && !b.is_empty());
+        let is_equal = extras == [0, 0] && !headers_differ;
+        let verdict = Verdict { is_equal, has_rows, counts, columns: origins.map(|origin| origin.columns) };
+        let tallies = [0, 1].map(|side| Tally { count: counts[side], extra: extras[side] });
+        let mut diff = Diff { digester: self.clone(), sources, tallies, verdict, located };
+        check_empty_rows(origins, is_equal, |side, rows| {
+            Ok(extras[side] == 0 && extras[1 - side] == rows && diff.may_differ_only_in_empty_rows()?)
+        })?;
+        Ok(diff)
     }
 }
 
 impl Diff<'_> {
     /// Whether the sides hold the same multiset.
     pub fn is_equal(&self) -> bool {
-        self.tallies.iter().all(|tally| tally.extra == 0)
+        self.verdict.is_equal
+    }
+
+    /// Whether the sides are equal, and what was compared. Tables with no rows differ if their columns do.
+    pub fn verdict(&self) -> Verdict {
+        self.verdict
     }
 
     /// The counts of the first side and of the second.
@@ -164,7 +187,7 @@ impl Diff<'_> {
 
     /// Whether the elements that [`for_each`](Self::for_each) gives are rows, and not lines.
     pub fn has_rows(&self) -> bool {
-        self.sources.iter().flatten().map(|source| &source.recipe).any(Recipe::is_rows)
+        self.verdict.has_rows
     }
 
     /// Reads the sides again and visits each differing element once, on this thread: first those found in the first
@@ -181,21 +204,46 @@ impl Diff<'_> {
         }
     }
 
+    /// As [`for_each`](Self::for_each), but stops after `limit` elements.
+    pub fn for_first(&mut self, limit: usize, mut visit: impl FnMut(Difference<'_>) -> Result<()>) -> Result<()> {
+        if limit == 0 || self.is_equal() {
+            return Ok(());
+        }
+        let mut left = limit;
+        let read = self.for_each(|difference| {
+            visit(difference)?;
+            left -= 1;
+            if left == 0 { Err(Error::from(Cause::Cancelled)) } else { Ok(()) }
+        });
+        if left == 0 { Ok(()) } else { read }
+    }
+
     /// If both sides are tables and over a twentieth of each one's rows differ, reads them again to name the columns
     /// at fault, and the options that would settle those that are only spelled differently.
     pub fn explain(&mut self) -> Result<Option<Explanation>> {
-        let is_widespread = self.tallies.iter().all(|tally| tally.extra > tally.count.unsigned_abs() / 20);
+        let is_widespread = self.tallies.iter().all(|tally| tally.extra > tally.count.unsigned_abs() / 20)
+            || self.verdict.counts == [0, 0] && !self.is_equal();
         match &mut self.sources {
-            [Some(a), Some(b)] if is_widespread && a.recipe.is_rows() => {
-                explain::explain(&self.digester, [a, b]).map(Some)
+            [Some(a), Some(b)] if is_widespread && self.verdict.has_rows => {
+                explain(&self.digester.watcher, [a, b]).map(Some)
             }
             _ => Ok(None),
         }
     }
+
+    fn may_differ_only_in_empty_rows(&mut self) -> Result<bool> {
+        let mut are_empty = true;
+        self.for_each(|difference| {
+            let row = difference.element.and_then(Row::decode);
+            are_empty &= row.is_none_or(|row| row.cells().iter().all(|cell| cell.text.is_empty()));
+            Ok(())
+        })?;
+        Ok(are_empty)
+    }
 }
 
 impl Side<'_> {
-    /// Opens a file, a pipe, or standard input for `-`, as a sketch if it is one and otherwise as a source. Fails
+    /// Opens a file, a folder, a pipe, or standard input for `-`, as a sketch if it is one and otherwise as a source. Fails
     /// as [`Sketch::read`] or [`Source::file`] does.
     pub fn open(path: impl AsRef<Path>, options: &Options) -> Result<Self> {
         let path = path.as_ref();

@@ -6,14 +6,16 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::Algorithm;
 use veriset_base::{Error, Result};
-use veriset_records::Recipe;
+
+use crate::algorithm::Algorithm;
+use crate::cause::Cause;
+use crate::copies::Copies;
+use crate::method::{MAX_LABEL, Method};
+use crate::verdict::{Origin, Verdict, check_empty_rows};
 
 const PREFIX: &str = "veriset";
 const VERSION: u32 = 1;
-/// A longer recipe is cut and ends in its hash, which bounds a token and fixes the size of a sketch.
-const MAX_LABEL: usize = 1800;
 
 /// The digest of a multiset, with all that is needed to compare it safely and to go on from it.
 ///
@@ -25,14 +27,8 @@ pub struct Digest {
     pub(crate) method: Method,
     pub(crate) count: i64,
     pub(crate) state: Vec<u8>,
-}
-
-/// How a digest was made. Only digests of one method can be compared or combined.
-#[derive(Clone, Debug)]
-pub(crate) struct Method {
-    pub(crate) algorithm: Algorithm,
-    pub(crate) recipe: String,
-    pub(crate) key_id: Option<[u8; 8]>,
+    /// Of the elements that were read, if the algorithm has a modulus.
+    pub(crate) copies: Copies,
 }
 
 impl Digest {
@@ -61,79 +57,92 @@ impl Digest {
         hex::encode(self.method.algorithm.output(&self.state))
     }
 
-    /// Whether both are digests of the same multiset. It is an error unless algorithm, recipe and secret agree.
+    /// Whether both are digests of the same multiset. Fails as [`compare`](Self::compare) does.
     pub fn matches(&self, other: &Self) -> Result<bool> {
-        self.method.require(&other.method)?;
+        Ok(self.compare(other)?.is_equal)
+    }
+
+    /// Whether both are digests of the same multiset, and what was compared.
+    ///
+    /// Fails unless algorithm, recipe and secret agree, and where the answer could be wrong: see
+    /// [`Cause::EmptyRows`] and [`Cause::CountWraps`].
+    pub fn compare(&self, other: &Self) -> Result<Verdict> {
+        let has_rows = self.method.shared(&other.method)?.recipe.starts_with("rows");
         // Hashes compare in constant time, so a keyed digest does not leak to whoever supplies the other one.
-        Ok((blake3::hash(&self.state) == blake3::hash(&other.state)) & (self.count == other.count))
+        let is_equal = (blake3::hash(&self.state) == blake3::hash(&other.state)) & (self.count == other.count);
+        if !is_equal && self.method.is_in_doubt(&other.method) {
+            return Err(self.method.mismatch(&other.method));
+        }
+        let (counts, origins) = ([self.count, other.count], [self.method.origin, other.method.origin]);
+        check_empty_rows(origins, is_equal, |side, rows| {
+            Ok(counts[side].checked_add_unsigned(rows) == Some(counts[1 - side]))
+        })?;
+        if is_equal {
+            // Suppose that one side was seen to have fewer copies of each element than the modulus. Then the other, with
+            // the same state, has at least those copies, and with the same count it has no more.
+            let unseen = if origins.iter().all(|origin| origin.token) { self.count.unsigned_abs() } else { 0 };
+            self.check_copies(unseen.max(origins[0].removed_unseen).max(origins[1].removed_unseen))?;
+        }
+        Ok(Verdict { is_equal, has_rows, counts, columns: origins.map(|origin| origin.columns) })
     }
 
     /// Adds the elements of `other`. Keyed digests add without their secret. Fails, changing nothing, as
     /// [`matches`](Self::matches) does or if the count would overflow.
     pub fn add(&mut self, other: &Self) -> Result<()> {
-        self.combine(other, false)
+        self.combine(other, 1)
     }
 
     /// Removes the elements of `other`, which need not have been added. Fails as [`add`](Self::add) does.
     pub fn subtract(&mut self, other: &Self) -> Result<()> {
-        self.combine(other, true)
+        self.combine(other, -1)
     }
 
-    pub(crate) fn empty(method: Method) -> Self {
-        Self { state: method.algorithm.start(None).encoded(), method, count: 0 }
+    /// A digest of nothing with this one's algorithm and secret. It takes the recipe of whatever it is combined or
+    /// compared with.
+    #[must_use]
+    pub fn blank(&self) -> Self {
+        Self::empty(Method { origin: Origin::default(), ..self.method.clone() })
     }
 
-    pub(crate) fn combine(&mut self, other: &Self, subtract: bool) -> Result<()> {
-        self.method.require(&other.method)?;
-        let count = if subtract { self.count.checked_sub(other.count) } else { self.count.checked_add(other.count) };
-        let count = count.ok_or_else(|| Error::input("the count of elements does not fit in 64 bits"))?;
-        let mut sum = self.method.algorithm.start(None);
-        sum.combine(&self.state, false)?;
-        sum.combine(&other.state, subtract)?;
-        (self.state, self.count) = (sum.encoded(), count);
-        Ok(())
+    /// Whether it came from [`blank`](Self::blank), and has no recipe of its own yet.
+    pub fn is_blank(&self) -> bool {
+        self.method.origin.is_blank()
     }
 
     /// Whether `text` starts as a token of any version does.
-    #[doc(hidden)]
     pub fn resembles(text: &str) -> bool {
         version_of(text.trim()).is_some()
     }
-}
 
-impl Method {
-    pub(crate) fn require(&self, other: &Self) -> Result<()> {
-        if self.algorithm != other.algorithm {
-            return Err(Error::input(format!("different algorithms: {} and {}", self.algorithm, other.algorithm))
-                .with_hint("make both digests with the same --algorithm"));
-        }
-        if self.key_id != other.key_id {
-            let both = self.key_id.is_some() && other.key_id.is_some();
-            let cause = if both { "made with different secrets" } else { "only one side was made with a secret" };
-            return Err(Error::input(cause).with_hint("give both sides the same --secret"));
-        }
-        if self.recipe != other.recipe {
-            return Err(Error::input(format!("different recipes: `{}` and `{}`", self.recipe, other.recipe))
-                .with_hint("read both sides with the same --format, --type, --columns and --normalize"));
-        }
+    pub(crate) fn empty(method: Method) -> Self {
+        Self { state: method.algorithm.start(None).encoded(), method, count: 0, copies: Copies::default() }
+    }
+
+    /// Adds `other` if `sign` is 1, and subtracts it if `sign` is -1.
+    pub(crate) fn combine(&mut self, other: &Self, sign: i64) -> Result<()> {
+        let origin = self.method.origin.combined(other.method.origin, other.count, sign);
+        let method = Method { origin, ..self.method.shared(&other.method)?.clone() };
+        let count = if sign < 0 { self.count.checked_sub(other.count) } else { self.count.checked_add(other.count) };
+        let count = count.ok_or_else(|| Error::input("the count of elements does not fit in 64 bits"))?;
+        let mut copies = self.copies.clone();
+        copies.add(&other.copies, sign as i32);
+        self.check_copies(copies.most().into())?;
+        let mut sum = method.algorithm.start(None);
+        sum.combine(&self.state, 1)?;
+        sum.combine(&other.state, sign)?;
+        *self = Self { method, count, state: sum.encoded(), copies };
         Ok(())
     }
-}
 
-/// A recipe as a token holds it.
-pub(crate) fn label(recipe: &Recipe) -> String {
-    let mut label = recipe.label();
-    if label.len() > MAX_LABEL {
-        let hash = blake3::derive_key("veriset digest recipe v1", label.as_bytes());
-        label.truncate(MAX_LABEL - 65);
-        label = format!("{label}@{}", hex::encode(hash));
+    /// Fails if this many copies of an element could hash as fewer.
+    pub(crate) fn check_copies(&self, copies: u64) -> Result<()> {
+        match self.algorithm().modulus() {
+            Some(modulus) if copies >= modulus.into() => {
+                Err(Cause::CountWraps { algorithm: self.algorithm().name(), modulus }.into())
+            }
+            _ => Ok(()),
+        }
     }
-    label
-}
-
-pub(crate) fn newer(what: &str, version: u32) -> Error {
-    Error::input(format!("the {what} has format version {version}, which needs a newer Veriset"))
-        .with_hint("upgrade veriset")
 }
 
 fn version_of(token: &str) -> Option<u32> {
@@ -147,7 +156,7 @@ fn check_of(body: &str) -> String {
 
 impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Method { algorithm, recipe, key_id } = &self.method;
+        let Method { algorithm, recipe, key_id, .. } = &self.method;
         let key = key_id.map_or_else(String::new, |id| format!(":key={}", hex::encode(id)));
         let body = format!("{PREFIX}{VERSION}:{algorithm}:{recipe}{key}:{}:{}", self.count, hex::encode(&self.state));
         write!(f, "{body}:{}", check_of(&body))
@@ -165,13 +174,13 @@ impl FromStr for Digest {
 
     fn from_str(token: &str) -> Result<Self> {
         let token = token.trim();
-        let invalid = |cause: &str| Error::input(format!("invalid digest: {cause}"));
+        let invalid = |reason: &str| Error::from(Cause::InvalidDigest { reason: reason.to_owned() });
         match version_of(token) {
             Some(VERSION) => {}
-            Some(version @ 2..) => return Err(newer("digest", version)),
+            Some(version @ 2..) => return Err(Cause::NewerFormat { what: "digest", version }.into()),
             _ => {
                 return Err(invalid(&format!("it does not start with `{PREFIX}{VERSION}:`"))
-                    .with_hint("give the whole token that `veriset digest` prints, not its `hex`"));
+                    .with_hint("give the whole token, and not only its `hex`"));
             }
         }
         let checked = token.rsplit_once(':').filter(|(body, check)| check_of(body) == *check);
@@ -190,12 +199,20 @@ impl FromStr for Digest {
         let key_id = key.map(|key| key_id(key).ok_or_else(|| invalid("its key is malformed"))).transpose()?;
         // The checksum is right, so the name is no typing mistake.
         let algorithm = algorithm.parse().map_err(|error: Error| error.with_hint("a newer Veriset may know it"))?;
+        let origin = Origin { token: true, typed: recipe.contains('='), ..Origin::default() };
         let digest = Self {
-            method: Method { algorithm, recipe: recipe.to_owned(), key_id },
+            method: Method {
+                algorithm,
+                key_id,
+                recipe: recipe.to_owned(),
+                unmarked: recipe.replace("+exact", ""),
+                origin,
+            },
+            copies: Copies::default(),
             count: count.parse().map_err(|_| invalid("its count is not a 64-bit number"))?,
             state: hex::decode(state).map_err(|_| invalid("its state is not hexadecimal"))?,
         };
-        digest.algorithm().start(None).combine(&digest.state, false).map_err(|error| error.about("invalid digest"))?;
+        digest.algorithm().start(None).combine(&digest.state, 1).map_err(|error| invalid(&error.to_string()))?;
         if digest.to_string() != token {
             return Err(invalid("it is not spelled in the canonical way"));
         }

@@ -5,12 +5,19 @@ use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use veriset_base::{Error, Result};
 use veriset_multiset::sketch::Table;
 use veriset_multiset::{Backend, Gls254, Key, MultisetHash, hash_elements};
 
-use crate::digest::{Method, label};
-use crate::{Algorithm, Digest, Secret, Sketch, Source};
-use veriset_base::{Error, Result};
+use crate::algorithm::Algorithm;
+use crate::cause::{Cause, from_table};
+use crate::copies::Copies;
+use crate::digest::Digest;
+use crate::method::Method;
+use crate::secret::Secret;
+use crate::sketch::Sketch;
+use crate::source::Source;
+use crate::watch::{Event, Watcher};
 
 /// Threads have a sketch table each while these fit in this many bytes, and otherwise take turns.
 const TABLES_BYTES: usize = 16 << 20;
@@ -21,27 +28,7 @@ pub struct Digester {
     algorithm: Algorithm,
     allow_weak: bool,
     secret: Option<Secret>,
-    watcher: Option<Arc<Watcher>>,
-}
-
-type Watcher = dyn Fn(Event<'_>) -> ControlFlow<()> + Send + Sync;
-
-/// What a [watcher](Digester::watch) is told.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum Event<'a> {
-    /// A reading has come this far. A diff reads each side more than once.
-    #[non_exhaustive]
-    Progress {
-        /// What is being read.
-        name: &'a str,
-        /// The work done, in a unit that depends on the source.
-        done: u64,
-        /// The whole work in that unit, where it is known.
-        total: Option<u64>,
-    },
-    /// A remark for the user, such as on skipped rows.
-    Note(&'a str),
+    pub(crate) watcher: Watcher,
 }
 
 impl Digester {
@@ -69,23 +56,31 @@ impl Digester {
     }
 
     /// Has `watcher` called from the working threads, every few thousand elements and with each note. If it returns
-    /// [`ControlFlow::Break`], the call under way fails with [`ErrorKind::Unavailable`](veriset_base::ErrorKind::Unavailable).
+    /// [`ControlFlow::Break`], the call under way fails with [`Cause::Cancelled`].
     #[must_use]
     pub fn watch(self, watcher: impl Fn(Event<'_>) -> ControlFlow<()> + Send + Sync + 'static) -> Self {
-        Self { watcher: Some(Arc::new(watcher)), ..self }
+        Self { watcher: Watcher(Some(Arc::new(watcher))), ..self }
     }
 
-    /// The digest of a source. Fails if it cannot be read to its end, or the algorithm is weak and not allowed.
+    /// The digest of a source. Fails if it cannot be read to its end, if the algorithm is weak and not allowed, or with
+    /// [`Cause::CountWraps`].
     pub fn digest(&self, mut source: Source<'_>) -> Result<Digest> {
         let mut digest = self.empty_digest(&source)?;
-        let start = || self.algorithm.start(self.key());
-        let states = source.fold(self, start, |state, piece| {
+        let start = || (self.algorithm.start(self.key()), Copies::default());
+        let shares = source.fold(&self.watcher, start, |(state, copies), piece| {
             state.insert(piece.elements);
+            if self.algorithm.modulus().is_some() {
+                copies.insert(piece.elements);
+            }
             Ok(())
         })?;
         let mut sum = self.algorithm.start(None);
-        states.iter().try_for_each(|state| sum.combine(&state.encoded(), false))?;
-        (digest.state, digest.count) = (sum.encoded(), source.count() as i64);
+        for (state, copies) in &shares {
+            sum.combine(&state.encoded(), 1)?;
+            digest.copies.add(copies, 1);
+        }
+        digest.check_copies(digest.copies.most().into()).map_err(|error| error.about(&source.name))?;
+        (digest.state, digest.count, digest.method.origin) = (sum.encoded(), source.count() as i64, source.origin);
         Ok(digest)
     }
 
@@ -94,26 +89,19 @@ impl Digester {
     /// Sketches that are to be added or compared with each other need the same capacity and seed. Without a seed a
     /// random one is drawn, so that nobody can have chosen elements to make decoding fail.
     ///
-    /// Fails as [`digest`](Self::digest) does, for a capacity outside 1 to 10,000,000, or with another algorithm than
-    /// the default.
+    /// Fails as [`digest`](Self::digest) does, for a capacity outside 1 to 10,000,000, with another algorithm than
+    /// the default, or with [`Cause::OutOfMemory`].
     pub fn sketch(&self, mut source: Source<'_>, capacity: usize, seed: Option<u64>) -> Result<Sketch> {
         let mut sketch = self.empty_sketch(&source, capacity, seed)?;
-        self.update(&mut sketch, &mut source, false)?;
+        self.update(&mut sketch, &mut source, 1)?;
         Ok(sketch)
     }
 
-    /// Fails unless a digest of `source` could be compared with `other`. It reads nothing.
-    #[doc(hidden)]
-    pub fn check(&self, source: &Source<'_>, other: &Digest) -> Result<()> {
-        self.empty_digest(source)?.method.require(&other.method)
-    }
-
     /// Fails unless `digest` has this digester's algorithm, and its secret if it has one.
-    #[doc(hidden)]
-    pub fn admit(&self, digest: &Digest) -> Result<()> {
+    pub(crate) fn admit(&self, digest: &Digest) -> Result<()> {
         self.check_settings()?;
         let key_id = self.key().map(Key::id).or(digest.method.key_id);
-        Method { algorithm: self.algorithm, key_id, ..digest.method.clone() }.require(&digest.method)
+        Method { algorithm: self.algorithm, key_id, ..digest.method.clone() }.shared(&digest.method).map(drop)
     }
 
     pub(crate) fn empty_sketch(&self, source: &Source<'_>, capacity: usize, seed: Option<u64>) -> Result<Sketch> {
@@ -124,31 +112,33 @@ impl Digester {
                 self.algorithm
             )));
         }
-        Ok(Sketch { digest: self.empty_digest(source)?, table: Table::new(capacity, seed.map_or_else(random, Ok)?)? })
+        Sketch::empty(self.empty_digest(source)?, capacity, seed.map_or_else(random, Ok)?)
     }
 
-    /// Adds a source's elements to a sketch, or subtracts them. A failure spoils the sketch.
-    pub(crate) fn update(&self, sketch: &mut Sketch, source: &mut Source<'_>, subtract: bool) -> Result<()> {
+    /// Adds a source's elements to a sketch, or subtracts them if `sign` is -1. A failure spoils the sketch.
+    pub(crate) fn update(&self, sketch: &mut Sketch, source: &mut Source<'_>, sign: i64) -> Result<()> {
         let mut digest = self.empty_digest(source)?;
-        sketch.digest.method.require(&digest.method)?;
+        sketch.digest.method.shared(&digest.method)?;
         let copies = (TABLES_BYTES / Table::encoded_len(sketch.capacity())).clamp(1, rayon::current_num_threads());
-        let mut others =
-            (1..copies).map(|_| Table::new(sketch.capacity(), sketch.seed())).collect::<Result<Vec<_>, _>>()?;
+        let mut others = (1..copies)
+            .map(|_| Table::new(sketch.capacity(), sketch.seed()))
+            .collect::<Result<Vec<_>, _>>()
+            .map_err(from_table)?;
         let tables: Vec<_> = others.iter_mut().chain([&mut sketch.table]).map(Mutex::new).collect();
         let workers = AtomicUsize::new(0);
         let start =
             || (Gls254::with_key(self.key()), Vec::new(), &tables[workers.fetch_add(1, Ordering::Relaxed) % copies]);
-        let states = source.fold(self, start, |(sum, hashes, table), piece| {
+        let states = source.fold(&self.watcher, start, |(sum, hashes, table), piece| {
             self.hash(piece.elements, hashes);
             sum.update_hashes(hashes, 1);
-            table.lock().unwrap_or_else(PoisonError::into_inner).update(hashes, if subtract { -1 } else { 1 });
+            table.lock().unwrap_or_else(PoisonError::into_inner).update(hashes, sign);
             Ok(())
         })?;
         let mut sum = Gls254::with_key(self.key());
         states.into_iter().try_for_each(|(share, ..)| sum.union(&share)).map_err(Error::input)?;
-        others.iter().try_for_each(|other| sketch.table.union(other))?;
-        (digest.state, digest.count) = (sum.encode(), source.count() as i64);
-        sketch.digest.combine(&digest, subtract)
+        others.iter().try_for_each(|other| sketch.table.union(other)).map_err(from_table)?;
+        (digest.state, digest.count, digest.method.origin) = (sum.encode(), source.count() as i64, source.origin);
+        sketch.digest.combine(&digest, sign)
     }
 
     /// Sets `hashes` to the hashes by which a sketch knows these elements.
@@ -161,27 +151,16 @@ impl Digester {
         self.secret.as_ref().map(|secret| &secret.0)
     }
 
-    pub(crate) fn tell(&self, event: Event<'_>) -> Result<()> {
-        match &self.watcher {
-            Some(watcher) if watcher(event).is_break() => Err(Error::unavailable("cancelled")),
-            _ => Ok(()),
-        }
-    }
-
-    fn empty_digest(&self, source: &Source<'_>) -> Result<Digest> {
+    pub(crate) fn empty_digest(&self, source: &Source<'_>) -> Result<Digest> {
         self.check_settings()?;
-        let key_id = self.key().map(Key::id);
-        Ok(Digest::empty(Method { algorithm: self.algorithm, recipe: label(&source.recipe), key_id }))
+        Ok(Digest::empty(Method::new(self.algorithm, self.key().map(Key::id), &source.recipe, source.origin)))
     }
 
     fn check_settings(&self) -> Result<()> {
         Backend::from_env().map_err(Error::input)?;
         if self.algorithm.is_weak() && !self.allow_weak {
-            let (name, bits) = (self.algorithm, self.algorithm.security_bits());
-            return Err(Error::input(format!(
-                "{name} has only {bits} bits of security, and 112 are the least accepted"
-            ))
-            .with_hint("give --allow-weak to use it anyway"));
+            let (algorithm, bits) = (self.algorithm.name(), self.algorithm.security_bits());
+            return Err(Cause::WeakAlgorithm { algorithm, bits }.into());
         }
         Ok(())
     }
@@ -197,5 +176,5 @@ impl fmt::Debug for Digester {
 }
 
 pub(crate) fn random() -> Result<u64> {
-    getrandom::u64().map_err(|error| Error::unavailable(format!("no randomness is to be had: {error}")))
+    getrandom::u64().map_err(|error| Error::unavailable(format!("the system gives no random numbers: {error}")))
 }

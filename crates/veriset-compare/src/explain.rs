@@ -2,24 +2,29 @@
 //!
 //! Rows cannot be paired without a key, so each column is compared by itself, as a multiset of values. One reading
 //! finds the columns that differ. A second compares those again under each way of reading that might settle them.
+//! A way that rounds values is tried only to tell which side has lost digits, and is never suggested.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
 
 use unicode_normalization::UnicodeNormalization;
-
-use crate::profile::{Profile, Value};
-use crate::{Digester, Source};
-use veriset_base::Result;
+use veriset_base::{Advice, Result, Setting};
 use veriset_records::{Cell, ColumnType, Kind, Row};
+
+use crate::method::listed;
+use crate::profile::{Profile, Value};
+use crate::source::Source;
+use crate::watch::Watcher;
 
 /// JSON may bring new names with every row. No more than this many are followed.
 const MAX_COLUMNS: usize = 1024;
 /// A column is at fault if this share of its values differs.
 const AT_FAULT: f64 = 0.02;
 const NULL_SPELLINGS: [&str; 7] = ["", "NULL", "null", r"\N", "NA", "N/A", "None"];
+/// Spellings of null that are also real values in a column of text, as `NA` is Namibia.
+const WORDS: [&str; 3] = ["NA", "N/A", "None"];
 /// The types that lose nothing, in the order of preference.
-const EXACT_TYPES: &str = "integer decimal float boolean date timestamp text decimal:comma date:dmy date:mdy \
+const EXACT_TYPES: &str = "integer decimal boolean date timestamp text decimal:comma date:dmy date:mdy \
     timestamp:dmy timestamp:mdy timestamp:unix timestamp:unix-ms";
 
 /// The columns that make two tables differ. The findings rest on samples: they are advice, and no verdict.
@@ -28,7 +33,9 @@ const EXACT_TYPES: &str = "integer decimal float boolean date timestamp text dec
 pub struct Explanation {
     /// The columns at fault, by name. If there are none, the tables hold much the same values in other combinations.
     pub columns: Vec<ColumnFault>,
-    /// The read options that would settle those that can be settled, as words of a command line.
+    /// The read options that would settle those that are only spelled differently. None of them rounds a value.
+    pub advice: Option<Advice>,
+    /// The same options, as words of a command line.
     pub options: Vec<String>,
 }
 
@@ -38,8 +45,10 @@ pub struct Explanation {
 pub struct ColumnFault {
     /// Its name.
     pub column: String,
-    /// The type under which its values would agree, if there is one.
+    /// The type under which its values would agree without being rounded, if there is one.
     pub settling_type: Option<ColumnType>,
+    /// The side, 0 or 1, whose values are those of the other with fewer digits.
+    pub lost_digits: Option<usize>,
     finding: String,
 }
 
@@ -55,6 +64,8 @@ struct Reading {
     column_type: Option<ColumnType>,
     nulls: Vec<&'static str>,
     nfc: bool,
+    /// Whether the type makes some unequal values equal.
+    rounds: bool,
 }
 
 /// What one side's column holds.
@@ -65,80 +76,157 @@ struct Column {
     cells: u64,
     /// How often each of the null spellings occurs.
     nulls: [u64; NULL_SPELLINGS.len()],
+    /// Whether some cells are null already.
+    has_nulls: bool,
 }
 
 type Table = BTreeMap<String, Column>;
 
-pub(crate) fn explain(digester: &Digester, [a, b]: [&mut Source<'_>; 2]) -> Result<Explanation> {
+pub(crate) fn explain(watcher: &Watcher, [a, b]: [&mut Source<'_>; 2]) -> Result<Explanation> {
     let as_it_is = [Reading::default()];
-    let first = [survey(digester, a, &|_| Some(&as_it_is))?, survey(digester, b, &|_| Some(&as_it_is))?];
+    let first = [survey(watcher, a, &|_| Some(&as_it_is))?, survey(watcher, b, &|_| Some(&as_it_is))?];
+    let (names, is_text) = ([a.name.clone(), b.name.clone()], [!a.origin.typed, !b.origin.typed]);
+    let fault =
+        |column: &str, finding| ColumnFault { column: column.into(), settling_type: None, lost_digits: None, finding };
     let (mut columns, mut shared, mut suspects) = (Vec::new(), Vec::new(), BTreeMap::new());
     for name in first.iter().flat_map(Table::keys).collect::<BTreeSet<_>>() {
         match first.each_ref().map(|table| table.get(name)) {
             [Some(in_a), Some(in_b)] => {
-                shared.push(name.as_str());
+                shared.push(name.clone());
                 if let Some(distance) = in_a.distance(in_b, 0).filter(|&distance| distance >= AT_FAULT) {
                     suspects.insert(name.as_str(), (distance, readings([in_a, in_b])));
                 }
             }
             // A side that reached the limit may have the column after all.
             _ if first.iter().any(|table| table.len() >= MAX_COLUMNS) => {}
-            [in_a, _] => {
-                let finding = format!("is only in {}", if in_a.is_some() { &a.name } else { &b.name });
-                columns.push(ColumnFault { column: name.clone(), settling_type: None, finding });
-            }
+            [in_a, _] => columns.push(fault(name, format!("is only in {}", names[usize::from(in_a.is_none())]))),
         }
     }
-    let mut options = Vec::new();
-    if !columns.is_empty() && !shared.is_empty() {
-        options.push(["--columns".to_owned(), shared.join(",")]);
+    let mut remedy = Remedy::default();
+    if !columns.is_empty() {
+        remedy.columns = shared;
     }
 
     let to_try = |name: &str| suspects.get(name).map(|(_, readings)| &readings[..]);
     let second = if suspects.is_empty() {
         Default::default()
     } else {
-        [survey(digester, a, &to_try)?, survey(digester, b, &to_try)?]
+        [survey(watcher, a, &to_try)?, survey(watcher, b, &to_try)?]
     };
     for (&name, (distance, readings)) in &suspects {
-        let mut fault = ColumnFault {
-            column: name.to_owned(),
-            settling_type: None,
-            finding: format!("differs in about {:.0}% of its values", 100.0 * distance),
-        };
+        let mut fault = fault(name, format!("differs in about {:.0}% of its values", 100.0 * distance));
         if let [Some(in_a), Some(in_b)] = first.each_ref().map(|table| table[name].profiles[0].as_ref())
             && let (Some(here), Some(there)) = (in_a.in_excess(in_b), in_b.in_excess(in_a))
         {
-            fault.finding += &format!(", such as {} in {} and {} in {}", shown(here), a.name, shown(there), b.name);
+            fault.finding += &format!(", such as {} in {} and {} in {}", shown(here), names[0], shown(there), names[1]);
         }
         if let [Some(in_a), Some(in_b)] = second.each_ref().map(|table: &Table| table.get(name))
             && let Some(best) = in_a.settling(in_b, *distance)
+            && let (Some(here), Some(there)) = (&in_a.profiles[best], &in_b.profiles[best])
         {
-            let example = in_a.profiles[best].iter().zip(&in_b.profiles[best]).find_map(|(a, b)| a.respelled(b));
-            fault.finding = match example {
-                Some([a, b]) => format!("is written in two ways, as in {} and {}", shown(a), shown(b)),
-                None => "is written in two ways".into(),
-            };
-            fault.settling_type = readings[best].column_type;
-            options.extend(readings[best].options(name));
+            let reading = &readings[best];
+            let nulls: Vec<_> = remedy.nulls.iter().chain(&reading.nulls).copied().collect();
+            let as_in = |[a, b]: [&Value; 2]| format!(", as in {} and {}", shown(a), shown(b));
+            if reading.rounds {
+                if let Some((side, pair)) = here.respelled(there).find_map(|pair| Some((poorer(pair)?, pair))) {
+                    fault.finding = format!("differs: {} has lost digits{}", names[side], as_in(pair));
+                    fault.lost_digits = Some(side);
+                }
+            } else if reading.nulls.is_empty() || !would_hide_values(&nulls, &first, is_text) {
+                let example = here.respelled(there).min_by_key(|[a, b]| a.text == b.text);
+                fault.finding = format!("is written in two ways{}", example.map(as_in).unwrap_or_default());
+                fault.settling_type = reading.column_type;
+                remedy.types.extend(reading.column_type.map(|declared| (name.to_owned(), declared.to_string())));
+                remedy.nulls.extend(&reading.nulls);
+                remedy.nfc |= reading.nfc;
+            }
         }
         columns.push(fault);
     }
-    options.sort();
-    options.dedup();
     columns.sort_by(|a, b| a.column.cmp(&b.column));
-    Ok(Explanation { columns, options: options.concat() })
+    Ok(remedy.explaining(columns))
+}
+
+/// Whether reading `nulls` as null could hide a real difference in any column. It could where a spelling is more
+/// common on one side, and either is a word among other words, or is kept apart from another spelling by its file.
+fn would_hide_values(nulls: &[&str], tables: &[Table; 2], is_text: [bool; 2]) -> bool {
+    let chosen = || (0..NULL_SPELLINGS.len()).filter(|&i| nulls.contains(&NULL_SPELLINGS[i]));
+    let is_word = |value: &Value| {
+        let is_typed = |found: ColumnType| found.kind() != Kind::Text && found.canonical(&value.text).is_some();
+        value.kind == Kind::Text && !NULL_SPELLINGS.contains(&&*value.text) && !exact_types().any(is_typed)
+    };
+    tables[0].iter().filter_map(|(name, a)| Some([a, tables[1].get(name)?])).any(|sides| {
+        let uneven: Vec<_> = chosen().filter(|&i| sides[0].nulls[i] != sides[1].nulls[i]).collect();
+        let spellings = |side: &Column| chosen().filter(|&i| side.nulls[i] > 0).count() + usize::from(side.has_nulls);
+        let has_words = || sides.iter().flat_map(|side| side.values()).any(is_word);
+        !uneven.is_empty() && [0, 1].iter().any(|&side| is_text[side] && spellings(sides[side]) > 1)
+            || uneven.iter().any(|&i| WORDS.contains(&NULL_SPELLINGS[i])) && has_words()
+    })
+}
+
+/// Which of two numbers or timestamps that round alike has lost digits, unless they are equal.
+fn poorer(pair: [&Value; 2]) -> Option<usize> {
+    let exact = |name: &str| {
+        let declared = name.parse::<ColumnType>().ok()?;
+        Some([declared.canonical(&pair[0].text)?, declared.canonical(&pair[1].text)?])
+    };
+    let texts = exact("decimal").or_else(|| exact("timestamp")).filter(|[a, b]| a != b)?;
+    let digits = |text: &str| {
+        let digits: String = text.chars().take_while(|&c| c != 'e').filter(char::is_ascii_digit).collect();
+        digits.trim_matches('0').to_owned()
+    };
+    // A long integer that went through a float keeps its length, but its last digits are the float's.
+    let ranks = texts.map(|text| {
+        let own = digits(&text);
+        let as_float = text.parse::<f64>().map(|value| format!("{value:.*e}", own.len().saturating_sub(1)));
+        (!as_float.is_ok_and(|printed| digits(&printed) == own), own.len())
+    });
+    (ranks[0] != ranks[1]).then(|| usize::from(ranks[1] < ranks[0]))
+}
+
+/// The read options to suggest.
+#[derive(Default)]
+struct Remedy {
+    columns: Vec<String>,
+    nfc: bool,
+    nulls: BTreeSet<&'static str>,
+    types: Vec<(String, String)>,
+}
+
+impl Remedy {
+    fn explaining(self, columns: Vec<ColumnFault>) -> Explanation {
+        use veriset_base::Value::{List, Pairs};
+        let (mut settings, mut options) = (Vec::new(), Vec::new());
+        if !self.columns.is_empty() {
+            options.push(["--columns".to_owned(), self.columns.join(",")]);
+            settings.push(Setting { name: "columns", value: List(self.columns) });
+        }
+        if self.nfc {
+            options.push(["--normalize", "nfc"].map(str::to_owned));
+            settings.push(Setting::text("normalize", "nfc"));
+        }
+        if !self.nulls.is_empty() {
+            options.extend(self.nulls.iter().map(|null| ["--null", null].map(str::to_owned)));
+            settings.push(Setting { name: "nulls", value: List(self.nulls.into_iter().map(str::to_owned).collect()) });
+        }
+        if !self.types.is_empty() {
+            options.extend(self.types.iter().map(|(name, declared)| ["--type".into(), format!("{name}={declared}")]));
+            settings.push(Setting { name: "types", value: Pairs(self.types) });
+        }
+        let advice = (!settings.is_empty()).then(|| listed("if that does not matter, add", &settings));
+        Explanation { columns, advice, options: options.concat() }
+    }
 }
 
 /// Profiles each column under the readings that `readings_of` gives for it.
 fn survey<'a>(
-    digester: &Digester,
+    watcher: &Watcher,
     source: &mut Source<'_>,
     readings_of: &(dyn Fn(&str) -> Option<&'a [Reading]> + Sync),
 ) -> Result<Table> {
     // Sorted by name, as a row's cells are, so a cell's column is nearly always the one after the last cell's.
     let start = Vec::<(String, &[Reading], Column)>::new;
-    let shares = source.fold(digester, start, |columns, piece| {
+    let shares = source.fold(watcher, start, |columns, piece| {
         for row in piece.elements.iter().filter_map(|element| Row::decode(element)) {
             let mut at = 0;
             for cell in row.cells() {
@@ -171,6 +259,9 @@ fn survey<'a>(
             None => drop(table.insert(name, share)),
         }
     }
+    if source.count() == 0 {
+        table.extend(source.columns.iter().map(|name| (name.clone(), Column::default())));
+    }
     for column in table.values_mut() {
         let missing = source.count() - column.cells;
         for profile in column.profiles.iter_mut().flatten().filter(|_| missing > 0) {
@@ -188,30 +279,36 @@ fn readings(sides: [&Column; 2]) -> Vec<Reading> {
     };
     let (uneven, present) = (nulls_where(|a, b| a != b), nulls_where(|a, b| a + b > 0));
     let samples = sides.map(|side| {
-        let values = side.profiles.iter().flatten().flat_map(Profile::values);
-        let texts = values.filter(|value| value.kind != Kind::Null).map(|value| value.text.as_str());
+        let texts = side.values().filter(|value| value.kind != Kind::Null).map(|value| value.text.as_str());
         texts.filter(|text| !present.contains(text)).collect::<Vec<_>>()
     });
     let mut readings = vec![
         Reading { nulls: uneven.clone(), ..Reading::default() },
         Reading { nfc: true, ..Reading::default() },
-        Reading { nulls: uneven.clone(), nfc: true, column_type: None },
+        Reading { nulls: uneven.clone(), nfc: true, ..Reading::default() },
     ];
-    let types = EXACT_TYPES.split(' ').filter_map(|name| name.parse().ok()).chain(coarser_types(&samples));
-    for column_type in
-        types.filter(|found: &ColumnType| samples.iter().flatten().all(|text| found.canonical(text).is_some()))
-    {
-        let nulls = if column_type.kind() == Kind::Text { &uneven } else { &present };
-        readings.push(Reading { column_type: Some(column_type), nulls: nulls.clone(), nfc: false });
+    // Before three digits, a comma is more likely to group thousands.
+    let is_decimal_comma = |text: &&str| text.rsplit_once(',').is_some_and(|(_, places)| places.len() != 3);
+    let has_decimal_comma = samples.iter().flatten().any(is_decimal_comma);
+    let exact = exact_types().filter(|found| has_decimal_comma || !found.to_string().ends_with(":comma"));
+    let rounding = rounding_types(&samples).into_iter().map(|found| (found, true));
+    for (column_type, rounds) in exact.map(|found| (found, false)).chain(rounding) {
+        if samples.iter().flatten().all(|text| column_type.canonical(text).is_some()) {
+            let nulls = if column_type.kind() == Kind::Text { &uneven } else { &present };
+            readings.push(Reading { column_type: Some(column_type), nulls: nulls.clone(), nfc: false, rounds });
+        }
     }
     readings
 }
 
-/// Types with a precision that one side has kept to and the other has not. A precision that changed both sides would
-/// hide real differences.
-fn coarser_types(samples: &[Vec<&str>; 2]) -> Vec<ColumnType> {
+fn exact_types() -> impl Iterator<Item = ColumnType> {
+    EXACT_TYPES.split(' ').filter_map(|name| name.parse().ok())
+}
+
+/// Floats, and the types with a precision that one side has kept to and the other has not.
+fn rounding_types(samples: &[Vec<&str>; 2]) -> Vec<ColumnType> {
     let families = [("timestamp", 0..10), ("decimal", 0..13), ("float", 6..17)];
-    let mut types = Vec::new();
+    let mut types = Vec::from_iter("float".parse().ok());
     for (name, precisions) in families {
         let parse = |spelling: String| spelling.parse::<ColumnType>().ok();
         let Some(full) = parse(name.into()) else { continue };
@@ -221,11 +318,13 @@ fn coarser_types(samples: &[Vec<&str>; 2]) -> Vec<ColumnType> {
         let mut coarse = precisions.filter_map(|digits| parse(format!("{name}:{digits}")));
         types.extend(coarse.find(|&coarse| keeps(coarse, &samples[0]) != keeps(coarse, &samples[1])));
     }
-    // A 32-bit float is often written with the digits of the 64-bit one that equals it.
-    let is_single =
-        |text: &&str| text.parse::<f64>().is_ok_and(|value| f64::from(value as f32) == value || value.is_nan());
+    // A 32-bit float is written with its own shortest digits, or with those of the 64-bit one that equals it.
+    let is_single = |text: &&str| {
+        let Ok(value) = text.parse::<f64>() else { return false };
+        f64::from(value as f32) == value || (value as f32).to_string().parse() == Ok(value) || value.is_nan()
+    };
     if samples.iter().any(|sample| sample.iter().all(is_single)) {
-        types.splice(0..0, "float:single".parse().ok());
+        types.extend("float:single".parse::<ColumnType>());
     }
     types
 }
@@ -233,6 +332,7 @@ fn coarser_types(samples: &[Vec<&str>; 2]) -> Vec<ColumnType> {
 impl Column {
     fn add(&mut self, cell: &Cell<'_>, readings: &[Reading]) {
         self.cells += 1;
+        self.has_nulls |= cell.kind == Kind::Null;
         let is_text = cell.kind == Kind::Text;
         if is_text && let Some(spelling) = NULL_SPELLINGS.iter().position(|null| *null == cell.text) {
             self.nulls[spelling] += 1;
@@ -254,6 +354,7 @@ impl Column {
 
     fn merge(&mut self, other: Self) {
         self.cells += other.cells;
+        self.has_nulls |= other.has_nulls;
         self.nulls.iter_mut().zip(other.nulls).for_each(|(count, more)| *count += more);
         for (slot, other) in self.profiles.iter_mut().zip(other.profiles) {
             match (slot.as_mut(), other) {
@@ -263,8 +364,12 @@ impl Column {
         }
     }
 
+    fn values(&self) -> impl Iterator<Item = &Value> {
+        self.profiles.iter().flatten().flat_map(Profile::values)
+    }
+
     fn distance(&self, other: &Self, reading: usize) -> Option<f64> {
-        Some(self.profiles[reading].as_ref()?.distance(other.profiles[reading].as_ref()?))
+        Some(self.profiles.get(reading)?.as_ref()?.distance(other.profiles.get(reading)?.as_ref()?))
     }
 
     /// The first reading that takes away most of the distance `before`, and about as much as any other does.
@@ -274,14 +379,6 @@ impl Column {
         let least = distances().map(|(_, distance)| distance).reduce(f64::min)?;
         let enough = (1.5 * least + AT_FAULT / 2.0).min(before / 2.0);
         distances().find(|&(_, distance)| distance <= enough).map(|(reading, _)| reading)
-    }
-}
-
-impl Reading {
-    fn options(&self, column: &str) -> impl Iterator<Item = [String; 2]> {
-        let typed = self.column_type.map(|column_type| ["--type".to_owned(), format!("{column}={column_type}")]);
-        let nulls = self.nulls.iter().map(|null| ["--null", null].map(str::to_owned));
-        typed.into_iter().chain(nulls).chain(self.nfc.then(|| ["--normalize", "nfc"].map(str::to_owned)))
     }
 }
 

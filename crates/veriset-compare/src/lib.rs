@@ -1,28 +1,42 @@
 //! Whether two copies hold the same rows, and which rows differ.
 //!
-//! Programs reach it as `veriset::multiset`, whose documentation has an example.
+//! A [`Digester`] reads a [`Source`] and gives a [`Digest`], a [`Sketch`] or the [`Diff`] of two [`Side`]s. A [`Sum`]
+//! combines many sources and earlier digests. Failures that a program might act on have a [`Cause`].
+//!
+//! Programs reach this crate as `veriset::multiset`, whose documentation has an example.
 
 #![forbid(unsafe_code)]
 
 mod algorithm;
+mod cause;
+mod copies;
 mod diff;
 mod digest;
 mod digester;
 mod explain;
+mod method;
 mod profile;
 mod secret;
 mod sketch;
 mod source;
 mod spill;
 mod spool;
+mod sum;
+mod verdict;
 mod wanted;
+mod watch;
 
 pub use algorithm::Algorithm;
-pub use diff::{Diff, Difference, Side, Tally};
+pub use cause::Cause;
+pub use diff::{Diff, Side, Tally};
 pub use digest::Digest;
-pub use digester::{Digester, Event};
+pub use digester::Digester;
 pub use explain::{ColumnFault, Explanation};
 pub use secret::Secret;
 pub use sketch::Sketch;
-pub use sketch::Sniffed;
 pub use source::Source;
+pub use sum::{Sum, Term};
+pub use verdict::Verdict;
+pub use veriset_multiset::Backend;
+pub use wanted::Difference;
+pub use watch::Event;

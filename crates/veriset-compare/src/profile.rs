@@ -66,10 +66,10 @@ impl Profile {
         self.sample.values().map(|(_, value)| value)
     }
 
-    /// A value that the two count as one but spell differently.
-    pub(crate) fn respelled<'a>(&'a self, other: &'a Self) -> Option<[&'a Value; 2]> {
+    /// The values that the two count as one but spell differently.
+    pub(crate) fn respelled<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = [&'a Value; 2]> {
         let pairs = self.sample.iter().filter_map(|(hash, (_, value))| Some([value, &other.sample.get(hash)?.1]));
-        pairs.filter(|[a, b]| a != b).min_by_key(|[a, b]| a.text == b.text)
+        pairs.filter(|[a, b]| a != b)
     }
 
     /// The estimated share of cells without an equal in the other column, on the side where that share is less.

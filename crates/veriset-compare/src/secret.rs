@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
+use veriset_base::{Error, Result, Setting, advice, files, text};
 use veriset_multiset::Key;
 use zeroize::Zeroizing;
-
-use veriset_base::{Error, Result, files};
 
 const MIN_BYTES: usize = 16;
 const MAX_FILE_BYTES: usize = 64 << 10;
@@ -21,7 +20,7 @@ impl Secret {
     /// Text counts without its byte-order mark, its kind of line ending and the white space at its ends, so a key
     /// survives editors and shells, and a file's bytes give the same secret as [`Secret::read`].
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let text = veriset_base::text::decode(bytes);
+        let text = text::decode(bytes);
         let material = text.as_ref().map_or(bytes, |text| text.as_bytes());
         if material.len() < MIN_BYTES {
             return Err(Error::input(format!("a secret needs at least {MIN_BYTES} bytes")).with_hint(HOW_TO_MAKE));
@@ -31,10 +30,21 @@ impl Secret {
         Ok(Self(Key::from_bytes(key.as_bytes())))
     }
 
-    /// Reads the secret from a file. Fails if it cannot be read, or has under 16 bytes or over 64 KiB.
-    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        let bytes = files::read_secret(path, MAX_FILE_BYTES).map_err(|error| error.with_hint(HOW_TO_MAKE))?;
-        Self::from_bytes(&bytes).map_err(|error| error.about(path.display()))
+    /// Reads the secret from a file, from standard input for `-`, or from the environment variable in `env:NAME`.
+    ///
+    /// Fails if it cannot be read, or has under 16 bytes or over 64 KiB. The message never repeats a `source` that
+    /// could be the secret itself.
+    pub fn read(source: impl AsRef<Path>) -> Result<Self> {
+        let source = source.as_ref();
+        // Any text that is long enough is a valid secret.
+        if files::is_file_name(source) && source.as_os_str().len() >= MIN_BYTES && !source.exists() {
+            let advice =
+                advice!["name a file, or put the secret in a variable and give ", Setting::text("secret", "env:NAME")];
+            return Err(
+                Error::input("there is no file with the name that was given for the secret").with_advice(advice)
+            );
+        }
+        let bytes = files::read_secret(source, MAX_FILE_BYTES)?;
+        Self::from_bytes(&bytes).map_err(|error| error.about(source.display()))
     }
 }

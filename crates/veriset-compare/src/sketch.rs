@@ -7,22 +7,25 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use veriset_multiset::sketch::{MAX_CAPACITY, SketchError, Table};
-
-use crate::digest::newer;
-use crate::{Algorithm, Digest};
 use veriset_base::{Error, Result, files};
+use veriset_multiset::sketch::{MAX_CAPACITY, Table};
+
+use crate::algorithm::Algorithm;
+use crate::cause::{Cause, from_table};
+use crate::digest::Digest;
 
 const MAGIC: &[u8; 16] = b"\x89veriset\0sketch\0";
 const VERSION: u32 = 1;
 const TOKEN_BYTES: usize = 2048;
 const FRAME_BYTES: usize = MAGIC.len() + 4 + TOKEN_BYTES + blake3::OUT_LEN;
 const MAX_BYTES: u64 = (FRAME_BYTES + Table::encoded_len(MAX_CAPACITY)) as u64;
+/// Left for the threads and buffers of a reading.
+const SPARE_BYTES: usize = 32 << 20;
 
 /// A summary of a multiset that shows how another differs from it. Its size depends on its capacity alone.
 ///
-/// Make one with [`Digester::sketch`](super::Digester::sketch), and give it to
-/// [`Digester::diff`](super::Digester::diff) as a [`Side`](super::Side).
+/// Make one with [`Digester::sketch`](crate::Digester::sketch), and give it to
+/// [`Digester::diff`](crate::Digester::diff) as a [`Side`](crate::Side).
 #[derive(Clone, Debug)]
 pub struct Sketch {
     pub(crate) digest: Digest,
@@ -47,12 +50,12 @@ impl Sketch {
 
     /// Adds the elements of `other`. Fails, changing nothing, unless recipe, secret, capacity and seed agree.
     pub fn add(&mut self, other: &Self) -> Result<()> {
-        self.combine(other, false)
+        self.combine(other, 1)
     }
 
     /// Removes the elements of `other`. Fails as [`add`](Self::add) does.
     pub fn subtract(&mut self, other: &Self) -> Result<()> {
-        self.combine(other, true)
+        self.combine(other, -1)
     }
 
     /// The bytes of a sketch file.
@@ -68,14 +71,7 @@ impl Sketch {
 
     /// Reads what [`to_bytes`](Self::to_bytes) wrote, and refuses anything else.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let damaged = |cause| Error::from(SketchError::Damaged(cause));
-        let rest = bytes.strip_prefix(MAGIC).ok_or_else(|| damaged("it does not start as a sketch does"))?;
-        let (version, rest) = rest.split_first_chunk().ok_or_else(|| damaged("it is cut short"))?;
-        match u32::from_le_bytes(*version) {
-            VERSION => {}
-            0 => return Err(damaged("its format version is 0")),
-            version => return Err(newer("sketch", version)),
-        }
+        let rest = after_version(bytes)?;
         let (token, rest) = rest.split_at_checked(TOKEN_BYTES).ok_or_else(|| damaged("it is cut short"))?;
         let (table, check) = rest.split_last_chunk().ok_or_else(|| damaged("it is cut short"))?;
         if blake3::hash(&bytes[..bytes.len() - blake3::OUT_LEN]) != *check {
@@ -87,51 +83,68 @@ impl Sketch {
         {
             return Err(damaged("its digest is not a padded token of ecmh-gls254"));
         }
-        Ok(Self { digest, table: Table::read(table)? })
+        Ok(Self { digest, table: Table::read(table).map_err(from_table)? })
     }
 
     /// Reads a sketch file, or standard input for `-`. Fails as reading it or [`from_bytes`](Self::from_bytes) does.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let bytes = files::read(path, MAX_BYTES)?;
+        let bytes = files::read_checked(path, MAX_BYTES, |start| after_version(start).map(drop))?;
         Self::from_bytes(&bytes).map_err(|error| error.about(path.display()))
     }
 
-    /// Creates or replaces a sketch file, all or nothing. Fails if it cannot be written, or holds a secret key.
+    /// Creates or replaces a sketch file, all or nothing. Fails if it cannot be written, or as
+    /// [`check_replaceable`](Self::check_replaceable) does.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
+        Self::check_replaceable(&path)?;
+        check_memory(Table::encoded_len(self.capacity()))?;
         files::write(path.as_ref(), &self.to_bytes())
     }
 
+    /// Fails if `path` is a file that is neither empty nor a sketch.
+    pub fn check_replaceable(path: impl AsRef<Path>) -> Result<()> {
+        // The letters of a sketch's magic, and of the token after it.
+        files::check_replaceable(path.as_ref(), "sketch", &["verisetsketchveriset"])
+    }
+
+    /// Fails at once unless there is memory for the table and for a copy to write, so that no long reading is wasted.
+    pub(crate) fn empty(digest: Digest, capacity: usize, seed: u64) -> Result<Self> {
+        if capacity <= MAX_CAPACITY {
+            check_memory(2 * Table::encoded_len(capacity))?;
+        }
+        Ok(Self { digest, table: Table::new(capacity, seed).map_err(from_table)? })
+    }
+
     /// Whether a regular file is meant as a sketch, by its name or its start.
-    #[doc(hidden)]
-    pub fn is_at(path: &Path) -> bool {
+    pub(crate) fn is_at(path: &Path) -> bool {
         let mut start = Vec::new();
         let mut read_start = || File::open(path).and_then(|file| file.take(MAGIC.len() as u64).read_to_end(&mut start));
         (path != Path::new("-") && path.is_file() && read_start().is_ok())
             && (starts_like_one(&start) || path.extension().is_some_and(|extension| extension == "sketch"))
     }
 
-    fn combine(&mut self, other: &Self, subtract: bool) -> Result<()> {
+    fn combine(&mut self, other: &Self, sign: i64) -> Result<()> {
         let mut digest = self.digest.clone();
-        digest.combine(&other.digest, subtract)?;
-        if subtract { self.table.difference(&other.table) } else { self.table.union(&other.table) }?;
+        digest.combine(&other.digest, sign)?;
+        let combined = if sign < 0 { self.table.difference(&other.table) } else { self.table.union(&other.table) };
+        combined.map_err(|_| Cause::UnlikeSketch { capacity: self.capacity(), seed: self.seed() })?;
         self.digest = digest;
         Ok(())
     }
 
     /// The hash and multiplicity of each element, confirmed against the digest.
-    pub(crate) fn decode(self) -> Result<Vec<([u8; 32], i64)>, SketchError> {
+    pub(crate) fn decode(self) -> Result<Vec<([u8; 32], i64)>> {
         let state = self.digest.state.first_chunk().expect("a sketch's digest is of GLS254");
-        let elements = self.table.decode(state)?;
+        let elements = self.table.decode(state).map_err(from_table)?;
         if elements.iter().map(|&(_, count)| i128::from(count)).sum::<i128>() != i128::from(self.digest.count) {
-            return Err(SketchError::Damaged("its table does not match its count"));
+            return Err(damaged("its table does not match its count"));
         }
         Ok(elements)
     }
 }
 
 /// What a path holds. A pipe has to be read to find out.
-pub enum Sniffed {
+pub(crate) enum Sniffed {
     Sketch(Box<Sketch>),
     /// A file that is no sketch, or nothing at all.
     OtherFile,
@@ -140,7 +153,7 @@ pub enum Sniffed {
 }
 
 impl Sniffed {
-    pub fn open(path: &Path) -> Result<Self> {
+    pub(crate) fn open(path: &Path) -> Result<Self> {
         let (name, mut stream): (_, Box<dyn Read + Send>) = match path.metadata() {
             _ if path == Path::new("-") => ("standard input".to_owned(), Box::new(io::stdin())),
             Ok(found) if !found.is_file() && !found.is_dir() => {
@@ -155,11 +168,39 @@ impl Sniffed {
         };
         read_more(MAGIC.len() as u64, &mut start)?;
         if starts_like_one(&start) {
+            read_more(4, &mut start)?;
+            after_version(&start).map_err(|error| error.about(&name))?;
             read_more(MAX_BYTES, &mut start)?;
             return Ok(Self::Sketch(Sketch::from_bytes(&start).map_err(|error| error.about(name))?.into()));
         }
         Ok(Self::OtherStream(name, Box::new(io::Cursor::new(start).chain(stream))))
     }
+}
+
+/// What follows the magic and the format's number.
+fn after_version(bytes: &[u8]) -> Result<&[u8]> {
+    let rest = bytes.strip_prefix(MAGIC).ok_or_else(|| damaged("it does not start as a sketch does"))?;
+    let (version, rest) = rest.split_first_chunk().ok_or_else(|| damaged("it is cut short"))?;
+    match u32::from_le_bytes(*version) {
+        VERSION => Ok(rest),
+        0 => Err(damaged("its format version is 0")),
+        version => Err(Cause::NewerFormat { what: "sketch", version }.into()),
+    }
+}
+
+fn damaged(reason: &'static str) -> Error {
+    Cause::DamagedSketch { reason }.into()
+}
+
+/// Tries an allocation, because a later one that fails would abort the process. Small ones are not worth the time.
+fn check_memory(bytes: usize) -> Result<()> {
+    let (mut trial, wanted) = (Vec::<u8>::new(), bytes + SPARE_BYTES);
+    if bytes > SPARE_BYTES && trial.try_reserve_exact(wanted).is_err() {
+        return Err(Cause::OutOfMemory { bytes: wanted }.into());
+    }
+    // Without a use, the compiler may leave the allocation out.
+    std::hint::black_box(trial);
+    Ok(())
 }
 
 /// One wrong byte is allowed, so that a damaged sketch is refused as one and not read as lines.

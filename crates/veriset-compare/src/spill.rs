@@ -5,13 +5,16 @@
 
 use std::collections::HashMap;
 
+use veriset_base::Result;
 use veriset_multiset::{Gls254, MultisetHash};
 
-use crate::digester::random;
-use crate::source::Piece;
-use crate::spool::Blocks;
-use crate::{Difference, Digest, Digester, Event, Source};
-use veriset_base::{Error, Result};
+use crate::cause::Cause;
+use crate::digest::Digest;
+use crate::digester::{Digester, random};
+use crate::source::Source;
+use crate::spool::{Blocks, Piece};
+use crate::wanted::Difference;
+use crate::watch::Event;
 
 const ROWS_IN_PARTITION: u64 = if cfg!(test) { 1000 } else { 200_000 };
 /// What the partitions' write buffers take together, unless that would make each too small for a disk.
@@ -34,7 +37,7 @@ impl Marks {
         let (blocks, partitions) = partition(digester, sources)?;
         let mut counted = HashMap::<[u8; 32], (i64, [u64; 2])>::new();
         for (done, numbers) in partitions.iter().enumerate() {
-            digester.tell(Event::Progress {
+            digester.watcher.tell(Event::Progress {
                 name: "the difference",
                 done: done as u64,
                 total: Some(partitions.len() as u64),
@@ -73,7 +76,7 @@ impl Marks {
         let (mut sum, mut hashes) = (Gls254::with_key(digester.key()), Vec::new());
         for ((source, marks), (in_a, sign)) in sources.zip(marks).zip([(true, 1), (false, -1)]) {
             let mut position = 0;
-            source.for_each(digester, |piece| {
+            source.for_each(&digester.watcher, |piece| {
                 let marked = |at: usize| Some((at, marks.get(position + at as u64)?));
                 let rows: Vec<_> = (0..piece.elements.len()).filter_map(marked).collect();
                 position += piece.elements.len() as u64;
@@ -94,7 +97,7 @@ impl Marks {
             })?;
         }
         if sum.encode() != digest.state {
-            return Err(Error::unavailable("a file changed while it was being compared"));
+            return Err(Cause::Changed { name: "a file".into() }.into());
         }
         Ok(())
     }
@@ -131,7 +134,7 @@ fn partition(digester: &Digester, sources: &mut [Source<'_>; 2]) -> Result<(Bloc
     };
     for (side, source) in (0u64..).zip(sources) {
         let mut places = (side..).step_by(2);
-        source.map_in_order(digester, hash, |hashes| {
+        source.map_in_order(&digester.watcher, hash, |hashes| {
             for (hash, place) in hashes.iter().zip(&mut places) {
                 let spread = u64::from_le_bytes(hash.as_chunks().0[0]).wrapping_mul(factor);
                 let chosen = ((u128::from(spread) * count as u128) >> 64) as usize;

@@ -4,8 +4,20 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::sync::{Mutex, PoisonError};
 
-use crate::source::{Piece, Pieces};
 use veriset_base::{Error, Result};
+
+/// Some consecutive elements of a source.
+pub(crate) struct Piece<'a> {
+    pub(crate) elements: &'a [&'a [u8]],
+    /// The line of the element at an index.
+    pub(crate) line: &'a dyn Fn(usize) -> u64,
+}
+
+/// Elements that can be read in any order, a numbered piece at a time.
+pub(crate) trait Pieces: Send + Sync {
+    fn count(&self) -> usize;
+    fn visit(&self, number: usize, visit: &mut dyn FnMut(Piece<'_>) -> Result<()>) -> Result<()>;
+}
 
 /// Numbered blocks of bytes.
 pub(crate) struct Blocks {

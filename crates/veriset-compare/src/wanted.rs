@@ -2,13 +2,31 @@
 
 use std::collections::BTreeMap;
 
-use crate::source::Piece;
-use crate::{Difference, Digester, Source};
 use veriset_base::Result;
+
+use crate::digester::Digester;
+use crate::source::Source;
+use crate::spool::Piece;
+
+/// An element of which one side has more copies than the other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Difference<'a> {
+    /// Whether that side is the first.
+    pub in_a: bool,
+    /// How many more copies it has.
+    pub count: u64,
+    /// The element, unless only a sketch has it. For a row, see [`Row::decode`](veriset_records::Row::decode).
+    pub element: Option<&'a [u8]>,
+    /// The line, row or item number of its first copy on that side, unless that side is a sketch.
+    pub line: Option<u64>,
+    /// The element's BLAKE2s-256, keyed if the digester is.
+    pub hash: [u8; 32],
+}
 
 impl Digester {
     /// Reads a source once for the elements that have these [hashes](Difference::hash), and gives each that it has.
-    #[doc(hidden)]
+    /// This fetches the rows of a difference that was found from two sketches.
     pub fn find(&self, source: Source<'_>, hashes: &[[u8; 32]]) -> Result<Vec<([u8; 32], Vec<u8>)>> {
         let wanted: BTreeMap<_, _> = hashes.iter().map(|&hash| (hash, 1)).collect();
         let mut found = Vec::new();
@@ -37,6 +55,16 @@ impl Wanted {
         Self { elements, filter }
     }
 
+    /// The extra copies of the first side and of the second.
+    pub(crate) fn extras(&self) -> [u64; 2] {
+        let mut extras = [0u64; 2];
+        for &(_, count) in &self.elements {
+            let extra = &mut extras[usize::from(count < 0)];
+            *extra = extra.saturating_add(count.unsigned_abs());
+        }
+        extras
+    }
+
     pub(crate) fn visit(
         &self,
         digester: &Digester,
@@ -57,7 +85,7 @@ impl Wanted {
                 let found = found.filter(|&(_, index)| is_sought(index));
                 found.map(|(at, index)| (index, piece.elements[at].to_vec(), (piece.line)(at))).collect::<Vec<_>>()
             };
-            source.map_in_order(digester, search, |found| {
+            source.map_in_order(&digester.watcher, search, |found| {
                 for (index, element, line) in found {
                     if !std::mem::replace(&mut visited[index], true) {
                         let difference = self.difference(index);

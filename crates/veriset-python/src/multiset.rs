@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use veriset::multiset::{self, Algorithm, Difference, Event, Side, Source};
-use veriset::records::{self, Elements, Row};
-use veriset::{Result, files};
+use pyo3::types::PyList;
+use veriset::Result;
+use veriset::multiset::{self, Algorithm, Cause, Difference, Event, Side, Source, Sum, Term};
+use veriset::records::{self, Input, Row};
 
 use crate::data::{Data, Options, Pump};
-use crate::exception;
 use crate::job::{self, Control};
+use crate::{exception, hints};
 
 #[pyclass(frozen, module = "veriset._native")]
 struct Secret(multiset::Secret);
@@ -37,6 +38,7 @@ struct Reader<'a> {
 
 enum Operand {
     Data(Data),
+    Files(Vec<PathBuf>),
     Sketch(Box<multiset::Sketch>),
 }
 
@@ -50,9 +52,9 @@ enum Element {
 #[derive(IntoPyObject)]
 struct Found(bool, u64, Option<Element>, Option<u64>, [u8; 32]);
 
-/// The differences, how many elements only each side has, and what explains them.
+/// The differences, how many elements only each side has, what explains them, the verdict, and whether it is "equal".
 #[derive(IntoPyObject)]
-struct Report(Vec<Found>, u64, u64, Vec<String>);
+struct Report(Vec<Found>, u64, u64, Vec<String>, String, bool);
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("ALGORITHMS", Algorithm::all().iter().map(|algorithm| algorithm.name()).collect::<Vec<_>>())?;
@@ -106,6 +108,14 @@ impl Digest {
         self.0.hex()
     }
 
+    fn blank(&self) -> Self {
+        Self(self.0.blank())
+    }
+
+    fn is_blank(&self) -> bool {
+        self.0.is_blank()
+    }
+
     fn matches(&self, other: &Self) -> PyResult<bool> {
         self.0.matches(&other.0).map_err(exception)
     }
@@ -124,13 +134,17 @@ impl Sketch {
         py.detach(|| multiset::Sketch::from_bytes(encoded)).map(Self).map_err(exception)
     }
 
+    #[staticmethod]
+    fn read(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
+        job::run(py, move |_| multiset::Sketch::read(path)).map(Self)
+    }
+
     fn encode(&self, py: Python<'_>) -> Vec<u8> {
         py.detach(|| self.0.to_bytes())
     }
 
-    fn write(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        let encoded = self.encode(py);
-        job::run(py, move |_| files::write(&path, &encoded))
+    fn write(this: Py<Self>, py: Python<'_>, path: PathBuf) -> PyResult<()> {
+        job::run(py, move |_| this.get().0.write(path))
     }
 
     fn digest(&self) -> Digest {
@@ -174,74 +188,44 @@ impl Digester {
 
     fn digest(&self, data: &Bound<'_, PyAny>) -> PyResult<Digest> {
         let (py, mut pumps) = (data.py(), Vec::new());
-        let data = Data::take(data, &mut pumps)?;
-        self.run(py, pumps, move |reader| {
-            let mut sum = None::<multiset::Digest>;
-            reader.for_each_part(data, |source| {
-                let part = reader.digester.digest(source)?;
-                match &mut sum {
-                    Some(sum) => sum.add(&part)?,
-                    None => sum = Some(part),
-                }
-                Ok(())
-            })?;
-            Ok(Digest(sum.expect("there is at least one part")))
-        })
+        let data = Operand::take(data, &mut pumps)?;
+        self.run(py, pumps, move |reader| Ok(Digest(reader.total(reader.digester.sum(), data)?.digest().clone())))
     }
 
     fn sketch(&self, data: &Bound<'_, PyAny>, capacity: usize, seed: Option<u64>) -> PyResult<Sketch> {
         let (py, mut pumps) = (data.py(), Vec::new());
-        let data = Data::take(data, &mut pumps)?;
+        let data = Operand::take(data, &mut pumps)?;
         self.run(py, pumps, move |reader| {
-            let mut sum = None::<multiset::Sketch>;
-            reader.for_each_part(data, |source| {
-                match &mut sum {
-                    Some(sum) => sum.add(&reader.digester.sketch(source, capacity, Some(sum.seed()))?)?,
-                    None => sum = Some(reader.digester.sketch(source, capacity, seed)?),
-                }
-                Ok(())
-            })?;
-            Ok(Sketch(sum.expect("there is at least one part")))
+            match reader.total(reader.digester.sum_of_sketches(capacity, seed), data)? {
+                Term::Sketch(sketch) => Ok(Sketch(sketch)),
+                Term::Digest(_) => unreachable!("a sum of sketches is a sketch"),
+            }
         })
     }
 
+    /// The exception for an overfull sketch has the attribute `capacity_to_try`.
     fn diff<'py>(&self, a: &Bound<'py, PyAny>, b: &Bound<'py, PyAny>, limit: Option<usize>) -> PyResult<Report> {
         let (py, mut pumps) = (a.py(), Vec::new());
         let (a, b) = (Operand::take(a, &mut pumps)?, Operand::take(b, &mut pumps)?);
-        self.run(py, pumps, move |reader| {
-            let (mut items_a, mut items_b) = (Vec::new(), Vec::new());
-            let mut diff = reader.digester.diff(reader.side(a, &mut items_a)?, reader.side(b, &mut items_b)?)?;
-            let (mut found, limit, rows) = (Vec::new(), limit.unwrap_or(usize::MAX), diff.has_rows());
-            if !diff.is_equal() && limit > 0 {
-                let read = diff.for_each(|Difference { in_a, count, element, line, hash, .. }| {
-                    found.push(Found(in_a, count, element.map(|element| Element::new(element, rows)), line, hash));
-                    if found.len() == limit { Err(job::cancelled()) } else { Ok(()) }
-                });
-                if found.len() < limit {
-                    read?;
-                }
+        self.run(py, pumps, move |reader| Ok(reader.diff(a, b, limit.unwrap_or(usize::MAX))))?.or_else(|error| {
+            let raised = exception(error.clone());
+            if let Some(Cause::Overfull { capacity_to_try, .. }) = error.cause() {
+                raised.value(py).setattr("capacity_to_try", capacity_to_try)?;
             }
-            let mut notes = Vec::new();
-            if let Some(explanation) = diff.explain()? {
-                notes.extend(explanation.columns.iter().map(ToString::to_string));
-                if !explanation.options.is_empty() {
-                    notes.push(format!("to see past that, add {}", explanation.options.join(" ")));
-                }
-            }
-            let [a, b] = diff.tallies();
-            Ok(Report(found, a.extra, b.extra, notes))
+            Err(raised)
         })
     }
 
-    /// The elements of a table or an iterator that have these hashes.
+    /// The elements that have these hashes.
     fn find(&self, data: &Bound<'_, PyAny>, hashes: Vec<[u8; 32]>) -> PyResult<Vec<([u8; 32], Element)>> {
         let (py, mut pumps) = (data.py(), Vec::new());
-        let data = Data::take(data, &mut pumps)?;
+        let data = Operand::take(data, &mut pumps)?;
         self.run(py, pumps, move |reader| {
-            let (mut found, rows) = (Vec::new(), matches!(data, Data::Table(_)));
+            let mut found = Vec::new();
             reader.for_each_part(data, |source| {
+                let has_rows = source.has_rows();
                 let part = reader.digester.find(source, &hashes)?;
-                found.extend(part.iter().map(|(hash, element)| (*hash, Element::new(element, rows))));
+                found.extend(part.iter().map(|(hash, element)| (*hash, Element::new(element, has_rows))));
                 Ok(())
             })?;
             Ok(found)
@@ -271,12 +255,39 @@ impl Digester {
 }
 
 impl Reader<'_> {
-    /// Visits a file or a table whole, and an iterator a chunk at a time.
-    fn for_each_part(&self, data: Data, mut visit: impl FnMut(Source<'_>) -> Result<()>) -> Result<()> {
+    fn total(&self, mut sum: Sum<'_>, data: Operand) -> Result<Term> {
+        self.for_each_part(data, |source| sum.add(source))?;
+        sum.finish()
+    }
+
+    fn diff(&self, a: Operand, b: Operand, limit: usize) -> Result<Report> {
+        let (mut items_a, mut items_b) = (Vec::new(), Vec::new());
+        let mut diff = self.digester.diff(self.side(a, &mut items_a)?, self.side(b, &mut items_b)?)?;
+        let (mut found, has_rows) = (Vec::new(), diff.has_rows());
+        diff.for_first(limit, |Difference { in_a, count, element, line, hash, .. }| {
+            found.push(Found(in_a, count, element.map(|element| Element::new(element, has_rows)), line, hash));
+            Ok(())
+        })?;
+        let mut notes = Vec::new();
+        if let Some(explanation) = diff.explain()? {
+            notes.extend(explanation.columns.iter().map(ToString::to_string));
+            notes.extend(explanation.advice.as_ref().map(hints::worded));
+        }
+        let [a, b] = diff.tallies();
+        Ok(Report(found, a.extra, b.extra, notes, diff.verdict().to_string(), diff.is_equal()))
+    }
+
+    /// Visits files or a table whole, and an iterator a chunk at a time.
+    fn for_each_part(&self, data: Operand, mut visit: impl FnMut(Source<'_>) -> Result<()>) -> Result<()> {
         match data {
-            Data::File(path) => visit(Source::file(path, &self.options)?),
-            Data::Table(stream) => visit(Elements::open(stream.into_input(self.control), &self.options)?.into()),
-            Data::Items(feed) => feed.for_each(|items| visit(Source::items(items))),
+            Operand::Files(paths) => {
+                Input::together(paths).into_iter().try_for_each(|input| visit(Source::open(input, &self.options)?))
+            }
+            Operand::Data(data) => match data.into_input(self.control) {
+                Ok(input) => visit(Source::open(input, &self.options)?),
+                Err(feed) => feed.for_each(|items| visit(Source::items(items))),
+            },
+            Operand::Sketch(_) => Err(veriset::Error::input("this is a sketch, not data")),
         }
     }
 
@@ -284,23 +295,28 @@ impl Reader<'_> {
     fn side<'a>(&self, operand: Operand, items: &'a mut Vec<Vec<u8>>) -> Result<Side<'a>> {
         Ok(match operand {
             Operand::Sketch(sketch) => Side::Sketch(sketch),
+            Operand::Files(paths) => Source::open(Input::files(paths), &self.options)?.into(),
             Operand::Data(Data::File(path)) => Side::open(path, &self.options)?,
-            Operand::Data(Data::Table(stream)) => {
-                Source::from(Elements::open(stream.into_input(self.control), &self.options)?).into()
-            }
-            Operand::Data(Data::Items(feed)) => {
-                *items = feed.collect()?;
-                Source::items(items.as_slice()).into()
-            }
+            Operand::Data(data) => match data.into_input(self.control) {
+                Ok(input) => Source::open(input, &self.options)?.into(),
+                Err(feed) => {
+                    *items = feed.collect()?;
+                    Source::items(items.as_slice()).into()
+                }
+            },
         })
     }
 }
 
 impl Operand {
+    /// A list holds paths. Elements come in an iterator.
     fn take<'py>(object: &Bound<'py, PyAny>, pumps: &mut Vec<Pump<'py>>) -> PyResult<Self> {
-        match object.cast::<Sketch>() {
-            Ok(sketch) => Ok(Self::Sketch(Box::new(sketch.get().0.clone()))),
-            Err(_) => Data::take(object, pumps).map(Self::Data),
+        if let Ok(sketch) = object.cast::<Sketch>() {
+            Ok(Self::Sketch(Box::new(sketch.get().0.clone())))
+        } else if object.is_instance_of::<PyList>() {
+            object.extract().map(Self::Files)
+        } else {
+            Data::take(object, pumps).map(Self::Data)
         }
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! A [`Digester`] reads a [`Source`] on all cores, in bounded memory. It gives a [`Digest`] that does not depend on
 //! the order of the rows, a [`Sketch`] to send to where the other copy is, or the [`Diff`] of two [`Side`]s.
+//! A [`Sum`] combines many sources and earlier digests. Failures that a program might act on have a [`Cause`].
 //!
 //! ```
 //! use veriset::multiset::{Digest, Digester, Source};

@@ -1,17 +1,18 @@
 //! `diff`.
 
+use std::borrow::Cow;
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
-use crate::hints::shell_word;
 use serde_json::json;
-
-use super::{Gauge, check_standard_input};
-use crate::output::{self, Exit, Output};
-use crate::read_options::ReadOptions;
 use veriset::Result;
 use veriset::multiset::{Diff, Difference, Explanation, Side};
 use veriset::records::{Format, Row};
+
+use super::reading::{Gauge, check_standard_input};
+use crate::hints;
+use crate::output::{self, Exit, Output};
+use crate::read_options::ReadOptions;
 
 pub(super) const EXAMPLE: &str = "\
 Example:
@@ -26,12 +27,12 @@ const MAX_LISTED: usize = 20;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// A file, or a sketch from `digest --sketch`
+    /// A file, a folder, or a sketch from `digest --sketch`
     a: PathBuf,
-    /// Another file or sketch
+    /// Another file, folder or sketch
     b: PathBuf,
-    /// The secret that a sketch was made with
-    #[arg(long, value_name = "FILE")]
+    /// The secret that a sketch was made with: a file, - or env:NAME
+    #[arg(long, value_name = "FILE", allow_hyphen_values = true)]
     secret: Option<PathBuf>,
     /// Print no rows, only their counts and the columns at fault
     #[arg(long)]
@@ -64,6 +65,8 @@ impl Arguments {
             [&a, &b].iter().any(|side| matches!(side, Side::Source(source) if source.format() == Format::Hex));
         let mut diff = digester.diff(a, b)?;
         if diff.is_equal() {
+            gauge.clear();
+            output::note(diff.verdict());
             return Ok(Exit::Yes);
         }
 
@@ -96,19 +99,19 @@ impl Arguments {
     fn summarize(&self, diff: &mut Diff<'_>, gauge: &Gauge) -> Result<()> {
         let ([a, b], [name_a, name_b]) = (diff.tallies(), [self.a.display(), self.b.display()]);
         gauge.clear();
+        output::note(diff.verdict());
         output::note(format_args!(
             "{} of {} only in {name_a}, {} of {} only in {name_b}",
             a.extra, a.count, b.extra, b.count
         ));
-        if let Some(Explanation { columns, options, .. }) = diff.explain()? {
+        if let Some(Explanation { columns, advice, .. }) = diff.explain()? {
             gauge.clear();
             columns.iter().take(MAX_LISTED).for_each(output::note);
             if columns.len() > MAX_LISTED {
                 output::note(format_args!("{} more columns differ", columns.len() - MAX_LISTED));
             }
-            if !options.is_empty() {
-                let words: Vec<_> = options.iter().map(|word| shell_word(word)).collect();
-                output::note(format_args!("hint: to see past that, add {}", words.join(" ")));
+            if let Some(advice) = advice {
+                output::note(format_args!("hint: {}", hints::worded(&advice)));
             }
         }
         Ok(())
@@ -125,9 +128,10 @@ fn print(output: &mut Output, difference: Difference<'_>, shape: Shape) -> Resul
     let shown = text.as_ref().map(String::as_bytes).or(element);
     if !output.json {
         let count = format!("{}{count}", if in_a { '-' } else { '+' });
-        return match shown {
-            Some(shown) => output.fields(&[count.as_bytes(), shown]),
-            None => output.line(format_args!("{count}\t(known only by its hash, {})", hex::encode(&hash[..8]))),
+        return match (shape, &text, shown) {
+            (Shape::Row, Some(row), _) => output.line(format_args!("{count}\t{}", inert(row))),
+            (_, _, Some(shown)) => output.fields(&[count.as_bytes(), shown]),
+            _ => output.line(format_args!("{count}\t(known only by its hash, {})", hex::encode(&hash[..8]))),
         };
     }
     let mut object = json!({"side": if in_a { "a" } else { "b" }, "count": count});
@@ -137,11 +141,20 @@ fn print(output: &mut Output, difference: Difference<'_>, shape: Shape) -> Resul
     if let (Shape::Row, Some(row)) = (shape, &text) {
         // Parsing the row back into a value would round its numbers.
         let start = object.to_string();
-        return output.line(format_args!("{},\"row\":{row}}}", start.trim_end_matches('}')));
+        return output.line(format_args!("{},\"row\":{}}}", start.trim_end_matches('}'), inert(row)));
     }
     output::set_bytes(&mut object, "row", shown);
     if element.is_none() {
         object["hash"] = hex::encode(hash).into();
     }
-    output.line(object)
+    output.line(inert(&object.to_string()))
+}
+
+/// The same JSON without the characters that it allows in a string, but that end a line or drive a terminal.
+fn inert(json: &str) -> Cow<'_, str> {
+    let is_active = |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}');
+    if !json.contains(is_active) {
+        return json.into();
+    }
+    json.chars().map(|c| if is_active(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() }).collect()
 }

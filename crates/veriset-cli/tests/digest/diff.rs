@@ -13,11 +13,8 @@ fn repeated_lines_are_counted() {
 
 #[test]
 fn equal_tables_print_nothing() {
-    let sandbox = with_files(&[
-        ("a.csv", "id,name\n1,x\n2,y\n,\n"),
-        ("b.jsonl", "{\"name\":\"y\",\"id\":2}\n{\"id\":1,\"name\":\"x\"}\n"),
-    ]);
-    let ran = sandbox.run("diff a.csv b.jsonl --type id=integer").exits(0);
+    let sandbox = with_files(&[("a.csv", "id,name\n1,x\n2,y\n,\n"), ("b.csv", "name;id\ny;2\nx;01\n")]);
+    let ran = sandbox.run("diff a.csv b.csv --type id=integer").exits(0);
     assert_eq!((ran.stdout.as_str(), ran.stderr.matches("skipped").count()), ("", 1));
 }
 
@@ -58,4 +55,42 @@ fn pipes_may_differ_in_more_rows_than_the_first_sketch_holds() {
 fn lines_and_rows_are_not_compared() {
     let sandbox = with_files(&[("a.csv", "id\n1\n"), ("b.txt", "id\n1\n")]);
     assert_eq!(sandbox.run("diff a.csv b.txt").exits(2).says("different recipes").says("--format").stdout, "");
+}
+
+#[test]
+fn no_cell_or_line_forges_output_or_drives_a_terminal() {
+    let active = "\t\u{1b}[2J\u{7f}\u{85}\u{9b}\u{2028}";
+    let cell = format!("x\n+1\tforged\r{active}");
+    let sandbox = with_files(&[
+        ("a.csv", &format!("\"n{active}m\",v\n1,\"{cell}\"\n")),
+        ("b.csv", &format!("\"n{active}m\",v\n2,y\n")),
+        ("a", &format!("a\\n\r+1{active}\n")),
+        ("b", "b\n"),
+    ]);
+    for arguments in ["a.csv b.csv", "a.csv b.csv --json", "a b --exact", "a b --exact --json"] {
+        let ran = sandbox.run(&format!("diff {arguments}")).exits(1);
+        let tabs = if arguments.ends_with("--json") { 0 } else { 2 };
+        assert_eq!((ran.stdout.matches('\n').count(), ran.stdout.matches('\t').count()), (2, tabs), "{ran:?}");
+        assert!(ran.stderr.lines().all(|line| line.starts_with("veriset: ")), "{ran:?}");
+        let is_active = |c: char| c.is_control() && !"\n\t".contains(c) || c == '\u{2028}';
+        assert!(!ran.stdout.contains(is_active) && !ran.stderr.contains(is_active), "{ran:?}");
+    }
+    assert_eq!(sandbox.run("diff a.csv b.csv --json").json()[0]["row"]["v"], cell);
+    assert!(sandbox.run("diff a b --exact").stdout.starts_with("-1\ta\\\\n\\r+1\\t\\x1b[2J"));
+}
+
+#[test]
+fn partition_folders_are_compared_as_columns() {
+    let sandbox = with_files(&[]);
+    sandbox
+        .shell(
+            "mkdir -p {a,b}/region={eu,us}
+        printf 'id\\n1\\n' | tee a/region=eu/p.csv > b/region=us/p.csv
+        printf 'id\\n2\\n' | tee a/region=us/p.csv > b/region=eu/p.csv
+        veriset digest a/*/p.csv > a.digest",
+        )
+        .exits(0);
+    sandbox.shell("veriset digest b/*/p.csv --expect a.digest").exits(1);
+    sandbox.run("digest a --expect a.digest").exits(0).says("equal: 2 rows, 2 columns");
+    assert!(sandbox.run("diff a b").exits(1).stdout.starts_with("-1\t{\"id\":\"1\",\"region\":\"eu\"}\n"));
 }

@@ -115,6 +115,7 @@ fn digests_made_in_different_ways_are_neither_equal_nor_different() {
         ("--type a=decimal:1", "--type a=decimal:2", "different recipes"),
         ("--columns a,b", "", "different recipes"),
         ("--normalize nfc", "", "different recipes"),
+        ("--exact", "", "--exact"),
         ("--algorithm lthash16", "--algorithm muhash3072", "different algorithms"),
         ("--secret k1", "--secret k2", "different secrets"),
         ("--secret k1", "", "only one side"),
@@ -177,6 +178,24 @@ fn secrets_and_tokens_survive_powershell() {
     assert_eq!(BTreeSet::from(hashes).len(), 3);
     sandbox.run("digest a --secret short").exits(2).says("at least 16 bytes");
     sandbox.run("digest a --secret absent").exits(2).says("absent");
+}
+
+#[test]
+fn a_secret_comes_from_a_variable_and_is_never_printed() {
+    let sandbox = with_files(&[("a", "a\n")]);
+    for secret in ["q1+Zr8/0kPz3mVx7Lw2YbN5sT9eHc4uJd6fGa0iRo1E=", "correct.horse.battery.v2", "--x7Lw2YbN5sT9eHc4uJd6"]
+    {
+        sandbox.write("key", secret);
+        let keyed = token(&sandbox, "a --secret key --sketch 5 -o s");
+        let run = |arguments: &[&str]| Ran::of(sandbox.command(arguments).env("KEY", secret), b"");
+        run(&["digest", "a", "--secret", "env:KEY", "--expect", &keyed]).exits(0);
+        run(&["diff", "a", "s", "--secret", "env:KEY"]).exits(0);
+        for command in [["digest", "a", "a"], ["diff", "a", "s"]] {
+            let ran = run(&[&command[..], &["--secret", secret]].concat()).exits(2).says("env:NAME");
+            assert!(!ran.stderr.contains(&secret[4..12]), "{ran:?}");
+        }
+    }
+    sandbox.run("digest a --secret env:VERISET_TEST_UNSET").exits(2).says("not set");
 }
 
 #[test]

@@ -22,25 +22,17 @@ fn advice(sandbox: &Sandbox, files: &str) -> (Vec<String>, Option<String>) {
 fn the_suggested_options_settle_a_respelled_column() {
     let pick = |n: u32, words: [&str; 2]| words[n as usize % 2].to_owned();
     let time = |n: u32| format!("{:02}:{:02}", n / 60, n % 60);
-    let single = |n: u32| n as f32 / 7.0;
-    let cases: [(Column, Column, &str); 13] = [
+    let cases: [(Column, Column, &str); 10] = [
         (&|n| format!("{n:05}"), &|n| n.to_string(), "--type x=integer"),
         (&|n| format!("{n}.50"), &|n| format!("{n}.5"), "--type x=decimal"),
         (&|n| format!("{n}.{}", n % 5), &|n| format!("{n}.{}", n % 5).replace(".0", ""), "--type x=decimal"),
-        (&|n| format!("{:.20}", f64::from(n) / 7.0), &|n| (f64::from(n) / 7.0).to_string(), "--type x=float"),
-        (&|n| single(n).to_string(), &|n| f64::from(single(n)).to_string(), "--type x=float:single"),
-        (&|n| format!("{n}.1234"), &|n| format!("{n}.12"), "--type x=decimal:2"),
+        (&|n| format!("{n},50"), &|n| format!("{n},5"), "--type x=decimal:comma"),
         (&|n| pick(n, ["t", "f"]), &|n| pick(n, ["True", "False"]), "--type x=boolean"),
         (&|n| format!("{}/04/2024", n % 28 + 1), &|n| format!("2024-04-{:02}", n % 28 + 1), "--type x=date:dmy"),
         (
             &|n| format!("2024-03-01T06:{}Z", time(n)),
             &|n| format!("2024-03-01 07:{}+01", time(n)),
             "--type x=timestamp",
-        ),
-        (
-            &|n| format!("2024-03-01 06:{}.123456", time(n)),
-            &|n| format!("2024-03-01 06:{}.123", time(n)),
-            "--type x=timestamp:3",
         ),
         (&|n| pick(n, ["", "word"]), &|n| pick(n, ["NULL", "word"]), "--null '' --null NULL"),
         (&|n| pick(n, ["NA", "1.50"]), &|n| pick(n, ["NA", "1.5"]), "--null NA --type x=decimal"),
@@ -54,8 +46,48 @@ fn the_suggested_options_settle_a_respelled_column() {
 }
 
 #[test]
+fn the_side_that_lost_digits_is_named_and_no_option_offered_to_round_the_other() {
+    let id = |n: u32| 1_234_567_890_123_456_780 + 4096 * u64::from(n);
+    let time = |n: u32| format!("2024-03-01 06:{:02}:{:02}", n / 60, n % 60);
+    let cases: [(Column, Column); 7] = [
+        (&|n| format!("{n}.62"), &|n| (n + 1).to_string()),
+        (&|n| format!("{n}.1234"), &|n| format!("{n}.12")),
+        (&|n| id(n).to_string(), &|n| format!("{:.0}", id(n) as f64)),
+        (&|n| id(n).to_string(), &|n| format!("{:.5E}", id(n) as f64)),
+        (&|n| format!("{:.20}", f64::from(n) / 7.0), &|n| (f64::from(n) / 7.0).to_string()),
+        (&|n| (f64::from(n) / 7.0).to_string(), &|n| (n as f32 / 7.0).to_string()),
+        (&|n| format!("{}.123456", time(n)), &|n| format!("{}.123", time(n))),
+    ];
+    for (whole, rounded) in cases {
+        let sandbox = tables(whole, rounded);
+        for files in ["a.csv b.csv", "b.csv a.csv"] {
+            let ran = sandbox.run(&format!("diff {files} --summary")).exits(1).says("b.csv has lost digits");
+            assert!(!ran.stderr.contains("hint"), "{ran:?}");
+        }
+    }
+}
+
+#[test]
+fn a_column_of_floats_is_matched_by_a_type_that_rounds_nothing() {
+    use veriset::multiset::{Digester, Source};
+    use veriset::records::Options;
+
+    let sandbox = with_files(&[("a.csv", "id\n1234567890123456789\n"), ("b.csv", "id\n1234567890123456768\n")]);
+    let mut floats = Options::default();
+    floats.types.push(("id".into(), "float".parse().unwrap()));
+    let [a, b] = [("a.csv", &Options::default()), ("b.csv", &floats)]
+        .map(|(name, options)| Source::file(sandbox.path(name), options).unwrap());
+    let error = Digester::new().diff(a, b).unwrap_err();
+    assert!(error.hint().unwrap().contains(r#"("id", "decimal")"#), "{error:?}");
+}
+
+#[test]
 fn a_real_difference_is_named_and_no_option_offered_to_hide_it() {
-    let cases: [(Column, Column); 3] = [
+    let cases: [(Column, Column); 6] = [
+        (&|n| format!("{},000", n % 9 + 1), &|n| (n % 9 + 1).to_string()),
+        // Namibia, taken for a null; and a null that was told from the empty text, and no longer is.
+        (&|n| ["NA", "ZA"][n as usize % 2].into(), &|n| ["", "ZA"][n as usize % 2].into()),
+        (&|n| ["NULL", "", "word"][n as usize % 3].into(), &|n| ["", "", "word"][n as usize % 3].into()),
         (&|n| format!("{n}.11"), &|n| format!("{n}.12")),
         (&|n| format!("old {n}"), &|n| format!("new {n}")),
         // One common value among many rare ones, which a sample alone would miss.

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use veriset::ErrorKind;
-use veriset::multiset::{Digest, Digester, Secret, Source};
+use veriset::multiset::{Cause, Digest, Digester, Secret, Source};
 use veriset::records::{Elements, Input, Options};
 
 use crate::{numbered, token, with_files};
@@ -76,4 +76,28 @@ fn the_rows_of_two_sketches_are_found_where_the_data_is() {
     assert_eq!((visited.is_ok(), hashes.len()), (true, 3));
     let found = digester.find(Source::items(&here), &hashes).unwrap();
     assert_eq!(found.iter().map(|(_, element)| &element[..]).collect::<Vec<_>>(), [b"same", b"mine"]);
+}
+
+#[test]
+fn a_failure_has_a_cause_with_fields_and_names_no_flag() {
+    let (digester, many) = (Digester::new(), numbered(0..2000));
+    let many: Vec<_> = many.lines().collect();
+    let sketch = |capacity, seed| digester.sketch(Source::items(&many), capacity, Some(seed)).unwrap();
+    let overfull = digester.diff(sketch(5, 1), Source::items(&["a"])).unwrap_err();
+    let Some(&Cause::Overfull { capacity_to_try: Some(larger), .. }) = overfull.cause() else { panic!("{overfull}") };
+    let mut diff = digester.diff(sketch(larger, 1), Source::items(&["a"])).unwrap();
+    assert_eq!((diff.verdict().counts, diff.tallies()[0].extra), ([2000, 1], 2000));
+    let mut visited = 0;
+    let visit = |_: veriset::multiset::Difference<'_>| {
+        visited += 1;
+        Ok(())
+    };
+    diff.for_first(3, visit).unwrap();
+    assert_eq!(visited, 3);
+
+    let unlike = sketch(5, 1).add(&sketch(5, 2)).unwrap_err();
+    assert_eq!(unlike.cause(), Some(&Cause::UnlikeSketch { capacity: 5, seed: 1 }));
+    for error in [overfull, unlike] {
+        assert!(!format!("{error} {}", error.hint().unwrap()).contains("--"), "{error:?}");
+    }
 }

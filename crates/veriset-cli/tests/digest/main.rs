@@ -10,6 +10,7 @@ mod explain;
 mod library;
 mod manual;
 mod sketch;
+mod verdicts;
 
 use common::Sandbox;
 

@@ -60,8 +60,8 @@ fn sketches_merge_follow_changes_and_compare_with_each_other() {
     token(&sandbox, "all --sketch 5 -o random");
     sandbox.run("diff s random").exits(2).says("--seed");
     sandbox.run("digest --from s --from random --sketch 5 -o t").exits(2).says("--seed");
-    sandbox.run("digest --from s --sketch 6 -o t").exits(2).says("--sketch 5 --seed 9");
-    sandbox.run("digest --from s --sketch 5 --seed 8 -o t").exits(2).says("--sketch 5 --seed 9");
+    sandbox.run("digest --from s --sketch 6 -o t").exits(2).says("--sketch 5 and --seed 9");
+    sandbox.run("digest --from s --sketch 5 --seed 8 -o t").exits(2).says("--sketch 5 and --seed 9");
     sandbox.run(&format!("digest --from {} --sketch 5 -o t", token(&sandbox, "x"))).exits(2).says("from a digest");
     assert!(!sandbox.path("t").exists());
 }
@@ -155,4 +155,21 @@ fn bad_requests_write_nothing() {
     token(&sandbox, "a --sketch 5 -o s");
     token(&sandbox, "--from s a --sketch 5 -o s");
     sandbox.run("digest s --exact").exits(2).says("this is a sketch");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_sketch_that_memory_cannot_hold_is_refused_at_once() {
+    let sandbox = with_files(&[("a", "a\n")]);
+    let capped = |command: &str| sandbox.shell(&format!("ulimit -v 1000000; veriset {command} --threads 2"));
+    for capacity in [10_000_000, 7_000_000] {
+        capped(&format!("digest a --sketch {capacity} -o s")).exits(2).says("not enough memory").says("--sketch");
+    }
+    capped("digest a --sketch 1000 -o s").exits(0);
+    for (size, cause) in [("6G", "larger than the limit"), ("750M", "does not start as a sketch")] {
+        sandbox.shell(&format!("truncate -s {size} zeros.sketch")).exits(0);
+        for command in ["diff zeros.sketch a", "digest a --expect zeros.sketch"] {
+            sandbox.shell(&format!("ulimit -v 600000; veriset {command} --threads 1")).exits(2).says(cause);
+        }
+    }
 }

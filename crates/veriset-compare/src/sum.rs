@@ -1,0 +1,145 @@
+//! One digest or sketch of many sources, tokens and sketches.
+
+use std::io::Read;
+use std::path::Path;
+
+use veriset_base::{Error, Result, Setting, advice, files, text};
+
+use crate::cause::Cause;
+use crate::digest::Digest;
+use crate::digester::Digester;
+use crate::sketch::{Sketch, Sniffed};
+use crate::source::Source;
+
+/// Room for the longest token, in UTF-16.
+const MAX_TOKEN_FILE: usize = 32 << 10;
+
+/// A digest or a sketch: a term of a [`Sum`], or its total.
+#[derive(Clone, Debug)]
+pub enum Term {
+    /// A digest alone.
+    Digest(Digest),
+    /// A sketch, which holds a digest.
+    Sketch(Sketch),
+}
+
+/// A sum in the making. [`Digester::sum`] starts one. After a failure it should be dropped.
+#[derive(Debug)]
+pub struct Sum<'a> {
+    digester: &'a Digester,
+    /// The capacity and the seed, if the total is to be a sketch.
+    sketch: Option<(usize, Option<u64>)>,
+    expected: Option<&'a Digest>,
+    total: Option<Term>,
+}
+
+impl Term {
+    /// Takes `given` as a token, or else reads a token or a sketch from that file, pipe, or standard input for `-`.
+    pub fn read(given: impl AsRef<Path>) -> Result<Self> {
+        let given = given.as_ref();
+        let word = given.to_string_lossy();
+        if Digest::resembles(&word) {
+            return word.parse().map(Self::Digest);
+        }
+        if given != Path::new("-") && !given.exists() {
+            return word.parse().map(Self::Digest).map_err(|error| error.about("no such file"));
+        }
+        let token = match Sniffed::open(given)? {
+            Sniffed::Sketch(sketch) => return Ok(Self::Sketch(*sketch)),
+            Sniffed::OtherFile => files::read_text(given, MAX_TOKEN_FILE)?,
+            Sniffed::OtherStream(name, stream) => {
+                let mut bytes = Vec::new();
+                let read = stream.take(MAX_TOKEN_FILE as u64 + 1).read_to_end(&mut bytes);
+                read.map_err(|error| Error::file(given, error))?;
+                let text = text::decode(&bytes).filter(|_| bytes.len() <= MAX_TOKEN_FILE);
+                text.ok_or_else(|| Error::input("neither a digest nor a sketch").about(name))?
+            }
+        };
+        token.parse().map(Self::Digest).map_err(|error| error.about(given.display()))
+    }
+
+    /// The digest, or that of the sketch.
+    pub fn digest(&self) -> &Digest {
+        match self {
+            Self::Digest(digest) => digest,
+            Self::Sketch(sketch) => sketch.digest(),
+        }
+    }
+}
+
+impl Digester {
+    /// Starts a sum, whose total is a digest.
+    pub fn sum(&self) -> Sum<'_> {
+        Sum { digester: self, sketch: None, expected: None, total: None }
+    }
+
+    /// Starts a sum whose total is a [sketch](Self::sketch). Without a seed it takes that of its first term.
+    pub fn sum_of_sketches(&self, capacity: usize, seed: Option<u64>) -> Sum<'_> {
+        Sum { sketch: Some((capacity, seed)), ..self.sum() }
+    }
+}
+
+impl<'a> Sum<'a> {
+    /// Names the digest that the total will be compared with, so that a source of another recipe is refused before it
+    /// is read. Fails if that digest has another algorithm or secret.
+    pub fn expect(&mut self, expected: &'a Digest) -> Result<()> {
+        self.expected = Some(expected);
+        self.digester.admit(expected)
+    }
+
+    /// Adds a digest or a sketch that was made before. A keyed one needs no secret.
+    pub fn add_term(&mut self, term: Term) -> Result<()> {
+        self.digester.admit(term.digest())?;
+        match (&mut self.total, term, self.sketch) {
+            (Some(Term::Digest(total)), term, _) => return total.add(term.digest()),
+            (Some(Term::Sketch(total)), Term::Sketch(sketch), _) => return total.add(&sketch),
+            (_, term, None) => self.total = Some(Term::Digest(term.digest().clone())),
+            (_, Term::Sketch(sketch), Some((capacity, seed))) => {
+                if sketch.capacity() != capacity || seed.is_some_and(|seed| seed != sketch.seed()) {
+                    return Err(Cause::UnlikeSketch { capacity: sketch.capacity(), seed: sketch.seed() }.into());
+                }
+                self.total = Some(Term::Sketch(sketch));
+            }
+            (_, Term::Digest(_), Some(_)) => {
+                let advice = advice!["give an earlier sketch, or leave out ", Setting::any("sketch_capacity")];
+                return Err(Error::input("a sketch cannot be made from a digest").with_advice(advice));
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads a source and adds its elements.
+    pub fn add(&mut self, source: Source<'_>) -> Result<()> {
+        self.read(source, 1)
+    }
+
+    /// Reads a source and removes its elements, which need not have been added.
+    pub fn subtract(&mut self, source: Source<'_>) -> Result<()> {
+        self.read(source, -1)
+    }
+
+    /// The total. With no terms it is that of an empty list.
+    pub fn finish(mut self) -> Result<Term> {
+        if self.total.is_none() {
+            self.add(Source::items::<&str>(&[]))?;
+        }
+        Ok(self.total.expect("a source has been added"))
+    }
+
+    fn read(&mut self, mut source: Source<'_>, sign: i64) -> Result<()> {
+        let empty = self.digester.empty_digest(&source)?;
+        let earlier = self.total.as_ref().map(|total| (total.digest(), "what it is added to"));
+        for (other, what) in earlier.into_iter().chain(self.expected.map(|digest| (digest, "the expected digest"))) {
+            empty.method.shared(&other.method).map_err(|error| error.about(format!("{} and {what}", source.name)))?;
+        }
+        let total = match (self.total.take(), self.sketch) {
+            (Some(total), _) => total,
+            (None, Some((capacity, seed))) => Term::Sketch(self.digester.empty_sketch(&source, capacity, seed)?),
+            (None, None) => Term::Digest(empty),
+        };
+        match self.total.insert(total) {
+            Term::Sketch(sketch) => self.digester.update(sketch, &mut source, sign),
+            Term::Digest(digest) => digest.combine(&self.digester.digest(source)?, sign),
+        }
+    }
+}
