@@ -199,7 +199,12 @@ def test_paths_are_read_as_files_and_their_names_are_refused():
     running.update(Path().glob("*.csv"))
     assert digest([Path("a.csv"), Path("b.csv")]) == running == veriset.sketch(Path().glob("*.csv"), 5).digest == whole
     assert veriset.diff(Path().glob("*.csv"), "all.tsv").verdict == "equal: 2 rows, 1 column"
-    for call in [digest, running.subtract, lambda names: veriset.sketch(names, 5), lambda names: veriset.diff([], names)]:
+    for call in [
+        digest,
+        running.subtract,
+        lambda names: veriset.sketch(names, 5),
+        lambda names: veriset.diff([], names),
+    ]:
         for names in [glob.glob("*.csv"), glob.iglob("*.csv")]:
             with pytest.raises(veriset.InputError, match="names a file.*Path"):
                 call(names)

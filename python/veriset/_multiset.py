@@ -102,7 +102,9 @@ class Digest:
         """
         self._absorb(self._digest_of(data, secret, options), subtract=False)
 
-    def subtract(self, data: DataOrFiles, *, secret: Secret | Path | None = None, **options: Unpack[ReadOptions]) -> None:
+    def subtract(
+        self, data: DataOrFiles, *, secret: Secret | Path | None = None, **options: Unpack[ReadOptions]
+    ) -> None:
         """Remove elements in place, as `update` adds them. They need not have been added."""
         self._absorb(self._digest_of(data, secret, options), subtract=True)
 

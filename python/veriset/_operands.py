@@ -24,7 +24,8 @@ def operand(data: DataOrFiles, name: str = "the table", *, last: bool = True) ->
         if isinstance(item, os.PathLike) and not names:
             return [os.fsdecode(path) for path in chain([item], items)]
         if not isinstance(item, str) or not os.path.exists(item):
-            return chain(names, [item], items)
+            # Starting again is faster than going through a chain.
+            return iter(data) if isinstance(data, list | tuple | set) else chain(names, [item], items)
         names.append(item)
     # A word such as "docs" or "." is more likely an element than the name of a folder.
     if any(os.path.isfile(each) or os.path.dirname(each) or "=" in each for each in names):
