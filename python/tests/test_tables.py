@@ -73,12 +73,100 @@ def test_a_table_matches_a_csv_of_the_same_types(cli, folder):
     assert veriset.diff(table, "t.csv", types={"id": "integer"}).equal
 
 
-def test_a_pandas_index_counts_only_if_it_is_named():
+def test_a_pandas_index_counts_unless_it_only_numbers_the_rows():
     frame = pandas.DataFrame({"id": range(50), "name": [f"n{number}" for number in range(50)]})
     expected = digest(frame)
     assert digest(frame.sample(frac=1, random_state=1)) == expected
     assert digest(frame.set_index("id")) == digest(frame.set_index("id", drop=False)) == expected
     assert digest(frame.astype({"name": "category"})) == expected
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        pandas.Index(["ann", "bob"]),
+        pandas.to_datetime(["2024-03-01", "2024-03-02"]),
+        pandas.to_datetime(["2024-03-01", "2024-03-02"], utc=True),
+        pandas.CategoricalIndex(["ann", "bob"]),
+        pandas.Index([0.5, 1.5]),
+        pandas.MultiIndex.from_tuples([(2024, 1), (2024, 2)]),
+    ],
+    ids=["names", "dates", "instants", "categories", "floats", "levels"],
+)
+def test_an_unnamed_index_of_labels_is_a_column(labels):
+    frame, swapped = (pandas.DataFrame({"n": [1, 2]}, index=index) for index in (labels, labels[::-1]))
+    frame.to_parquet("frame.parquet")
+    with pytest.warns(veriset.InputWarning, match="pandas' unnamed index"):
+        assert digest(frame) != digest(swapped)
+        assert digest(frame) == digest(frame.iloc[::-1]) == digest("frame.parquet")
+        assert digest(frame.iloc[:0]) + digest(frame) == digest(frame)
+    assert digest(frame, columns=["n"]) == digest(swapped, columns=["n"])
+    assert list(frame.columns) == ["n"]
+
+
+def test_an_index_is_not_hidden_by_another_column_of_its_name():
+    a, b = (pandas.DataFrame({"id": [1, 2]}, index=pandas.Index(ids, name="id")) for ids in ([5, 6], [6, 5]))
+    with pytest.warns(veriset.InputWarning, match="index"):
+        assert digest(a) != digest(b)
+
+
+def test_an_index_that_is_only_in_the_metadata_is_a_column():
+    frame = pandas.DataFrame({"name": ["a", "b", "c"]}, index=pandas.RangeIndex(7, 10, name="id"))
+    frame.to_parquet("frame.parquet")
+    table = pyarrow.Table.from_pandas(frame)
+    assert table.column_names == ["name"]
+    assert digest("frame.parquet") == digest(table) == digest(table.to_reader(1)) == digest(frame.reset_index())
+    assert digest(table.slice(1)) == digest(pyarrow.table({"name": ["b", "c"]}))
+
+
+def write_with_duckdb(table, folder):
+    duckdb.from_arrow(table).write_parquet(folder, partition_by=["region"])
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda table, folder: pyarrow.parquet.write_to_dataset(table, folder, partition_cols=["region"]),
+        lambda table, folder: polars.from_arrow(table).write_parquet(folder, partition_by="region"),
+        write_with_duckdb,
+    ],
+    ids=["pyarrow", "polars", "duckdb"],
+)
+def test_a_partitioned_folder_has_the_digest_of_its_table(write):
+    table = pyarrow.table({"id": [1, 2, 3, 4, 5], "region": ["eu", "a b/c=d", "Zürich 5%+", None, "eu"]})
+    write(table, "parts")
+    assert digest("parts") == digest(table)
+
+
+def test_a_null_row_is_not_a_row_of_zeros():
+    rows = pyarrow.chunked_array([pyarrow.array([{"n": 1}, None])])
+    with pytest.raises(veriset.InputError, match="a whole row is null"):
+        digest(rows)
+    assert digest(rows.slice(0, 1)) == digest(pyarrow.table({"n": [1]}))
+
+
+@pytest.mark.parametrize(
+    ("text", "hint", "options", "count"),
+    [
+        ("1,a\n2,b\n", "header=False", {"header": False}, 2),
+        ("1,a\n2,b\n", "header=True", {"header": True}, 1),
+        ("id,v\n1,a\nid,v\n", 'repeated_headers="keep"', {"repeated_headers": "keep"}, 2),
+        ("id\na\0\n", "exact=True", {"exact": True}, 1),
+    ],
+)
+def test_a_file_that_would_be_misread_is_refused_with_a_keyword(folder, text, hint, options, count):
+    (folder / "t.csv").write_text(text)
+    with pytest.raises(veriset.InputError, match=hint):
+        digest("t.csv")
+    assert digest("t.csv", **options).count == count
+
+
+def test_a_row_with_an_empty_key_is_published_only_on_request():
+    veriset.init("store", secret="author.key")
+    table = pyarrow.table({"id": ["", "1"], "weight": ["kg", "5"]})
+    with pytest.raises(veriset.InputError, match='row 1.*empty_keys="keep"'):
+        veriset.publish("store", table, key="id", secret="author.key")
+    assert veriset.publish("store", table, key="id", secret="author.key", empty_keys="keep").added == 2
 
 
 def test_a_pandas_column_of_mixed_objects_is_named():

@@ -1,4 +1,6 @@
-//! Parquet files in every codec and encoding, and through them the cells of Arrow.
+//! The footers of Parquet files in every codec and encoding, and through them the cells of Arrow.
+//!
+//! Pages stay as they are: the `parquet` crate decodes them, and allocates whatever their headers state.
 
 use std::sync::{Arc, LazyLock};
 
@@ -34,11 +36,11 @@ pub fn parquet(input: &mut Input<'_>) -> Option<()> {
         let (rest, end) = input.pick(&HONEST).split_last_chunk::<8>().unwrap();
         rest.split_at(rest.len() - u32::from_le_bytes(*end.first_chunk().unwrap()) as usize)
     });
-    let (pages, footer) = (input.edit(pages, donor.0), input.edit(footer, donor.1));
+    let footer = input.edit(footer, donor.1);
     let end = input.damage(&[&(footer.len() as u32).to_le_bytes(), &b"PAR1"[..]].concat());
     let mut options = Options::default();
     options.format = Some(Format::Parquet);
-    let rows = read(&[pages, footer, end].concat(), &options).ok()?;
+    let rows = read(&[pages, &footer, &end].concat(), &options).ok()?;
     assert!(rows.iter().map(|(number, _)| *number).eq(1..=rows.len() as u64));
     Some(())
 }

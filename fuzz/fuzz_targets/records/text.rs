@@ -1,11 +1,11 @@
-//! The text formats: in pieces and whole, in any dress, and against other people's parsers.
+//! The text formats: in pieces and whole, however they are saved, and against other people's parsers.
 
 use std::io::Write;
 use std::num::NonZeroUsize;
 
 use serde_json::Value;
 use veriset_fuzz::{Input, scratch};
-use veriset_records::{Entries, Format, Options, Row};
+use veriset_records::{Entries, Format, Options, Row, StrayRows};
 
 use crate::{Numbered, assert_json, entries, is_serdes_limit, read, stream};
 
@@ -74,8 +74,7 @@ pub fn text(input: &mut Input<'_>) -> Option<()> {
     let plain = str::from_utf8(bytes).ok().filter(|text| options.encoding.is_none() && !text.starts_with('\u{feff}'));
     match (further, plain) {
         (0, Some(text)) if options.skip_rows == 0 => compare(format, flags, text, &whole),
-        // A NUL after the mark would make it that of UTF-32.
-        (1, Some(text)) if !(text.starts_with('\0') || format == Format::Lines && options.exact) => {
+        (1, Some(text)) if !(format == Format::Lines && options.exact) => {
             assert_eq!(read(&scratch::utf16(text), &options).unwrap(), whole);
         }
         (2, _) => {
@@ -106,6 +105,10 @@ fn options(format: Format, flags: u8, rare: u8) -> Options {
     match rare {
         1..4 => options.skip_rows = rare.into(),
         4..7 => options.encoding = Some(["windows-1252", "utf-16be", "shift_jis"][usize::from(rare) - 4].into()),
+        7 => options.format = options.format.filter(|&format| format != Format::Lines),
+        8 => options.repeated_headers = StrayRows::Skip,
+        9 => options.empty_keys = StrayRows::Skip,
+        10 => options.header = true,
         _ => {}
     }
     options

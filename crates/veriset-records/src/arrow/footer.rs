@@ -113,7 +113,7 @@ fn decode_schema(footer: &[u8]) -> Result<Arc<SchemaDescriptor>> {
         schema if depth(schema.root_schema()) <= MAX_NESTING => Ok(schema),
         _ => Err(Error::new(format_args!("the schema is nested deeper than the limit of {MAX_NESTING} levels"))),
     };
-    let thread = std::thread::Builder::new().stack_size(footer.len().saturating_mul(256).clamp(2 << 20, 256 << 20));
+    let thread = std::thread::Builder::new().stack_size(footer.len().saturating_mul(512).clamp(2 << 20, 256 << 20));
     std::thread::scope(|scope| {
         let decoded = thread.spawn_scoped(scope, decode).map_err(Error::io)?.join();
         decoded.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
