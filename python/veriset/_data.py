@@ -47,6 +47,7 @@ class ReadOptions(TypedDict, total=False):
     skip_empty_rows: bool
     repeated_headers: str
     empty_keys: str
+    total_row: str
     issuer: bytes | Path | None
 
 

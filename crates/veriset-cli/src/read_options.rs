@@ -64,6 +64,9 @@ pub(crate) struct ReadOptions {
     /// What `publish` does with a row whose key is empty, such as one of units [default: error]
     #[arg(long, value_name = "POLICY", value_parser = STRAY_ROWS)]
     empty_keys: Option<String>,
+    /// What `publish` does with a last row whose key is Total [default: error]
+    #[arg(long, value_name = "POLICY", value_parser = STRAY_ROWS)]
+    total_row: Option<String>,
     /// The certificate of the authority that signed a revocation list
     #[arg(long, value_name = "CERT")]
     issuer: Option<PathBuf>,
@@ -87,6 +90,7 @@ impl ReadOptions {
         options.skip_empty_rows = self.skip_empty_rows;
         options.repeated_headers = self.repeated_headers.as_deref().unwrap_or("error").parse()?;
         options.empty_keys = self.empty_keys.as_deref().unwrap_or("error").parse()?;
+        options.total_row = self.total_row.as_deref().unwrap_or("error").parse()?;
         options.issuer = self.issuer.as_deref().map(|path| files::read(path, MAX_ISSUER)).transpose()?;
         Ok(options)
     }

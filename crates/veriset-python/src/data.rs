@@ -72,7 +72,7 @@ impl Options {
     #[pyo3(signature = (
         *, format=None, delimiter=None, encoding=None, skip_rows=0, header=None, quotes=true, nulls=None, types=None,
         columns=None, normalize=None, exact=false, skip_empty_rows=false, repeated_headers="error",
-        empty_keys="error", issuer=None,
+        empty_keys="error", total_row="error", issuer=None,
     ))]
     #[allow(clippy::too_many_arguments)]
     fn new(
@@ -90,6 +90,7 @@ impl Options {
         skip_empty_rows: bool,
         repeated_headers: &str,
         empty_keys: &str,
+        total_row: &str,
         issuer: Option<Bytes>,
     ) -> PyResult<Self> {
         let mut options = records::Options::default();
@@ -108,6 +109,7 @@ impl Options {
         options.skip_empty_rows = skip_empty_rows;
         options.repeated_headers = repeated_headers.parse().map_err(exception)?;
         options.empty_keys = empty_keys.parse().map_err(exception)?;
+        options.total_row = total_row.parse().map_err(exception)?;
         (options.nulls, options.columns) = (nulls.unwrap_or_default(), columns.unwrap_or_default());
         options.issuer = issuer.map(|issuer| issuer.0);
         Ok(Self(options))

@@ -45,6 +45,9 @@ struct Shape {
     by_base_name: bool,
     value: Option<String>,
     empty_keys: StrayRows,
+    total_row: StrayRows,
+    /// Whether a line of only white space is left out.
+    skips_spaces: bool,
 }
 
 impl Entries {
@@ -105,12 +108,10 @@ impl Entries {
             StrayRows::Error if options.exact => StrayRows::Keep,
             chosen => chosen,
         };
-        Ok(Self {
-            elements,
-            shape: Shape { plan, key, by_base_name, value, empty_keys },
-            metadata,
-            removed: Vec::new(),
-        })
+        let total_row = if matches!(format, Format::Csv | Format::Tsv) { options.total_row } else { StrayRows::Keep };
+        let skips_spaces = format == Format::Lines && !options.exact;
+        let shape = Shape { plan, key, by_base_name, value, empty_keys, total_row, skips_spaces };
+        Ok(Self { elements, shape, metadata, removed: Vec::new() })
     }
 
     /// Opens one issuer's revocation lists together: complete lists of any scopes, and deltas that extend them. Each
@@ -147,6 +148,8 @@ impl Entries {
                 by_base_name: false,
                 value: None,
                 empty_keys: StrayRows::Error,
+                total_row: StrayRows::Keep,
+                skips_spaces: false,
             };
             Ok(Self { elements, shape, metadata, removed })
         }
@@ -182,22 +185,50 @@ impl Entries {
         let Self { elements, shape, .. } = self;
         let (name, format) = (elements.name().to_owned(), elements.format());
         let (mut buffers, mut blank) = (Buffers::default(), Skipped::default());
+        // A row that would be one of totals if it were the last waits here for the next.
+        let mut held: Option<(Vec<u8>, Vec<u8>, u64)> = None;
         let mut summary = elements.for_each(|batch| {
             for (index, element) in batch.iter().enumerate() {
                 let line = batch.line(index);
                 match shape.split(element, &mut buffers) {
-                    Ok(Some((key, value))) => visit(Entry { key, value, line })?,
+                    Ok(Some((key, value))) => {
+                        if let Some((key, value, line)) = held.take() {
+                            visit(Entry { key: &key, value: &value, line })?;
+                        }
+                        if shape.total_row != StrayRows::Keep && is_total(key) {
+                            held = Some((key.to_vec(), value.to_vec(), line));
+                        } else {
+                            visit(Entry { key, value, line })?;
+                        }
+                    }
                     Ok(None) => blank.add(line),
                     Err(error) => return Err(error.at(line).in_file(&name, unit_of(format)).into()),
                 }
             }
             Ok::<_, E>(())
         })?;
+        if let Some((key, _, line)) = held {
+            if shape.total_row == StrayRows::Error {
+                let [skip, keep] = ["skip", "keep"].map(|choice| Setting::text("total_row", choice));
+                let error = Error::from(Fault::TotalRow { key: String::from_utf8_lossy(&key).trim().into() });
+                let advice = advice!["give ", skip, " to leave it out, or ", keep];
+                return Err(error.at(line).in_file(&name, "line").with_advice(advice).into());
+            }
+            summary.count -= 1;
+            summary.notes.push(format!("{name}: skipped the row of totals on line {line}"));
+        }
         summary.count -= blank.count;
         let what = if format.has_columns() { "keyless row" } else { "blank line" };
         summary.notes.extend(blank.note(what).map(|note| format!("{name}: {note}")));
         Ok(summary)
     }
+}
+
+/// Whether a key is what a spreadsheet calls its sums. In lower case it is more likely an ordinary key.
+fn is_total(key: &[u8]) -> bool {
+    let word = key.strip_suffix(b":").unwrap_or(key).trim_ascii();
+    let is_known = |known: &&str| known.as_bytes().eq_ignore_ascii_case(word);
+    word.first().is_some_and(u8::is_ascii_uppercase) && ["total", "totals", "grand total"].iter().any(is_known)
 }
 
 #[derive(Default)]
@@ -213,6 +244,7 @@ type Split<'a> = Option<(&'a [u8], &'a [u8])>;
 impl Shape {
     fn split<'a>(&self, element: &'a [u8], buffers: &'a mut Buffers) -> Result<Split<'a>> {
         let split = match self.key.is_empty() {
+            true if self.skips_spaces && element.trim_ascii().is_empty() => None,
             true => (self.plan.exact || !element.is_empty()).then_some((element, &[][..])),
             false => self.split_row(element, buffers)?,
         };

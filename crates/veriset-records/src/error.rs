@@ -82,7 +82,7 @@ impl Error {
         }
     }
 
-    pub(crate) fn invalid_text(encoding: &'static str) -> Self {
+    fn invalid_text(encoding: &'static str) -> Self {
         Self::from(Fault::InvalidText { encoding }).with_advice(advice![
             "name its encoding, as in ",
             Setting::text("encoding", "windows-1252"),

@@ -85,6 +85,12 @@ pub enum Fault {
         /// The key's columns.
         columns: Vec<String>,
     },
+    /// The last row's key is a word such as `Total`.
+    #[error("the last row has the key {}, so it may be a row of totals", shown(.key))]
+    TotalRow {
+        /// The key.
+        key: String,
+    },
     /// A value is not of its column's declared type.
     #[error("{} in column {} is not a valid {declared}", shown(.text), shown(.column))]
     InvalidValue {

@@ -63,7 +63,6 @@ pub use crl::{Certificate, Coverage, Period, Scope, Uncovered};
 pub use elements::{Elements, Summary};
 pub use entries::{Entries, Entry};
 pub use error::Error;
-use error::Result;
 pub use fault::Fault;
 pub use input::{Input, Progress};
 pub use limits::{MAX_COLUMNS, MAX_KEY, MAX_NESTING, MAX_ROW};

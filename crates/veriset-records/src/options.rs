@@ -42,6 +42,8 @@ pub struct Options {
     pub repeated_headers: StrayRows,
     /// What to do with a row whose key is empty, where rows are read as a dictionary's entries.
     pub empty_keys: StrayRows,
+    /// What to do with a last row of separated text whose key is `Total`, where rows are read as entries.
+    pub total_row: StrayRows,
     /// Read an empty file as a table without rows. By default it is taken for an export that failed.
     pub allow_empty: bool,
     /// The certificate, in DER or PEM, of the authority that signed a revocation list. It implies that format.

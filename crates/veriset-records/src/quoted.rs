@@ -24,7 +24,7 @@ impl QuotedCells {
     pub(crate) fn within(&self, chunk: &Chunk) -> Option<u64> {
         let bytes = &chunk.bytes[..];
         memchr::memchr(b'"', bytes)?;
-        let is_boundary = |at: usize| bytes.get(at).is_none_or(|byte| b",;\t|\n\r".contains(byte));
+        let is_boundary = |at: usize| matches!(bytes.get(at), None | Some(b',' | b';' | b'\t' | b'|' | b'\n' | b'\r'));
         let is_doubled = |at: usize| bytes.get(at + 1) == Some(&b'"');
         let line_of = |at: usize| chunk.line + count_lines(&bytes[..at]);
 

@@ -101,12 +101,6 @@ impl Endings {
     }
 }
 
-/// Checks that text which starts on `line` is UTF-8.
-pub(crate) fn check_utf8(data: &[u8], line: u64) -> Result<&str> {
-    str::from_utf8(data)
-        .map_err(|error| Error::invalid_text("UTF-8").at(line + count_lines(&data[..error.valid_up_to()])))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

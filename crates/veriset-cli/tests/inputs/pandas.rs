@@ -25,5 +25,6 @@ fn an_unnamed_index_counts_only_where_it_is_stored_and_is_then_named() {
     let sandbox = with_frames();
     sandbox.run("diff numbered.parquet names.csv").exits(0);
     sandbox.run("digest shuffled.parquet").exits(0).says("\"__index_level_0__\" is pandas' unnamed index");
+    sandbox.run("diff shuffled.parquet names.csv").exits(2).says("pandas");
     sandbox.run("diff shuffled.parquet names.csv --columns name").exits(0);
 }

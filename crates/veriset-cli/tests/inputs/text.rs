@@ -42,7 +42,9 @@ fn an_export_of_zero_bytes_is_no_table() {
     let sandbox = with_files(&[("failed", ""), ("good", "id\nx\n")]);
     refused_by_all(&sandbox, "failed --format csv", "--key id", &["a table has a header"]);
     refused_by_all(&sandbox, "failed --format json", "--key id", &["the file is empty"]);
-    sandbox.run(&format!("{PUBLISH} good failed --format csv --key id")).exits(2).says("failed: the file is empty");
+    let publish = |more| sandbox.run(&format!("{PUBLISH} good failed --format csv --key id {more}"));
+    publish("").exits(2).says("failed: the file is empty").says("--allow-empty");
+    publish("--allow-empty").exits(0);
 }
 
 #[test]
@@ -66,6 +68,15 @@ fn a_row_of_units_is_not_signed() {
 }
 
 #[test]
+fn a_row_of_totals_is_not_signed() {
+    let sandbox = with_files(&[("a.csv", "id,weight\n1,5\nTotal,5\n")]);
+    let publish = |more| sandbox.run(&format!("{PUBLISH} a.csv --key id --value weight {more}"));
+    publish("").exits(2).says("line 3").says("--total-row skip");
+    publish("--total-row skip").exits(0).says("line 3");
+    assert_eq!(listed(&sandbox), "1\t5\n");
+}
+
+#[test]
 fn a_nul_in_text_is_refused_unless_reading_is_exact() {
     let sandbox = with_files(&[("a", "1"), ("b", "2")]);
     sandbox.shell("sha256sum -z a b > sums").exits(0);
@@ -78,4 +89,10 @@ fn a_nul_in_text_is_refused_unless_reading_is_exact() {
     sandbox.write("db", b"SQLite format 3\0\x10\0\x01\x01\0\x40\x20\x20\xff\xfe");
     let ran = sandbox.run("digest db --format csv").exits(2).says("NUL").says("export a database");
     assert!(!ran.stderr.contains("encoding"));
+}
+
+#[test]
+fn the_example_of_the_manual_runs() {
+    let page = include_str!("../../../../docs/inputs.md");
+    with_files(&[]).shell(page.split("```").nth(1).unwrap().trim_start_matches("sh")).exits(0);
 }

@@ -21,7 +21,8 @@ fn a_value_is_a_cell_or_the_whole_row() {
 
 #[test]
 fn lines_and_single_columns_need_no_key() {
-    assert_eq!(entries("f", "a\n\nb c\n", "", &[], None).unwrap(), ["a=", "b c="]);
+    assert_eq!(entries("f", "a\n\n \t\nb c\n", "", &[], None).unwrap(), ["a=", "b c="]);
+    assert_eq!(entries("f.hex", "20\n", "", &[], None).unwrap(), [" ="]);
     assert_eq!(entries("f", "a\n\n", "exact", &[], None).unwrap(), ["a=", "="]);
     assert_eq!(entries("f.csv", "Host\nx\n", "", &[], None).unwrap(), [r#"x={"Host":"x"}"#]);
     assert_says(&entries("f.csv", TABLE, "", &[], None).unwrap_err(), &["`key`", "\"Name\""]);

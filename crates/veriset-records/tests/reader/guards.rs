@@ -128,6 +128,16 @@ fn a_row_with_an_empty_key_is_no_entry() {
 }
 
 #[test]
+fn a_last_row_of_totals_is_no_entry() {
+    let read = |rows: &str, words| entries("f.csv", format!("id,n\n{rows}"), words, &["id"], Some("n"));
+    let error = read("a,1\nGrand Total,1\n,\n", "").unwrap_err();
+    assert_eq!((error.line(), error.fault()), (Some(3), &Fault::TotalRow { key: "Grand Total".into() }));
+    assert_eq!(read("a,1\nTOTAL:,1\n", "total-row=skip").unwrap(), ["a=1"]);
+    assert_eq!(read("a,1\nTotal,1\n", "total-row=keep").unwrap(), ["a=1", "Total=1"]);
+    assert_eq!(read("Total,1\na,2\ntotal,3\n", "").unwrap(), ["Total=1", "a=2", "total=3"]);
+}
+
+#[test]
 fn a_nul_is_not_text() {
     let listed = format!("{0}  a\0{0}  b\0", "ab".repeat(32));
     for format in ["lines", "hex", "csv", "jsonl", "checksums", "deb822"] {

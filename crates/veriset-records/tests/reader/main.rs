@@ -37,6 +37,7 @@ fn options(words: &str) -> Options {
             ("allow-empty", _) => options.allow_empty = true,
             ("repeated-headers", word) => options.repeated_headers = word.parse().unwrap(),
             ("empty-keys", word) => options.empty_keys = word.parse().unwrap(),
+            ("total-row", word) => options.total_row = word.parse().unwrap(),
             ("no-quotes", _) => options.no_quotes = true,
             ("null", text) => options.nulls.push(text.into()),
             ("columns", names) => options.columns = names.split(',').map(String::from).collect(),
