@@ -8,6 +8,9 @@ use crate::options::Normalization;
 use crate::row::{Kind, push_framed, push_length, push_text, take_framed, take_length};
 use crate::types::ColumnType;
 
+/// How the name starts under which pandas stores a level of an index that has none.
+pub(crate) const PANDAS_INDEX: &str = "__index_level_";
+
 const VERSION: u8 = 1;
 const ROWS: u8 = 1;
 const NFC: u8 = 2;
@@ -95,7 +98,8 @@ impl Recipe {
             let (first, second) = (self.types.get(name), other.types.get(name));
             if first != second {
                 let [first, second] = [first, second].map(|found| found.map_or("untyped".into(), ToString::to_string));
-                parts.push(format!("column {} is {first} in the first and {second} in the second", shown(name)));
+                let what = if name.starts_with(PANDAS_INDEX) { ", which is pandas' unnamed index," } else { "" };
+                parts.push(format!("column {}{what} is {first} in the first and {second} in the second", shown(name)));
             }
         }
         (!parts.is_empty()).then(|| parts.join("; "))

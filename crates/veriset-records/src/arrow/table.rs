@@ -16,6 +16,7 @@ use crate::fault::Fault;
 use crate::input::Progress;
 use crate::limits::MAX_ROW;
 use crate::plan::{Column, Plan};
+use crate::recipe::PANDAS_INDEX;
 use crate::row::{Kind, push_framed, push_value};
 use crate::source::{Opened, Source};
 use crate::types::ColumnType;
@@ -71,10 +72,9 @@ impl Selection {
         if columns.get(1).is_some_and(|second| second.name.is_empty()) {
             return Err(Error::new("several columns have no name"));
         }
-        for column in columns.iter().filter(|column| column.name.starts_with("__index_level_")) {
+        for column in columns.iter().filter(|column| column.name.starts_with(PANDAS_INDEX)) {
             let name = shown(&column.name);
-            notes
-                .push(format!("column {name} is pandas' unnamed index, and counts as data; index=False leaves it out"));
+            notes.push(format!("column {name} is pandas' unnamed index, and counts unless it is left out"));
         }
         let typed = |column: &Column| {
             let Some(field) = schema.fields().get(column.index) else { return Ok((Kind::Integer, Fixed::Bytes)) };

@@ -27,7 +27,7 @@ impl Read for Terminal {
 #[test]
 fn signals_and_short_reads_lose_nothing_and_the_end_is_read_once() {
     for count in [1, 254, 255, 256, 257, 1000] {
-        let text = "h\n".to_owned() + &"a\n".repeat(count - 1);
+        let text = "A\n".to_owned() + &"a\n".repeat(count - 1);
         for bytes in [text.clone().into_bytes(), utf16(&format!("\u{feff}{text}"), u16::to_le_bytes)] {
             for name in ["f.txt", "f.csv"] {
                 let terminal = Terminal { rest: Cursor::new(bytes.clone()), interrupted: false, ended: false };
