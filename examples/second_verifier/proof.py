@@ -21,7 +21,7 @@ def as_stored(head: Head, keys: list[bytes]) -> list[bytes]:
     for name, critical, value in head.metadata:
         if (name, value) == ("normalize", b"nfc"):
             keys = [nfc(key) for key in keys]
-        elif critical or name == "normalize":
+        elif critical or name in ("normalize", "crl-coverage"):
             raise Unsupported(f"the dictionary needs a verifier that understands {name!r}")
     return keys
 
@@ -55,9 +55,12 @@ def verify(
     present = read_lookup(reader, head, distinct)
     reader.finish()
 
-    for judged in [newest, head] if at is None else [newest]:
-        if judged.validity and now >= judged.time + judged.validity:
-            raise Stale(f"version {judged.version} has expired")
-        if max_age is not None and not -300_000 <= now - judged.time <= max_age:
-            raise Stale(f"version {judged.version} is too old, or dated too far ahead")
+    if newest.validity and now >= newest.time + newest.validity:
+        raise Stale(f"version {newest.version} has expired")
+    if max_age is not None and not -300_000 <= now - newest.time <= max_age:
+        raise Stale(f"version {newest.version} is too old, or dated too far ahead")
+    if at is None and version != newest.version:
+        raise Stale(f"version {version} is not the newest, and was not asked for")
+    if at is None and version == newest.rotations:
+        raise Stale(f"nothing was published up to version {version}")
     return Answer(version, [present.get(key) for key in keys])

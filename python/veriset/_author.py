@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _native
 from ._data import ArrowTable, ReadOptions, is_file_or_table, iterate, native_options, source
+from ._dictionary import Change
 from ._errors import InputError
 from ._pickles import Result
-from ._values import Path, Period, Text, names, period, texts
+from ._values import Path, Period, Text, names, natural, period, texts
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -32,20 +33,32 @@ class Published(Result):
     removed: int
     new: bool
     """False if nothing changed, so that no version was made."""
-    expiry: datetime | None
+    expiry: datetime | None = field(repr=False)
+    """When clients will call the dictionary stale, unless a `publish` or a `refresh` comes first."""
+    changes: tuple[Change, ...] | None = field(default=None, repr=False)
+    """What would change, after a dry run."""
 
 
-def init(store: Path, *, secret: Path, name: str = "veriset", scheme: str = "paged", state: Path | None = None) -> str:
+def init(
+    store: Path,
+    *,
+    secret: Path,
+    name: str = "veriset",
+    scheme: str = "paged",
+    valid_for: Period | None = None,
+    state: Path | None = None,
+) -> str:
     """Make version 0 of a dictionary, which is empty, and the key file `secret` if there is none.
 
     `store` is a folder or "s3://BUCKET/PREFIX". The result is the trust line, which is all that a client needs.
+    `secret` may be "env:NAME" here and below. Each version is valid for `valid_for`, by default 30 days.
     `state` is where the author remembers its last head, by default `VERISET_STATE_DIR` or the user's state folder.
 
     >>> import veriset
     >>> veriset.init("store", secret="author.key", name="example.org/ports").startswith("example.org/ports")
     True
     """
-    return _native.init((store, secret, state, None), name, scheme)
+    return _native.init((store, secret, state, None, None), name, scheme, _validity(valid_for))
 
 
 def publish(
@@ -58,8 +71,12 @@ def publish(
     delete: Text | Iterable[Text] | None = None,
     duplicates: Literal["error", "first", "last", "all"] = "error",
     allow_empty: bool = False,
+    max_removed: int | str | None = None,
+    reshape: bool = False,
+    dry_run: bool = False,
     valid_for: Period | None = None,
     trust: Path | None = None,
+    after: Path | None = None,
     state: Path | None = None,
     **options: Unpack[ReadOptions],
 ) -> Published:
@@ -68,15 +85,19 @@ def publish(
     The data is the whole version, or with `merge` what to add and change. `delete` gives keys to remove; without data
     everything else is kept. A row's key is its `key` columns joined by tabs, and its value is the `value` column or
     else the whole row as a JSON object. `valid_for` defaults to the last period, and "never" ends the expiry. With
-    `trust`, any other dictionary is refused, which a key that signs several needs. A failure changes nothing.
+    `trust`, any other dictionary is refused, and with `after`, a store that is behind that public copy.
+
+    Likely accidents are refused: empty input, unless `allow_empty`; removing over half of 100 or more entries, unless
+    `max_removed` is a number or a share such as "60%"; and another kind of input or other columns, unless `reshape`.
+    With `dry_run` nothing is written, and the result has the `changes`. A failure changes nothing.
 
     >>> import pyarrow, veriset
     >>> trust = veriset.init("store", secret="author.key")
     >>> ports = pyarrow.table({"name": ["ssh", "gopher"], "port": [22, 70]})
     >>> veriset.publish("store", ports, key="name", value="port", secret="author.key")
-    Published(version=1, entries=2, added=2, changed=0, removed=0, new=True, expiry=None)
+    Published(version=1, entries=2, added=2, changed=0, removed=0, new=True)
     >>> veriset.publish("store", {"https": "443"}, merge=True, delete=["gopher"], secret="author.key")
-    Published(version=2, entries=2, added=1, changed=0, removed=1, new=True, expiry=None)
+    Published(version=2, entries=2, added=1, changed=0, removed=1, new=True)
     """
     if not data and delete is None:
         raise InputError("nothing to publish", "give a file, a table or a mapping, or delete=")
@@ -92,14 +113,47 @@ def publish(
         "merge": merge or not data,
         "duplicates": duplicates,
         "allow_empty": allow_empty,
-        "valid_for": _validity(valid_for),
     }
-    signer, doomed = (store, secret, state, trust), texts(() if delete is None else delete)
-    return Published(*_native.publish(signer, sources, doomed, native_options(options, sources), plan))
+    setup, doomed = (store, secret, state, trust, after), texts(() if delete is None else delete)
+    terms = _terms(dry_run, max_removed, reshape, valid_for)
+    return _published(_native.publish(setup, sources, doomed, native_options(options, sources), plan, terms))
+
+
+def revert(
+    store: Path,
+    version: int,
+    *,
+    secret: Path,
+    max_removed: int | str | None = None,
+    reshape: bool = False,
+    dry_run: bool = False,
+    valid_for: Period | None = None,
+    trust: Path | None = None,
+    after: Path | None = None,
+    state: Path | None = None,
+) -> Published:
+    """Make the next version from the contents and the metadata of an earlier one. The options are `publish`'s.
+
+    >>> import veriset
+    >>> trust = veriset.init("store", secret="author.key")
+    >>> _ = veriset.publish("store", {"ssh": "22"}, secret="author.key")
+    >>> _ = veriset.publish("store", {"ssh": "2222"}, secret="author.key")
+    >>> veriset.revert("store", 1, secret="author.key", dry_run=True).changes
+    (Change(key=b'ssh', old=b'2222', new=b'22'),)
+    """
+    natural("the version", version)
+    terms = _terms(dry_run, max_removed, reshape, valid_for)
+    return _published(_native.revert((store, secret, state, trust, after), version, terms))
 
 
 def refresh(
-    store: Path, *, secret: Path, valid_for: Period | None = None, trust: Path | None = None, state: Path | None = None
+    store: Path,
+    *,
+    secret: Path,
+    valid_for: Period | None = None,
+    trust: Path | None = None,
+    after: Path | None = None,
+    state: Path | None = None,
 ) -> Published:
     """Make a version with the same contents and a new time and expiry.
 
@@ -108,10 +162,10 @@ def refresh(
     >>> veriset.refresh("store", secret="author.key", valid_for="7d").expiry is None
     False
     """
-    return Published(*_native.refresh((store, secret, state, trust), _validity(valid_for)))
+    return _published(_native.refresh((store, secret, state, trust, after), _validity(valid_for)))
 
 
-def rotate(store: Path, *, secret: Path, new_secret: Path, trust: Path | None = None, state: Path | None = None) -> str:
+def rotate(store: Path, *, secret: Path, new_secret: Path, trust: Path | None = None, after: Path | None = None, state: Path | None = None) -> str:
     """Hand the dictionary over to the key in `new_secret`, which is made if there is none.
 
     Old trust lines go on working. Give new clients the one that is returned, which the old key cannot deceive.
@@ -121,7 +175,17 @@ def rotate(store: Path, *, secret: Path, new_secret: Path, trust: Path | None = 
     >>> veriset.open("store", veriset.rotate("store", secret="old.key", new_secret="new.key")).version
     1
     """
-    return _native.rotate((store, secret, state, trust), new_secret)
+    return _native.rotate((store, secret, state, trust, after), new_secret)
+
+
+def _terms(dry_run: bool, max_removed: int | str | None, reshape: bool, valid_for: Period | None) -> dict[str, Any]:
+    most = None if max_removed is None else str(max_removed)
+    return {"dry_run": dry_run, "max_removed": most, "reshape": reshape, "valid_for": _validity(valid_for)}
+
+
+def _published(native: _native._Published) -> Published:
+    changes = native[7]
+    return Published(*native[:7], None if changes is None else tuple(Change(*change) for change in changes))
 
 
 def _validity(valid_for: Period | None) -> timedelta | None:

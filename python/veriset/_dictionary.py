@@ -5,14 +5,14 @@ from __future__ import annotations
 import builtins
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, TypeVar, overload
 
 from . import _native
 from ._errors import InputError
 from ._pickles import Result
-from ._values import Path, Period, Text, contents, natural, period, texts
+from ._values import Path, Period, Text, natural, period, texts
 
 T = TypeVar("T")
 
@@ -25,6 +25,8 @@ class Answer(Result):
     value: bytes | None
     """None if the key is absent."""
     version: int
+    time: datetime | None = field(default=None, repr=False, compare=False)
+    """In a history, when the author made the version."""
 
     def __bool__(self) -> bool:
         return self.value is not None
@@ -54,8 +56,9 @@ class Head(Result):
 class Dictionary:
     """One version of a dictionary, as `open` gives it. Every answer is verified, and so is every absence.
 
-    It reads like a `dict` whose keys are `str` or `bytes` and whose values are `bytes`. It stays at its version, and
-    its freshness was judged when it was opened: open it again for a newer one. Threads may share it.
+    It reads like a `dict` whose keys are `str` or `bytes` and whose values are `bytes`. It stays at its version while
+    that is fresh. Once it has expired or is over `max_age`, the next call moves to the source's newest, or raises
+    `StaleError`. Threads may share it.
 
     >>> import veriset
     >>> trust = veriset.init("store", secret="author.key")
@@ -128,7 +131,8 @@ class Dictionary:
 
     def changes(self, since: int) -> Iterator[Change]:
         """The keys whose values differ between version `since` and this one, in byte order."""
-        return (Change(*change) for change in _drain(self._version.changes(self.at(since)._version)))
+        natural("the version", since)
+        return (Change(*change) for change in _drain(self._version.changes(since)))
 
     def log(self) -> Iterator[Head]:
         """The heads from version 0 to this one."""
@@ -147,10 +151,10 @@ class Dictionary:
         return (key for key, _ in self.list())
 
     def __len__(self) -> int:
-        return self.head.entries
+        return self._version.entries()
 
     def __repr__(self) -> str:
-        return f"<veriset.Dictionary, version {self.version}, {len(self)} entries>"
+        return f"<veriset.Dictionary, version {self.version}, {self.head.entries} entries>"
 
 
 def open(
@@ -159,44 +163,47 @@ def open(
     *,
     at: int | None = None,
     max_age: Period | None = None,
+    allow_stale: bool = False,
     state: Path | None = None,
     remember: bool = True,
 ) -> Dictionary:
     """Open the newest version, or version `at`, of a folder, an "http(s)://" address or "s3://BUCKET/PREFIX".
 
     `trust` is the author's trust line or a file that holds it. A newest version that has expired, is older than
-    `max_age` or is behind one seen before raises `StaleError`, and a fork raises `VerificationError`. What was seen is
-    kept in `state`, by default `VERISET_STATE_DIR` or the user's state folder. With `remember=False` nothing is kept,
-    and no rollback or fork is noticed.
+    `max_age` or is behind one seen before raises `StaleError`, and a fork raises `ForkError`. `allow_stale`
+    accepts one that has expired. What was seen is kept in `state`, by default `VERISET_STATE_DIR` or the user's state
+    folder. With `remember=False` nothing is kept, and no rollback or fork is noticed. Until something is published,
+    only `at=0` answers.
 
     >>> import veriset
     >>> veriset.open("store", veriset.init("store", secret="author.key"), max_age="1h")
     <veriset.Dictionary, version 0, 0 entries>
     """
     age = None if max_age is None else period(max_age)
-    newest = Dictionary(_native.Version(os.fspath(source), trust, age, remember, state))
+    newest = Dictionary(_native.Version(os.fspath(source), (trust, age, allow_stale, remember, state)))
     return newest if at is None else newest.at(at)
 
 
 @overload
 def verify(  # type: ignore[overload-overlap]
-    proof: bytes | Path, keys: Text, trust: Path, *, at: int | None = None, max_age: Period | None = None
+    proof: bytes | Path, keys: Text, trust: Path, *, at: int | None = None, max_age: Period | None = None, allow_stale: bool = False, state: Path | None = None, remember: bool = True,
 ) -> Answer: ...
 @overload
 def verify(
-    proof: bytes | Path, keys: Iterable[Text], trust: Path, *, at: int | None = None, max_age: Period | None = None
+    proof: bytes | Path, keys: Iterable[Text], trust: Path, *, at: int | None = None, max_age: Period | None = None, allow_stale: bool = False, state: Path | None = None, remember: bool = True,
 ) -> list[Answer]: ...
 def verify(
     proof: bytes | Path,
     keys: Text | Iterable[Text],
     trust: Path,
     *,
-    at: int | None = None,
-    max_age: Period | None = None,
+    at: int | None = None, max_age: Period | None = None, allow_stale: bool = False, state: Path | None = None, remember: bool = True,
 ) -> Answer | list[Answer]:
     """Check a proof offline, from its bytes or its file, and give the answer for a key or the answers for several.
 
-    A proof that is forged, or is for other keys or a version other than `at`, raises `VerificationError`.
+    A proof that is forged, or is for other keys or a version other than `at`, raises `VerificationError`. Without `at`,
+    one that is about an older version than its own newest, or than one seen before, raises `StaleError`. The other
+    options are `open`'s.
 
     >>> import veriset
     >>> trust = veriset.init("store", secret="author.key")
@@ -206,8 +213,24 @@ def verify(
     """
     natural("the version", at)
     age = None if max_age is None else period(max_age)
-    answers = [Answer(*answer) for answer in _native.verify(contents(proof), _some(keys), trust, at, age)]
+    given = bytes(proof) if isinstance(proof, bytes | bytearray | memoryview) else proof
+    verified = _native.verify(given, _some(keys), at, (trust, age, allow_stale, remember, state))
+    answers = [Answer(*answer) for answer in verified]
     return answers[0] if isinstance(keys, str | bytes | bytearray) else answers
+
+
+def forget(trust: Path, *, author: bool = False, state: Path | None = None) -> bool:
+    """Drop what this client remembers of a dictionary, or with `author` the last version that it signed.
+
+    Do it only to get past a fork or a damaged state file. The result says whether anything was remembered.
+
+    >>> import veriset
+    >>> trust = veriset.init("store", secret="author.key")
+    >>> _ = veriset.open("store", trust)
+    >>> veriset.forget(trust), veriset.forget(trust)
+    (True, False)
+    """
+    return _native.forget(trust, author, state)
 
 
 def _some(keys: Text | Iterable[Text]) -> list[Text]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import sys
 import warnings
 from types import FrameType
@@ -48,6 +47,10 @@ class VerificationError(Error):
     exit_code = 3
 
 
+class ForkError(VerificationError):
+    """The source or the proof does not continue a head that was seen before. The message says where the evidence is."""
+
+
 class StaleError(Error):
     """Expired, too old or rolled back."""
 
@@ -60,47 +63,25 @@ class UnavailableError(Error):
     exit_code = 5
 
 
+class LostRaceError(UnavailableError):
+    """Another publisher made the version first. Nothing was signed, so the same call can be tried again."""
+
+
 class InputWarning(UserWarning):
     """What the command line prints as a note, such as that empty rows were skipped."""
 
 
 _BY_EXIT_CODE = {kind.exit_code: kind for kind in (InputError, VerificationError, StaleError, UnavailableError)}
+_BY_CAUSE = {"fork": ForkError, "lost race": LostRaceError}
 
 # Tracebacks and pickles then use the public names.
-for _kind in (Error, InputWarning, *_BY_EXIT_CODE.values()):
+for _kind in (Error, InputWarning, *_BY_EXIT_CODE.values(), *_BY_CAUSE.values()):
     _kind.__module__ = "veriset"
 
-_KEYWORDS = (
-    "algorithm|capacity|columns|delimiter|duplicates|encoding|error-bits|format|issuer|key|max-age|normalize|powers"
-    "|secret|seed|skip-rows|slots|subset-limit|trust|valid-for|value|witness"
-)
-_FLAGS = [
-    (r"--type ([^\s=']+)=([\w:-]+)", r'types={"\1": "\2"}'),
-    (r"--(format|normalize|duplicates) (csv|tsv|jsonl?|hex|lines|crl|nfc|first|last|all)", r'\1="\2"'),
-    (r"--(?:sketch|capacity) (\d+)", r"capacity=\1"),
-    (r"--sketch", "capacity="),
-    (r"--(type|null)", r"\1s="),
-    (r"--no-(header|quotes)", r"\1=False"),
-    (r"--allow-(empty|weak)", r"allow_\1=True"),
-    (r"--(exact|merge)", r"\1=True"),
-]
 
-
-def from_native(exit_code: int, message: str, hint: str | None) -> Error:
+def from_native(exit_code: int, cause: str, message: str, hint: str | None) -> Error:
     """The exception for a failure in the extension module."""
-    return _BY_EXIT_CODE[exit_code](as_keywords(message), hint and as_keywords(hint))
-
-
-def as_keywords(text: str) -> str:
-    """Respell the command line's flags, in which the library gives its advice, as keyword arguments.
-
-    >>> as_keywords("add --type price=decimal or --skip-rows, not --allow-empty")
-    'add types={"price": "decimal"} or skip_rows=, not allow_empty=True'
-    """
-    for flag, keyword in _FLAGS:
-        text = re.sub(rf"(?<![^\s(]){flag}(?![\w-])", keyword, text)
-    text = text.replace('"} types={"', '", "')
-    return re.sub(rf"(?<![^\s(])--({_KEYWORDS})(?![\w-])", lambda found: found[1].replace("-", "_") + "=", text)
+    return _BY_CAUSE.get(cause, _BY_EXIT_CODE[exit_code])(message, hint)
 
 
 def warn(note: str) -> None:
@@ -109,4 +90,4 @@ def warn(note: str) -> None:
     frame: FrameType | None = sys._getframe()
     while frame and frame.f_globals.get("__package__") == __package__:
         frame, level = frame.f_back, level + 1
-    warnings.warn(as_keywords(note), InputWarning, stacklevel=level)
+    warnings.warn(note, InputWarning, stacklevel=level)

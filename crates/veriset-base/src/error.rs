@@ -142,6 +142,15 @@ impl Error {
     }
 }
 
+/// Errors are equal if they are of one kind and say the same.
+impl PartialEq for Error {
+    fn eq(&self, other: &Self) -> bool {
+        (self.0.kind, &self.0.message) == (other.0.kind, &other.0.message)
+    }
+}
+
+impl Eq for Error {}
+
 impl Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0.message)

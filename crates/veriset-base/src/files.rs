@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 use zeroize::Zeroizing;
 
 use crate::durable::{self, Access};
-use crate::{Error, Result, Setting, advice, secrets, text};
+use crate::{Error, Result, secrets, text};
 
 const NEVER_OVERWRITTEN: &str = "secret files are never overwritten; choose another name";
+const NAME_THE_SECRET: &str = "name a file, or put the secret in a variable and give env:NAME in its place";
 
 /// Reads a file, or standard input for `-`, of at most `limit` bytes.
 pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
@@ -49,9 +50,11 @@ pub fn read_secret(source: &Path, limit: usize) -> Result<Zeroizing<Vec<u8>>> {
         // A digest's secret has no tag, so only a short name or one with an extension is known to be harmless.
         let is_harmless = source.as_os_str().len() < 16 || source.extension().is_some_and(|ending| ending.len() <= 6);
         if !is_harmless && !source.exists() {
-            return Err(Error::input("there is no file with the name that was given for the secret")
-                .with_advice(name_the_secret()));
+            return Err(
+                Error::input("there is no file with the name that was given for the secret").with_hint(NAME_THE_SECRET)
+            );
         }
+        refuse_inside_store(source)?;
         durable::sweep(durable::parent(source));
     }
     read_wiped(source, limit)
@@ -70,7 +73,7 @@ pub fn is_file_name(source: &Path) -> bool {
 /// Refuses the text of a secret where a name is expected, without repeating it.
 pub fn refuse_secret_as_name(name: &Path) -> Result<()> {
     if secrets::is_in(name.as_os_str().as_encoded_bytes()) {
-        return Err(Error::input("the text of a secret was given in place of a name").with_advice(name_the_secret()));
+        return Err(Error::input("the text of a secret was given in place of a name").with_hint(NAME_THE_SECRET));
     }
     Ok(())
 }
@@ -92,6 +95,11 @@ pub fn create_secret(path: &Path, bytes: &[u8]) -> Result<()> {
     if variable(path).is_some() {
         return Err(Error::input("a new secret goes into a file, and cannot be put in an environment variable"));
     }
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    if name.len() == 64 && name.iter().all(u8::is_ascii_hexdigit) {
+        return Err(Error::input("the name for the secret looks like a secret itself").with_hint(NAME_THE_SECRET));
+    }
+    refuse_inside_store(path)?;
     durable::sweep(durable::parent(path));
     match durable::create(path, bytes, Access::Owner) {
         Ok(true) => Ok(()),
@@ -102,8 +110,12 @@ pub fn create_secret(path: &Path, bytes: &[u8]) -> Result<()> {
 
 /// Whether `path` is a regular file with one of Veriset's secret keys or credentials in it.
 pub fn holds_secret(path: &Path) -> bool {
-    let is_small = path.metadata().is_ok_and(|found| found.is_file() && found.len() <= 1 << 16);
-    is_small && read_text(&Path::new(".").join(path), 1 << 16).is_ok_and(|text| secrets::starts(&text))
+    let mut start = Zeroizing::new(Vec::with_capacity(129));
+    let read = path.is_file() && File::open(path).and_then(|file| file.take(128).read_to_end(&mut start)).is_ok();
+    // The cut may fall inside a character, so the text counts up to where it stops being valid.
+    let mut text = Zeroizing::new(Vec::with_capacity(512));
+    let _ = text::Reader::new(&start[..], None).read_to_end(&mut text);
+    read && secrets::starts(text.trim_ascii_start())
 }
 
 /// Whether `path`, or the place that it links to, lies in `folder` or below it. Neither has to exist.
@@ -135,12 +147,24 @@ pub fn resolved(path: &Path) -> PathBuf {
     path.ancestors().find_map(existing).map_or_else(|| path.clone(), |found| found.components().collect())
 }
 
-fn variable(source: &Path) -> Option<&str> {
-    source.to_str()?.strip_prefix("env:")
+/// Everything in a dictionary's store gets published, so no secret may lie in one.
+fn refuse_inside_store(secret: &Path) -> Result<()> {
+    let is_store = |folder: &Path| folder.join("heads/0").is_file() && folder.join("latest").is_file();
+    if [secret, durable::parent(secret)].iter().any(|path| resolved(path).ancestors().any(is_store)) {
+        return Err(inside_store(secret));
+    }
+    Ok(())
 }
 
-fn name_the_secret() -> crate::Advice {
-    advice!["name a file, or put the secret in a variable and give ", Setting::text("secret", "env:NAME")]
+/// The refusal of a secret file that lies, or would lie, inside a store.
+pub fn inside_store(secret: &Path) -> Error {
+    Error::input("a secret must not lie inside the store").about(secret.display()).with_hint(
+        "everything in a store gets published; keep it somewhere else, and replace it if it may have been copied",
+    )
+}
+
+fn variable(source: &Path) -> Option<&str> {
+    source.to_str()?.strip_prefix("env:")
 }
 
 fn as_text(path: &Path, bytes: &[u8]) -> Result<Zeroizing<String>> {

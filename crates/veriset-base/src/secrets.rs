@@ -18,8 +18,8 @@ pub fn is_in(bytes: &[u8]) -> bool {
 }
 
 /// Whether `text` starts as a secret file does, of any version and even if it is damaged.
-pub fn starts(text: &str) -> bool {
-    ONE_LINE.iter().chain(&SEVERAL_LINES).any(|tag| text.starts_with(tag))
+pub fn starts(text: &[u8]) -> bool {
+    ONE_LINE.iter().chain(&SEVERAL_LINES).any(|tag| text.starts_with(tag.as_bytes()))
 }
 
 /// `text` without the first secret in it and all that follows.

@@ -49,3 +49,12 @@ impl Change {
         self.after.as_deref()
     }
 }
+
+/// Part of a long answer.
+#[derive(Debug)]
+pub struct Page<T> {
+    /// In key order. Nothing before `next` is left out.
+    pub items: Vec<T>,
+    /// The key to go on from, or `None` if this is the end.
+    pub next: Option<Vec<u8>>,
+}

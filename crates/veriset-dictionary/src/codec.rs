@@ -1,16 +1,7 @@
 //! The byte encodings that every format is made of. Each value has one encoding, and the reader accepts no other.
 
-use crate::{Error, Result};
-
-/// Why untrusted bytes were refused. It is two words, so the verifiers' inner loops can return it cheaply.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Invalid(pub &'static str);
-
-/// Fails with `reason` unless `condition` holds.
-#[inline]
-pub fn ensure(condition: bool, reason: &'static str) -> Result<(), Invalid> {
-    if condition { Ok(()) } else { Err(Invalid(reason)) }
-}
+use crate::error::{Error, Result};
+pub use crate::error::{Invalid, ensure};
 
 /// The refusal of a format's version byte. No signature has vouched for that byte, so it may as well be damage.
 #[cold]
@@ -43,6 +34,7 @@ pub struct Reader<'a>(&'a [u8]);
 const TOO_SHORT: Invalid = Invalid("the data ends too soon");
 
 impl<'a> Reader<'a> {
+    /// Starts at the front of `bytes`.
     pub fn new(bytes: &'a [u8]) -> Self {
         Self(bytes)
     }
@@ -62,11 +54,13 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Reads exactly `length` bytes.
     #[inline]
     pub fn take(&mut self, length: usize) -> Result<&'a [u8], Invalid> {
         self.0.split_off(..length).ok_or(TOO_SHORT)
     }
 
+    /// Reads exactly `N` bytes.
     #[inline]
     pub fn array<const N: usize>(&mut self) -> Result<&'a [u8; N], Invalid> {
         let (array, rest) = self.0.split_first_chunk().ok_or(TOO_SHORT)?;
@@ -74,17 +68,20 @@ impl<'a> Reader<'a> {
         Ok(array)
     }
 
+    /// Reads one byte.
     #[inline]
     pub fn byte(&mut self) -> Result<u8, Invalid> {
         Ok(self.array::<1>()?[0])
     }
 
+    /// Reads a byte that is 0 or 1.
     pub fn flag(&mut self) -> Result<bool, Invalid> {
         let byte = self.byte()?;
         ensure(byte <= 1, "a flag is neither 0 nor 1")?;
         Ok(byte == 1)
     }
 
+    /// Reads a number in unsigned LEB128, in its shortest form.
     #[inline]
     pub fn number(&mut self) -> Result<u64, Invalid> {
         let first = self.byte()?;
@@ -106,6 +103,7 @@ impl<'a> Reader<'a> {
         self.take(length)
     }
 
+    /// Reads at most `limit` bytes of UTF-8 behind their length.
     pub fn text(&mut self, limit: usize) -> Result<&'a str, Invalid> {
         str::from_utf8(self.bytes(limit)?).map_err(|_| Invalid("a name is not UTF-8"))
     }

@@ -8,20 +8,25 @@ use crate::codec::{Invalid, put_bytes};
 /// What a version holds, whatever its scheme and history.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Contents {
+    /// How many keys are present.
     pub entries: u64,
     /// Over one element for each entry: the key behind its length, then the value.
     pub digest: [u8; 32],
 }
 
 impl Contents {
+    /// No entries.
     pub const EMPTY: Self = Self { entries: 0, digest: [0; 32] };
 }
 
 /// Sums up the changes of one version.
 #[derive(Default)]
 pub struct Tally {
+    /// Keys that were absent.
     pub added: u64,
+    /// Keys with another value.
     pub changed: u64,
+    /// Keys that are now absent.
     pub removed: u64,
     incoming: Batch,
     outgoing: Batch,
@@ -58,6 +63,7 @@ impl Tally {
         }
     }
 
+    /// Whether nothing changed.
     pub fn is_empty(&self) -> bool {
         self.added + self.changed + self.removed == 0
     }

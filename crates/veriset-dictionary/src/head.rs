@@ -7,11 +7,10 @@ use crate::codec::{Invalid, Reader, ensure, put_bytes, put_number};
 use crate::contents::Contents;
 use crate::key::{MAX_NAME, PublicKey, Trust, is_name};
 use crate::log::{Hash, Log, leaf_hash};
-use crate::scheme::Scheme;
 use crate::{Error, Result};
 
-/// What one version of a dictionary says of itself. Every one that this library hands out was verified, or
-/// was made by the caller as the author.
+/// What one version of a dictionary says of itself. Only a [`VerifiedHead`](crate::VerifiedHead) is known
+/// to be its author's.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Head {
     fields: Fields,
@@ -49,6 +48,15 @@ pub struct Fields {
     pub metadata: Metadata,
 }
 
+/// A scheme as a head names it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Scheme {
+    /// Such as `paged`.
+    pub name: String,
+    /// The scheme's own options.
+    pub parameters: Vec<u8>,
+}
+
 /// Metadata entries by name.
 pub type Metadata = BTreeMap<String, MetadataEntry>;
 
@@ -60,6 +68,9 @@ pub struct MetadataEntry {
     /// The entry itself.
     pub value: Vec<u8>,
 }
+
+/// The metadata entry of a version that takes the place of the one before it, whose data was lost. It has no value.
+pub const WITHDRAWS: &str = "withdraws";
 
 const MAGIC: &[u8; 3] = b"VSH";
 const FORMAT: u8 = 1;
@@ -112,7 +123,6 @@ impl Head {
     }
 }
 
-#[doc(hidden)]
 impl Head {
     /// Encodes `fields`, unless they break a limit that [`Head::decode`] enforces.
     pub fn new(fields: &Fields) -> Result<Self> {
@@ -121,6 +131,7 @@ impl Head {
         })
     }
 
+    /// Decodes a head that nobody has checked.
     pub fn decode(bytes: &[u8]) -> Result<Self> {
         ensure(bytes.len() <= MAX_HEAD, "a head is too long")?;
         let mut reader = Reader::new(bytes);
@@ -130,6 +141,7 @@ impl Head {
         Ok(Self { fields, bytes: bytes.to_vec() })
     }
 
+    /// All that the head says.
     pub fn fields(&self) -> &Fields {
         &self.fields
     }
@@ -147,7 +159,10 @@ impl Head {
     /// The next version's fields with nothing changed but the time. `log` holds the heads up to and with this one.
     pub fn successor(&self, log: &Log, now: SystemTime) -> Fields {
         let own = &self.fields;
+        let mut metadata = own.metadata.clone();
+        metadata.remove(WITHDRAWS);
         Fields {
+            metadata,
             version: own.version + 1,
             time: milliseconds(now),
             retired_key: None,

@@ -4,7 +4,7 @@ use std::fmt::{self, Debug, Display};
 use std::str::FromStr;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use ed25519_dalek::{Signature, Signer, SigningKey, VerifyingKey};
+use ed25519_dalek::{Signature, SigningKey, VerifyingKey};
 use sha2::{Digest, Sha256};
 use zeroize::{Zeroize, Zeroizing};
 
@@ -52,25 +52,20 @@ impl SecretKey {
     }
 }
 
-#[doc(hidden)]
 impl SecretKey {
+    /// The key with this Ed25519 seed.
     pub fn from_seed(seed: &[u8; 32]) -> Self {
         Self(SigningKey::from_bytes(seed))
     }
 
+    /// The public half.
     pub fn public(&self) -> PublicKey {
         PublicKey(self.0.verifying_key())
     }
 
     /// Signs `message` for one purpose. The zero byte after the label keeps these apart from signed notes.
     pub fn sign(&self, label: &str, message: &[u8]) -> [u8; 64] {
-        self.0.sign(&labelled(label, message)).to_bytes()
-    }
-
-    /// Signs the text of a C2SP note, which holds no zero byte.
-    pub fn sign_note(&self, text: &str) -> [u8; 64] {
-        assert!(!text.contains('\0'), "a note is made of a checked name, digits and base64");
-        self.0.sign(text.as_bytes()).to_bytes()
+        ed25519_dalek::Signer::sign(&self.0, &labelled(label, message)).to_bytes()
     }
 
     /// A secret, or a MAC of `data`, that only this key's holder can compute. `context` is fixed for each purpose.
@@ -79,6 +74,59 @@ impl SecretKey {
         let derived = Zeroizing::new(hasher.update(self.0.as_bytes()).update(data).finalize().into());
         hasher.zeroize();
         derived
+    }
+}
+
+/// Makes an author's Ed25519 signatures. [`SecretKey`] is one; implement it for a key that lives elsewhere.
+pub trait Signer: Send + Sync {
+    /// The public half of the key.
+    fn public_key(&self) -> PublicKey;
+
+    /// Signs `message` as RFC 8032 says, so that the same message always gives the same bytes. Whoever finishes an
+    /// interrupted publish relies on that.
+    fn sign_bytes(&self, message: &[u8]) -> veriset_base::Result<[u8; 64]>;
+
+    /// The key itself, if it is in this process. Only the scheme `paged` works without it.
+    fn secret_key(&self) -> Option<&SecretKey> {
+        None
+    }
+}
+
+impl Signer for SecretKey {
+    fn public_key(&self) -> PublicKey {
+        self.public()
+    }
+
+    fn sign_bytes(&self, message: &[u8]) -> veriset_base::Result<[u8; 64]> {
+        Ok(ed25519_dalek::Signer::sign(&self.0, message).to_bytes())
+    }
+
+    fn secret_key(&self) -> Option<&SecretKey> {
+        Some(self)
+    }
+}
+
+impl dyn Signer + '_ {
+    /// Signs `message` for one purpose, as [`SecretKey::sign`] does.
+    pub fn sign_labelled(&self, label: &str, message: &[u8]) -> Result<[u8; 64]> {
+        self.sign_checked(&labelled(label, message))
+    }
+
+    /// Signs the text of a C2SP note, which holds no zero byte.
+    pub fn sign_note(&self, text: &str) -> Result<[u8; 64]> {
+        if text.contains('\0') {
+            return Err(Error::Input("a note cannot hold a zero byte".into()));
+        }
+        self.sign_checked(text.as_bytes())
+    }
+
+    /// A signer elsewhere may hold another key than it says, and a wrong signature must never be committed.
+    fn sign_checked(&self, message: &[u8]) -> Result<[u8; 64]> {
+        let signature = self.sign_bytes(message)?;
+        if self.secret_key().is_none() && self.public_key().verify_raw(message, &signature).is_err() {
+            return Err(Error::Input("the signer's signature does not match its public key".into()));
+        }
+        Ok(signature)
     }
 }
 
@@ -109,7 +157,7 @@ impl PublicKey {
         self.verify_raw(&labelled(label, message), signature)
     }
 
-    /// Checks, strictly, what [`SecretKey::sign_note`] made.
+    /// Checks, strictly, the signature of a C2SP note.
     pub fn verify_note(&self, text: &str, signature: &[u8; 64]) -> Result<(), Invalid> {
         self.verify_raw(text.as_bytes(), signature)
     }
@@ -140,7 +188,6 @@ impl Trust {
     }
 }
 
-#[doc(hidden)]
 impl Trust {
     /// The trust line of a new dictionary.
     pub fn generate(name: &str, key: PublicKey) -> Result<Self> {
@@ -152,14 +199,17 @@ impl Trust {
         Ok(Self { name: full, key })
     }
 
+    /// The public key.
     pub fn key(&self) -> &PublicKey {
         &self.key
     }
 
+    /// The four bytes by which a signed note names this key.
     pub fn key_hash(&self) -> [u8; 4] {
         key_hash(&self.name, &[&[ED25519][..], self.key.as_bytes()].concat())
     }
 
+    /// The trust line of `key` for the dictionary with this full name.
     pub fn new(name: &str, key: PublicKey) -> Self {
         Self { name: name.to_owned(), key }
     }

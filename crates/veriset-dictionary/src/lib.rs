@@ -17,52 +17,69 @@
 //! # Ok::<(), veriset_dictionary::Error>(())
 //! ```
 //!
+//! A range, a history or the changes between versions are verified under a [`VerifiedHead`], from the bytes that a
+//! server's proof API gives:
+//!
+//! ```
+//! use veriset_dictionary::{Freshness, SignedHead, VerifiedHead};
+//! # let mut ports = veriset_dictionary::memory::Dictionary::paged()?;
+//! # ports.publish(&[(b"smtp", Some(b"25")), (b"ssh", Some(b"22"))])?;
+//! # let (trust, signed) = (ports.trust(), ports.heads()[1].anchor().encode());
+//! # let query = veriset_dictionary::scheme::Query::Range { from: b"ss", to: None, limit: 9 };
+//! # let proof = ports.repository.prove(1, &query)?;
+//!
+//! let head = VerifiedHead::new(SignedHead::decode(&signed)?, trust)?;
+//! Freshness::default().check(&head, std::time::SystemTime::now())?;
+//! head.check_published()?;
+//! let page = head.range(b"ss", None, &proof)?;
+//! assert_eq!((page.items[0].key(), page.next), (&b"ssh"[..], None));
+//! # Ok::<(), veriset_dictionary::Error>(())
+//! ```
+//!
 //! By default it verifies the scheme `paged`. The feature `schemes` adds the other 21, and a C library with them.
-//! No input makes a documented function panic. Whatever is hidden from this documentation is internal.
+//! No input makes a verifier panic. The modules are what authors and repositories are built from.
 
 #![forbid(unsafe_code)]
 
+mod ancestor;
 mod answer;
+mod catalogue;
+mod cause;
+pub mod codec;
+pub mod contents;
 pub mod crl;
 mod error;
+mod freshness;
 mod head;
 mod key;
+mod key_form;
+pub mod log;
+// For benchmarks and fuzzers.
+#[doc(hidden)]
+pub mod memory;
+pub mod paged;
 mod proof;
+mod queries;
+pub mod scheme;
+#[cfg(feature = "schemes")]
+pub mod schemes;
+pub mod signed;
 mod verified;
 
-pub use answer::{Answer, Change};
+pub use ancestor::prove_ancestor;
+pub use answer::{Answer, Change, Page};
+pub use cause::Cause;
 pub use error::{Error, Result};
-pub use head::Head;
-pub use key::{SecretKey, Trust};
+pub use freshness::Freshness;
+pub use head::{Fields, Head, Metadata, MetadataEntry, WITHDRAWS};
+pub use key::{PublicKey, SecretKey, Signer, Trust};
+pub use key_form::{NORMALIZE, normalize};
 pub use proof::Proof;
+pub use queries::{HistoryPage, sorted_keys};
+pub use signed::SignedHead;
 pub use verified::VerifiedHead;
 
 /// The longest key, in bytes.
 pub const MAX_KEY: usize = 4 << 10;
 /// The longest value, in bytes.
 pub const MAX_VALUE: usize = 16 << 20;
-
-// What follows serves the other crates of this workspace. It is not part of the promised interface.
-#[doc(hidden)]
-pub mod codec;
-#[doc(hidden)]
-pub mod contents;
-#[doc(hidden)]
-pub mod log;
-#[doc(hidden)]
-pub mod memory;
-#[doc(hidden)]
-pub mod paged;
-#[doc(hidden)]
-pub mod scheme;
-#[cfg(feature = "schemes")]
-#[doc(hidden)]
-pub mod schemes;
-#[doc(hidden)]
-pub mod signed;
-#[doc(hidden)]
-pub use {
-    head::{Fields, Metadata, MetadataEntry},
-    key::PublicKey,
-    verified::{HistoryPage, Page, sorted_keys},
-};

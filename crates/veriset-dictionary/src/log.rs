@@ -2,30 +2,32 @@
 
 use sha2::{Digest, Sha256};
 
-use crate::codec::{Invalid, Reader, ensure, put_bytes};
-use crate::head::{Head, MAX_HEAD};
-use crate::{Error, Result};
+use crate::codec::{Invalid, Reader};
 
+/// A hash of 256 bits.
 pub type Hash = [u8; 32];
 
 /// The right edge of the tree: the roots of its complete subtrees, one for each set bit of its size, largest first.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Log {
     size: u64,
-    peaks: Vec<Hash>,
+    pub(crate) peaks: Vec<Hash>,
     /// The right halves that the last leaf completed: the subtrees of 1, 2, 4... leaves at the end of the last peak.
     tail: Vec<Hash>,
 }
 
 impl Log {
+    /// How many heads the log holds.
     pub fn size(&self) -> u64 {
         self.size
     }
 
+    /// The root of the tree.
     pub fn root(&self) -> Hash {
         fold(&self.peaks)
     }
 
+    /// Appends a head by its leaf hash.
     pub fn push(&mut self, leaf: Hash) {
         let mut node = leaf;
         self.tail.clear();
@@ -37,6 +39,7 @@ impl Log {
         self.size += 1;
     }
 
+    /// Appends the nodes, without the size.
     pub fn write(&self, out: &mut Vec<u8>) {
         out.extend(self.peaks.iter().chain(&self.tail).flatten());
     }
@@ -48,94 +51,21 @@ impl Log {
     }
 
     /// The subtree over the last 2^`level` leaves, where that number divides the size.
-    fn last_subtree(&self, level: u32) -> Option<&Hash> {
+    pub(crate) fn last_subtree(&self, level: u32) -> Option<&Hash> {
         self.tail.get(level as usize).or(self.peaks.last())
     }
-}
-
-/// Proves that `old` is an earlier head of the line that version `newest` continues.
-///
-/// `log_at(n)` gives the log of the first `n` heads, and is called O(log `newest`) times.
-pub fn prove_ancestor(old: &Head, newest: u64, mut log_at: impl FnMut(u64) -> Result<Log>) -> Result<Vec<u8>> {
-    let index = old.version();
-    if index >= newest {
-        return Err(Error::Input(format!("version {index} is not before version {newest}")));
-    }
-    let mut proof = Vec::new();
-    put_bytes(&mut proof, old.as_bytes());
-    let mut left = log_at(index)?.peaks;
-    for step in path(index, newest) {
-        let sibling = match step {
-            Sibling::Left => left.pop(),
-            Sibling::Right { level, end } if end <= newest => log_at(end)?.last_subtree(level).copied(),
-            Sibling::Right { level, .. } => {
-                let (peaks, ragged) = (log_at(newest)?.peaks, (newest % (1 << level)).count_ones() as usize);
-                peaks.len().checked_sub(ragged).map(|first| fold(&peaks[first..]))
-            }
-        };
-        proof.extend(sibling.ok_or(Invalid("the log's nodes are incomplete"))?);
-    }
-    Ok(proof)
-}
-
-/// Returns the head of `version` from a proof, once it is shown to be in `newest`'s log with the same past.
-///
-/// Inclusion alone would accept a log whose heads before `version` were rewritten. The left siblings on the path are
-/// exactly the peaks of those heads, so they must also fold into the old head's own history root.
-pub(crate) fn verify_ancestor(newest: &Head, version: u64, reader: &mut Reader<'_>) -> Result<Head> {
-    ensure(version < newest.version(), "a head offered as earlier is not")?;
-    let old = Head::decode(reader.bytes(MAX_HEAD)?)?;
-    ensure(old.version() == version, "the proof is for another version")?;
-    let (mut node, mut peaks) = (old.hash(), Vec::new());
-    for step in path(version, newest.version()) {
-        let sibling = reader.array()?;
-        node = match step {
-            Sibling::Left => {
-                peaks.insert(0, *sibling);
-                node_hash(sibling, &node)
-            }
-            Sibling::Right { .. } => node_hash(&node, sibling),
-        };
-    }
-    let (old_fields, new_fields) = (old.fields(), newest.fields());
-    ensure(node == new_fields.history, "an earlier head is not in the newest head's log")?;
-    ensure(fold(&peaks) == old_fields.history, "an earlier head has another past than the newest head")?;
-    let same = old_fields.name == new_fields.name && old_fields.scheme == new_fields.scheme;
-    ensure(same, "an earlier head has another name or scheme")?;
-    Ok(old)
 }
 
 pub(crate) fn leaf_hash(bytes: &[u8]) -> Hash {
     Sha256::new().chain_update([0]).chain_update(bytes).finalize().into()
 }
 
-enum Sibling {
-    Left,
-    /// The subtree of 2^`level` leaves that ends at `end`, cut short if the log is.
-    Right {
-        level: u32,
-        end: u64,
-    },
-}
-
-/// The siblings of leaf `index` in a tree of `size` leaves, from the bottom up.
-fn path(index: u64, size: u64) -> impl Iterator<Item = Sibling> {
-    (0..62).filter_map(move |level| {
-        let position = index >> level;
-        if position & 1 == 1 {
-            Some(Sibling::Left)
-        } else {
-            ((position + 1) << level < size).then_some(Sibling::Right { level, end: (position + 2) << level })
-        }
-    })
-}
-
-fn fold(peaks: &[Hash]) -> Hash {
+pub(crate) fn fold(peaks: &[Hash]) -> Hash {
     let root = peaks.iter().rev().copied().reduce(|right, left| node_hash(&left, &right));
     root.unwrap_or_else(|| Sha256::digest([]).into())
 }
 
-fn node_hash(left: &Hash, right: &Hash) -> Hash {
+pub(crate) fn node_hash(left: &Hash, right: &Hash) -> Hash {
     Sha256::new().chain_update([1]).chain_update(left).chain_update(right).finalize().into()
 }
 

@@ -2,11 +2,12 @@
 
 use std::time::SystemTime;
 
+use crate::ancestor::prove_ancestor;
 use crate::contents::Tally;
-use crate::log::{Log, prove_ancestor};
+use crate::log::Log;
+use crate::queries::sorted_keys;
 use crate::scheme::{Author, Edit, Mode, Query, Repository, Scheme};
 use crate::signed::SignedHead;
-use crate::verified::sorted_keys;
 use crate::{Error, Fields, Head, Proof, Result, SecretKey, Trust, VerifiedHead, paged};
 
 pub struct Dictionary {
@@ -106,8 +107,12 @@ impl Dictionary {
     }
 
     fn sign(&mut self, fields: &Fields, retired: Option<&SecretKey>) -> Result<(VerifiedHead, Vec<u8>)> {
-        let signed =
-            SignedHead::sign(Head::new(fields)?, self.heads.last().map(VerifiedHead::anchor), &self.key, retired)?;
+        let signed = SignedHead::sign(
+            Head::new(fields)?,
+            self.heads.last().map(VerifiedHead::anchor),
+            &self.key,
+            retired.map(|key| key as _),
+        )?;
         let head = VerifiedHead::new(signed, &self.trust)?;
         let update = self.author.seal(&head, &self.key)?;
         let mut log = self.logs[self.heads.len()].clone();

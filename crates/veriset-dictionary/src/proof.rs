@@ -2,10 +2,15 @@
 
 use std::time::{Duration, SystemTime};
 
+use crate::answer::Answer;
+use crate::cause::Cause;
 use crate::codec::{Reader, ensure, put_bytes, put_number};
+use crate::error::{Error, Result};
+use crate::freshness::Freshness;
+use crate::key::Trust;
+use crate::queries::sorted_keys;
 use crate::signed::SignedHead;
-use crate::verified::sorted_keys;
-use crate::{Answer, Result, Trust, VerifiedHead};
+use crate::verified::VerifiedHead;
 
 /// A proof file, as `veriset get --proof` writes it, and the conditions to verify it under.
 ///
@@ -16,7 +21,7 @@ use crate::{Answer, Result, Trust, VerifiedHead};
 pub struct Proof<'a> {
     bytes: &'a [u8],
     version: Option<u64>,
-    max_age: Option<Duration>,
+    freshness: Freshness,
     now: Option<SystemTime>,
     understood: &'a [&'a str],
 }
@@ -25,20 +30,47 @@ const MAGIC: &[u8; 3] = b"VSP";
 const FORMAT: u8 = 1;
 
 impl<'a> Proof<'a> {
-    /// Wraps bytes that nobody has checked.
-    pub fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, version: None, max_age: None, now: None, understood: &[] }
+    /// No proof file is longer: the largest body, and room for its heads.
+    pub const MAX_BYTES: u64 = (1 << 30) + (128 << 20);
+
+    /// Refuses a file from its first bytes if it is no proof, so that the rest need not be read.
+    pub fn check_start(start: &[u8]) -> Result<()> {
+        Reader::new(start).format(MAGIC, FORMAT, "proof")
     }
 
-    /// Demands an answer about this version. Freshness is then judged on the newest head in the proof alone;
-    /// otherwise the head that answers must be fresh too.
+    /// Wraps bytes that nobody has checked.
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self { bytes, version: None, freshness: Freshness::default(), now: None, understood: &[] }
+    }
+
+    /// Demands an answer about this version. Without it, only the newest version in the proof answers, and only if
+    /// something was published. Freshness is always judged on the newest.
     pub fn at(self, version: u64) -> Self {
         Self { version: Some(version), ..self }
     }
 
     /// Refuses a head that is older than this.
-    pub fn max_age(self, age: Duration) -> Self {
-        Self { max_age: Some(age), ..self }
+    pub fn max_age(mut self, age: Duration) -> Self {
+        self.freshness.max_age = Some(age);
+        self
+    }
+
+    /// Accepts a head that has expired, as an archive's has.
+    pub fn allow_stale(mut self, allow: bool) -> Self {
+        self.freshness.allow_stale = allow;
+        self
+    }
+
+    /// Fills in the conditions that were not set on this proof.
+    pub fn or(mut self, freshness: Freshness, now: SystemTime) -> Self {
+        self.freshness.max_age = self.freshness.max_age.or(freshness.max_age);
+        self.freshness.allow_stale |= freshness.allow_stale;
+        Self { now: self.now.or(Some(now)), ..self }
+    }
+
+    /// The version that [`Proof::at`] demands.
+    pub fn demanded_version(&self) -> Option<u64> {
+        self.version
     }
 
     /// Judges freshness at this time instead of by the system clock.
@@ -48,8 +80,8 @@ impl<'a> Proof<'a> {
 
     /// Names the critical metadata entries that the caller honours. A head with any other is refused.
     ///
-    /// [`Proof::verify_with`] shows their values. The one such entry today is `normalize`, which
-    /// `veriset::dictionary::verify` honours.
+    /// [`Proof::verify_with`] shows their values. The one such entry today is `normalize`, which is always
+    /// honoured.
     pub fn understanding(self, names: &'a [&'a str]) -> Self {
         Self { understood: names, ..self }
     }
@@ -61,7 +93,8 @@ impl<'a> Proof<'a> {
     /// # Errors
     /// - [`Invalid`](crate::Error::Invalid): the proof is forged, damaged or of a newer format, or is for other keys,
     ///   another version or another dictionary.
-    /// - [`Stale`](crate::Error::Stale): it is authentic, but expired or too old.
+    /// - [`Stale`](crate::Error::Stale): it is authentic, but expired, too old, or about a version that
+    ///   is not its newest and was not demanded.
     /// - [`Unavailable`](crate::Error::Unavailable): its head has an unknown scheme or critical metadata entry.
     /// - [`Input`](crate::Error::Input): a key is longer than [`MAX_KEY`](crate::MAX_KEY).
     pub fn verify(self, trust: &Trust, keys: &[impl AsRef<[u8]>]) -> Result<Vec<Answer>> {
@@ -90,6 +123,18 @@ impl<'a> Proof<'a> {
         trust: &Trust,
         keys: impl FnOnce(&VerifiedHead) -> Result<Vec<K>>,
     ) -> Result<(VerifiedHead, Vec<Answer>)> {
+        let verified = self.verify_and(trust, keys, |_| Ok(()));
+        verified.map_err(|error| Error::of_kind(&error))
+    }
+
+    /// As [`Proof::verify_with`], and `check` may refuse the proof's newest head, such as for what was seen before.
+    /// The errors carry their [`Cause`].
+    pub fn verify_and<K: AsRef<[u8]>>(
+        self,
+        trust: &Trust,
+        keys: impl FnOnce(&VerifiedHead) -> Result<Vec<K>>,
+        check: impl FnOnce(&VerifiedHead) -> veriset_base::Result<()>,
+    ) -> veriset_base::Result<(VerifiedHead, Vec<Answer>)> {
         let mut reader = Reader::new(self.bytes);
         reader.format(MAGIC, FORMAT, "proof")?;
         let newest = VerifiedHead::new(SignedHead::read(&mut reader)?, trust)?;
@@ -99,19 +144,25 @@ impl<'a> Proof<'a> {
             if version == newest.version() { newest.clone() } else { newest.read_ancestor(version, &mut reader)? };
         head.check_understood(self.understood)?;
         let keys = keys(&head)?;
+        let keys = keys.iter().map(|key| head.normal_key(key.as_ref())).collect::<Result<Vec<_>>>()?;
         ensure(*reader.array()? == query_hash(&sorted_keys(&keys)?), "the proof was made for other keys")?;
         let answers = head.lookup_unsorted(&keys, reader.rest())?;
-        // Last, so that a forgery is never reported as merely stale.
+
+        // Freshness comes last, so that a forgery is never reported as merely stale.
+        check(&newest)?;
         let now = self.now.unwrap_or_else(SystemTime::now);
-        newest.check_fresh(now, self.max_age)?;
+        self.freshness.check(&newest, now)?;
         if self.version.is_none() {
-            head.check_fresh(now, self.max_age)?;
+            if version != newest.version() {
+                return Err(Cause::NotNewest { version, newest: newest.version() }.into());
+            }
+            head.check_published()?;
+            self.freshness.check_lists(&head, now)?;
         }
         Ok((head, answers))
     }
 
     /// Joins the parts of a proof file. `ancestor` is empty when `head` is its own anchor; `keys` ascend strictly.
-    #[doc(hidden)]
     pub fn encode(head: &VerifiedHead, ancestor: &[u8], keys: &[&[u8]], body: &[u8]) -> Vec<u8> {
         let mut out = [&MAGIC[..], &[FORMAT], &head.anchor().encode()].concat();
         put_number(&mut out, head.version());

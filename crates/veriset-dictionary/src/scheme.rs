@@ -1,14 +1,10 @@
 //! The three roles that every scheme fills: author, repository and verifier.
 
+use crate::error::Result;
+use crate::head::Head;
+pub use crate::head::Scheme;
 use crate::key::SecretKey;
-use crate::{Error, Head, Result, VerifiedHead, paged};
-
-/// A scheme as a head names it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Scheme {
-    pub name: String,
-    pub parameters: Vec<u8>,
-}
+use crate::verified::VerifiedHead;
 
 /// Turns edits into versions. It knows the newest version only.
 pub trait Author: Send {
@@ -61,6 +57,7 @@ pub trait Edits {
     /// The current edit, or `None` at the end.
     fn peek(&self) -> Option<Edit<'_>>;
 
+    /// Moves on to the next edit.
     fn advance(&mut self) -> Result<()>;
 }
 
@@ -81,53 +78,9 @@ pub enum Query<'a> {
     /// The values of keys that ascend strictly.
     Keys(&'a [&'a [u8]]),
     /// A first page of the entries in [`from`, `to`), of at most `limit` leaves. `paged` only.
+    #[allow(missing_docs)]
     Range { from: &'a [u8], to: Option<&'a [u8]>, limit: usize },
     /// A first page of the differences from version `base`, among the keys from `from` on. `paged` only.
+    #[allow(missing_docs)]
     Changes { base: u64, from: &'a [u8] },
-}
-
-impl Scheme {
-    /// The names of all the schemes in this build, the default first.
-    pub fn names() -> Vec<&'static str> {
-        #[cfg(feature = "schemes")]
-        let others = crate::schemes::NAMES;
-        #[cfg(not(feature = "schemes"))]
-        let others: &[&str] = &[];
-        [&[paged::NAME], others].concat()
-    }
-
-    pub fn paged() -> Self {
-        Self { name: paged::NAME.into(), parameters: Vec::new() }
-    }
-
-    pub fn is_paged(&self) -> bool {
-        self.name == paged::NAME && self.parameters.is_empty()
-    }
-
-    /// Refuses a kind of query that only `paged` can prove.
-    pub fn require_paged(&self, what: &str) -> Result<()> {
-        if self.is_paged() {
-            return Ok(());
-        }
-        self.verifier()?;
-        Err(Error::Input(format!("the scheme {} cannot prove {what}; the scheme paged can", self.name)))
-    }
-
-    pub(crate) fn verifier(&self) -> Result<&'static dyn Verify> {
-        if self.is_paged() {
-            return Ok(&paged::Verifier);
-        }
-        #[cfg(feature = "schemes")]
-        if let Some(verifier) = crate::schemes::verifier(self) {
-            return Ok(verifier);
-        }
-        Err(self.unknown())
-    }
-
-    /// The error for a scheme that a head names and this build lacks.
-    pub fn unknown(&self) -> Error {
-        let options = if Self::names().contains(&&*self.name) { " with these options" } else { "" };
-        let build = if cfg!(feature = "schemes") { "" } else { ", or one built with the feature `schemes`" };
-        Error::Unavailable(format!("the scheme {:?}{options} needs a newer Veriset{build}", self.name))
-    }
 }

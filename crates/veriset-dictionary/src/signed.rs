@@ -2,7 +2,7 @@
 
 use crate::codec::{Invalid, Reader, ensure, put_bytes, put_number};
 use crate::head::{Head, MAX_HEAD};
-use crate::key::{PublicKey, SecretKey, Trust};
+use crate::key::{PublicKey, Signer, Trust};
 use crate::{Error, Result};
 
 /// Decoded, but not yet checked. The last link is the head itself; the others are every rotation before it.
@@ -26,19 +26,25 @@ pub const MAX_SIGNED_HEAD: usize = MAX_LINKS * (MAX_HEAD + 256);
 
 impl SignedHead {
     /// Signs the head that follows `previous`. A rotation needs the `retired` key too.
-    pub fn sign(head: Head, previous: Option<&Self>, key: &SecretKey, retired: Option<&SecretKey>) -> Result<Self> {
-        if head.fields().key != key.public() || head.fields().retired_key != retired.map(SecretKey::public) {
+    pub fn sign(head: Head, previous: Option<&Self>, key: &dyn Signer, retired: Option<&dyn Signer>) -> Result<Self> {
+        if head.fields().key != key.public_key() || head.fields().retired_key != retired.map(Signer::public_key) {
             return Err(Error::Input("this is not the dictionary's current secret key".into()));
         }
         let mut links: Vec<Link> = previous.into_iter().flat_map(Self::rotations).cloned().collect();
-        let signature = key.sign(HEAD_LABEL, head.as_bytes());
-        let handover = retired.map(|retired| retired.sign(HANDOVER_LABEL, head.as_bytes()));
+        let signature = key.sign_labelled(HEAD_LABEL, head.as_bytes())?;
+        let handover = retired.map(|retired| retired.sign_labelled(HANDOVER_LABEL, head.as_bytes())).transpose()?;
         links.push(Link { head, signature, handover });
         Ok(Self(links))
     }
 
+    /// The head, which nobody has checked.
     pub fn head(&self) -> &Head {
         &self.0.last().expect("signing and decoding both give at least one link").head
+    }
+
+    /// The rotations before the head, oldest first, and then the head.
+    pub fn heads(&self) -> impl Iterator<Item = &Head> {
+        self.0.iter().map(|link| &link.head)
     }
 
     /// Every key that the dictionary has had, oldest first, each with the first version that it signed.
@@ -60,6 +66,7 @@ impl SignedHead {
         Ok(())
     }
 
+    /// The encoding.
     pub fn encode(&self) -> Vec<u8> {
         let mut out = Vec::new();
         put_number(&mut out, self.0.len() as u64);
@@ -71,6 +78,7 @@ impl SignedHead {
         out
     }
 
+    /// Decodes one that fills `bytes`.
     pub fn decode(bytes: &[u8]) -> Result<Self> {
         let mut reader = Reader::new(bytes);
         let signed = Self::read(&mut reader)?;
@@ -78,6 +86,7 @@ impl SignedHead {
         Ok(signed)
     }
 
+    /// Decodes one from the front of `reader`.
     pub fn read(reader: &mut Reader<'_>) -> Result<Self> {
         let count = reader.length(MAX_LINKS)?;
         ensure(count > 0, "a signed head is empty")?;
@@ -113,13 +122,14 @@ impl SignedHead {
         Ok(())
     }
 
-    /// Whether the rotations up to `older`'s version are exactly those that `older` knows.
+    /// Whether both start from the same key, and have the same rotations up to the earlier of their two versions.
     ///
     /// Without this, the thief of a retired key could sign a head whose log holds the true past, rotation included.
-    pub(crate) fn keeps_rotations_of(&self, older: &Self) -> bool {
-        let version = older.head().version();
-        let own = self.rotations().map(|link| &link.head).filter(|head| head.version() <= version);
-        own.eq(older.rotations().map(|link| &link.head)) && self.signers()[0] == older.signers()[0]
+    pub fn agrees_on_rotations(&self, other: &Self) -> bool {
+        let version = self.head().version().min(other.head().version());
+        let [ours, theirs] = [self, other]
+            .map(|signed| signed.rotations().map(|link| &link.head).filter(move |head| head.version() <= version));
+        ours.eq(theirs) && self.signers()[0] == other.signers()[0]
     }
 
     fn rotations(&self) -> impl Iterator<Item = &Link> {

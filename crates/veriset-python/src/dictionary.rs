@@ -1,4 +1,4 @@
-//! Authoring and reading dictionaries.
+//! Reading dictionaries.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -7,46 +7,31 @@ use std::time::{Duration, SystemTime};
 
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use veriset::dictionary::{self, Author, Client, Duplicates, Proof, SecretKey, Stage, read_secret_key};
-use veriset::{Error, Result, arguments};
+use veriset::Result;
+use veriset::dictionary::{self, Author, Client, Proof, StateFolder, Verifier, read_trust};
 
-use crate::data::{Bytes, Data, Feed, Options};
+use crate::data::Bytes;
 use crate::exception;
-use crate::job::{self, ALL_CORES, Control, lock};
+use crate::job::{self, Control, lock};
 
 /// How many keys are looked up, or entries listed, between two looks for an interruption.
 const BATCH: usize = 10_000;
-
-/// The store, the key file, the state folder, and the only dictionary to accept.
-#[derive(FromPyObject)]
-struct Signer(PathBuf, PathBuf, Option<PathBuf>, Option<PathBuf>);
-
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-struct Plan {
-    key: Vec<String>,
-    value: Option<String>,
-    merge: bool,
-    duplicates: String,
-    allow_empty: bool,
-    valid_for: Option<Duration>,
-}
-
-/// The version, its entries, those added, changed and removed, whether it is new, and its expiry.
-#[derive(IntoPyObject)]
-struct Published(u64, u64, u64, u64, u64, bool, Option<SystemTime>);
 
 /// The version, its entries, time, expiry, scheme and content digest.
 #[derive(IntoPyObject)]
 struct Head(u64, u64, SystemTime, Option<SystemTime>, String, [u8; 32]);
 
-/// The key, its value and the version.
+/// The key, its value, the version and, in a history, that version's time.
 #[derive(IntoPyObject)]
-struct Answer(Vec<u8>, Option<Vec<u8>>, u64);
+struct Answer(Vec<u8>, Option<Vec<u8>>, u64, Option<SystemTime>);
+
+/// The trust line, the maximum age, whether an expired head will do, whether to remember, and the state folder.
+#[derive(FromPyObject)]
+struct Reader(PathBuf, Option<Duration>, bool, bool, Option<PathBuf>);
 
 /// A key, and its values before and after.
 #[derive(IntoPyObject)]
-struct Change(Vec<u8>, Option<Vec<u8>>, Option<Vec<u8>>);
+pub struct Change(Vec<u8>, Option<Vec<u8>>, Option<Vec<u8>>);
 
 #[derive(IntoPyObject)]
 enum Item {
@@ -56,11 +41,15 @@ enum Item {
 }
 
 #[pyclass(frozen, module = "veriset._native")]
-struct Version {
-    version: dictionary::Version,
+pub struct Version {
+    held: Held,
     /// A lookup takes microseconds, so it is not worth a hand-over to another thread.
     is_quick: bool,
 }
+
+/// The version that answers. It gives way to the source's newest once it is stale.
+#[derive(Clone)]
+struct Held(Arc<Mutex<Arc<dictionary::Version>>>);
 
 type Items = Box<dyn Iterator<Item = Result<Item>> + Send>;
 
@@ -68,135 +57,64 @@ type Items = Box<dyn Iterator<Item = Result<Item>> + Send>;
 struct Cursor(Arc<Mutex<Items>>);
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add("SCHEMES", dictionary::schemes())?;
-    module.add_function(wrap_pyfunction!(init, module)?)?;
-    module.add_function(wrap_pyfunction!(publish, module)?)?;
-    module.add_function(wrap_pyfunction!(refresh, module)?)?;
-    module.add_function(wrap_pyfunction!(rotate, module)?)?;
+    module.add_function(wrap_pyfunction!(forget, module)?)?;
     module.add_function(wrap_pyfunction!(verify, module)?)?;
     module.add_class::<Version>()?;
     module.add_class::<Cursor>()
 }
 
 #[pyfunction]
-fn init(py: Python<'_>, signer: Signer, name: String, scheme: String) -> PyResult<String> {
-    job::run(py, move |_| {
-        let Signer(store, secret, ..) = &signer;
-        Ok(arguments::with_key(secret, store.as_os_str(), |key| signer.with(key)?.init(&name, &scheme))?.to_string())
-    })
-}
-
-/// An iterator among `sources` gives a key, then its value, and so on.
-#[pyfunction]
-fn publish<'py>(
-    signer: Signer,
-    sources: Vec<Bound<'py, PyAny>>,
-    delete: &Bound<'py, PyAny>,
-    options: &Options,
-    plan: Plan,
-) -> PyResult<Published> {
-    let duplicates = match &*plan.duplicates {
-        "error" => Duplicates::Error,
-        "first" => Duplicates::First,
-        "last" => Duplicates::Last,
-        "all" => Duplicates::All,
-        other => {
-            return Err(exception(Error::input(format!("duplicates is {other:?}, not error, first, last or all"))));
-        }
-    };
-    let (py, options, mut pumps) = (delete.py(), options.0.clone(), Vec::new());
-    let sources = sources.iter().map(|source| Data::take(source, &mut pumps)).collect::<PyResult<Vec<_>>>()?;
-    let delete = Feed::of(delete, &mut pumps)?;
-    job::run_fed(py, ALL_CORES, pumps, move |control| {
-        let author = signer.author()?;
-        let draft = if plan.merge { author.merge() } else { author.replace() }?;
-        let mut draft = draft.duplicates(duplicates).allow_empty(plan.allow_empty).watch(|stage| {
-            if let Stage::Note(text) = stage {
-                control.note(text);
-            }
-            control.check()
-        });
-        if let Some(period) = plan.valid_for {
-            draft = draft.valid_for(period);
-        }
-        let (mut inputs, mut feeds) = (Vec::new(), Vec::new());
-        for source in sources {
-            source.into_input(control).map_or_else(|feed| feeds.push(feed), |input| inputs.push(input));
-        }
-        draft.read(inputs, &options, &plan.key, plan.value.as_deref())?;
-        for feed in feeds {
-            feed.for_each(|items| items.as_chunks().0.iter().try_for_each(|[key, value]| draft.insert(key, value)))?;
-        }
-        delete.for_each(|keys| keys.iter().try_for_each(|key| draft.remove(key)))?;
-        control.check()?;
-        Ok(Published::new(&draft.publish()?, control))
-    })
-}
-
-#[pyfunction]
-fn refresh(py: Python<'_>, signer: Signer, valid_for: Option<Duration>) -> PyResult<Published> {
-    job::run(py, move |control| Ok(Published::new(&signer.author()?.refresh(valid_for)?, control)))
-}
-
-#[pyfunction]
-fn rotate(py: Python<'_>, signer: Signer, new_secret: PathBuf) -> PyResult<String> {
-    job::run(py, move |control| {
-        let author = signer.author()?;
-        let rotated = arguments::with_key(&new_secret, signer.0.as_os_str(), |key| author.rotate(&key))?;
-        rotated.warning().into_iter().for_each(|text| control.note(text));
-        Ok(rotated.trust().to_string())
-    })
-}
-
-#[pyfunction]
 fn verify(
     py: Python<'_>,
-    proof: Bytes,
+    proof: &Bound<'_, PyAny>,
     keys: Vec<Bytes>,
-    trust: PathBuf,
     at: Option<u64>,
-    max_age: Option<Duration>,
+    reader: Reader,
 ) -> PyResult<Vec<Answer>> {
+    let given = match proof.cast::<PyBytes>() {
+        Ok(bytes) => Ok(bytes.as_bytes().to_vec()),
+        Err(_) => Err(proof.extract::<PathBuf>()?),
+    };
     job::run(py, move |_| {
-        let proof = at.into_iter().fold(Proof::new(&proof.0), Proof::at);
-        let proof = max_age.into_iter().fold(proof, Proof::max_age);
-        Ok(answers(&dictionary::verify(proof, &arguments::trust(trust.as_os_str())?, &keys)?))
+        let check = |start: &[u8]| Ok(Proof::check_start(start)?);
+        let bytes = given.or_else(|path| veriset::files::read_checked(&path, Proof::MAX_BYTES, check))?;
+        let proof = at.map_or(Proof::new(&bytes), |version| Proof::new(&bytes).at(version));
+        Ok(reader.verifier()?.verify(proof, &keys)?.iter().map(|answer| Answer::new(answer, None)).collect())
+    })
+}
+
+#[pyfunction]
+fn forget(py: Python<'_>, trust: PathBuf, author: bool, state: Option<PathBuf>) -> PyResult<bool> {
+    job::run(py, move |_| {
+        let (trust, state) = (read_trust(trust)?, state.map(StateFolder::at).unwrap_or_default());
+        if author { Author::forget(&trust, &state) } else { Verifier::new(&trust, state).forget() }
     })
 }
 
 #[pymethods]
 impl Version {
     #[new]
-    fn new(
-        py: Python<'_>,
-        source: OsString,
-        trust: PathBuf,
-        max_age: Option<Duration>,
-        remember: bool,
-        state: Option<PathBuf>,
-    ) -> PyResult<Self> {
-        job::run(py, move |_| {
-            let client =
-                max_age.into_iter().fold(Client::new(&source, &arguments::trust(trust.as_os_str())?)?, Client::max_age);
-            let client = state.into_iter().fold(client, Client::state_folder);
-            let version = if remember { client } else { client.without_state() }.newest()?;
-            let is_quick = !source.to_string_lossy().contains("://") && version.head().scheme() == "paged";
-            Ok(Self { version, is_quick })
-        })
+    fn new(py: Python<'_>, source: OsString, reader: Reader) -> PyResult<Self> {
+        job::run(py, move |_| Ok(Self::holding(Client::with_verifier(&source, reader.verifier()?)?.newest()?)))
     }
 
     fn head(&self) -> Head {
-        Head::new(self.version.head())
+        Head::new(lock(&self.held.0).head())
+    }
+
+    fn entries(&self, py: Python<'_>) -> PyResult<u64> {
+        self.ask(py, |own, _| own.check_fresh().map(|()| own.head().entries()))
     }
 
     fn at(&self, py: Python<'_>, version: u64) -> PyResult<Self> {
-        Ok(Self { version: self.ask(py, move |own, _| own.at(version))?, is_quick: self.is_quick })
+        self.ask(py, move |own, _| own.at(version).map(Self::holding))
     }
 
     fn get<'py>(&self, py: Python<'py>, key: Bytes) -> PyResult<Option<Bound<'py, PyBytes>>> {
-        let answer = match self.is_quick {
-            true => py.detach(|| self.version.get(key)).map_err(exception),
-            false => self.ask(py, move |own, _| own.get(key)),
+        let answer = if self.is_quick {
+            py.detach(|| self.held.current()?.get(key)).map_err(exception)
+        } else {
+            self.ask(py, move |own, _| own.get(key))
         };
         Ok(answer?.value().map(|value| PyBytes::new(py, value)))
     }
@@ -217,36 +135,68 @@ impl Version {
     }
 
     fn history(&self, py: Python<'_>, key: Bytes) -> PyResult<Vec<Answer>> {
-        self.ask(py, move |own, _| Ok(answers(&own.history(key)?)))
-    }
-
-    fn range(&self, start: Bytes, stop: Option<Bytes>) -> Cursor {
-        Cursor::new(self.version.range(&start.0, stop.as_ref().map(Bytes::as_ref)), Item::entry)
-    }
-
-    fn prefix(&self, prefix: Bytes) -> Cursor {
-        Cursor::new(self.version.prefix(&prefix.0), Item::entry)
-    }
-
-    fn changes(&self, base: &Self) -> Cursor {
-        Cursor::new(self.version.changes_from(&base.version), |change| {
-            Item::Change(Change(change.key().into(), change.before().map(Vec::from), change.after().map(Vec::from)))
+        self.ask(py, move |own, _| {
+            let dated = |answer: &dictionary::Answer| Ok(Answer::new(answer, Some(own.time_of(answer.version())?)));
+            own.history(key)?.iter().map(dated).collect()
         })
     }
 
-    fn log(&self) -> Cursor {
-        Cursor::new(self.version.log(), |head| Item::Head(Head::new(&head)))
+    fn range(&self, py: Python<'_>, start: Bytes, stop: Option<Bytes>) -> PyResult<Cursor> {
+        self.ask(py, move |own, _| Ok(Cursor::new(own.range(&start.0, stop.as_ref().map(Bytes::as_ref)), Item::entry)))
+    }
+
+    fn prefix(&self, py: Python<'_>, prefix: Bytes) -> PyResult<Cursor> {
+        self.ask(py, move |own, _| Ok(Cursor::new(own.prefix(&prefix.0), Item::entry)))
+    }
+
+    fn changes(&self, py: Python<'_>, base: u64) -> PyResult<Cursor> {
+        let item =
+            |change: dictionary::Change| Item::Change(Change::new(change.key(), change.before(), change.after()));
+        self.ask(py, move |own, _| Ok(Cursor::new(own.changes_from(&own.at(base)?), item)))
+    }
+
+    fn log(&self, py: Python<'_>) -> PyResult<Cursor> {
+        self.ask(py, |own, _| Ok(Cursor::new(own.log(), |head| Item::Head(Head::new(&head)))))
     }
 }
 
 impl Version {
-    fn ask<T: Send + 'static>(
+    fn holding(version: dictionary::Version) -> Self {
+        let is_quick = version.is_local() && version.head().scheme() == "paged";
+        Self { held: Held(Arc::new(Mutex::new(Arc::new(version)))), is_quick }
+    }
+
+    /// Puts a question to the version that answers now.
+    pub fn ask<T: Send + 'static>(
         &self,
         py: Python<'_>,
-        question: impl FnOnce(dictionary::Version, &Control) -> Result<T> + Send + 'static,
+        question: impl FnOnce(&dictionary::Version, &Control) -> Result<T> + Send + 'static,
     ) -> PyResult<T> {
-        let version = self.version.clone();
-        job::run(py, move |control| question(version, control))
+        let held = self.held.clone();
+        job::run(py, move |control| question(&*held.current()?, control))
+    }
+}
+
+impl Held {
+    fn current(&self) -> Result<Arc<dictionary::Version>> {
+        // The lock is not held while the source is asked, since `head` takes it with the GIL.
+        let version = lock(&self.0).clone();
+        let Some(renewed) = version.renewed()? else { return Ok(version) };
+        let renewed = Arc::new(renewed);
+        *lock(&self.0) = renewed.clone();
+        Ok(renewed)
+    }
+}
+
+impl Reader {
+    fn verifier(self) -> Result<Verifier> {
+        let Self(trust, max_age, allow_stale, remember, state) = self;
+        let state = state.map(StateFolder::at).unwrap_or_default();
+        let mut verifier = Verifier::new(&read_trust(trust)?, state).allow_stale(allow_stale);
+        if let Some(age) = max_age {
+            verifier = verifier.max_age(age);
+        }
+        Ok(if remember { verifier } else { verifier.without_state() })
     }
 }
 
@@ -265,29 +215,6 @@ impl Cursor {
     }
 }
 
-impl Signer {
-    fn author(&self) -> Result<Author> {
-        self.with(read_secret_key(&self.1)?)
-    }
-
-    fn with(&self, key: SecretKey) -> Result<Author> {
-        let Self(store, _, state, trust) = self;
-        let author = state.iter().fold(Author::new(store, key)?, Author::state_folder);
-        Ok(match trust {
-            Some(trust) => author.only(&arguments::trust(trust.as_os_str())?),
-            None => author,
-        })
-    }
-}
-
-impl Published {
-    fn new(done: &dictionary::Published, control: &Control) -> Self {
-        done.warning().into_iter().for_each(|text| control.note(text));
-        let head = done.head();
-        Self(head.version(), head.entries(), done.added(), done.changed(), done.removed(), done.is_new(), head.expiry())
-    }
-}
-
 impl Head {
     fn new(head: &dictionary::VerifiedHead) -> Self {
         Self(head.version(), head.entries(), head.time(), head.expiry(), head.scheme().into(), *head.content_digest())
@@ -300,6 +227,14 @@ impl Item {
     }
 }
 
-fn answers(answers: &[dictionary::Answer]) -> Vec<Answer> {
-    answers.iter().map(|answer| Answer(answer.key().into(), answer.value().map(Vec::from), answer.version())).collect()
+impl Answer {
+    fn new(answer: &dictionary::Answer, time: Option<SystemTime>) -> Self {
+        Self(answer.key().into(), answer.value().map(Vec::from), answer.version(), time)
+    }
+}
+
+impl Change {
+    pub fn new(key: &[u8], before: Option<&[u8]>, after: Option<&[u8]>) -> Self {
+        Self(key.into(), before.map(Vec::from), after.map(Vec::from))
+    }
 }

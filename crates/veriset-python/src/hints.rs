@@ -5,10 +5,21 @@ use veriset::{Advice, Piece, Setting, Value};
 /// The settings whose keyword is not their name.
 const KEYWORDS: [(&str, &str); 1] = [("sketch_capacity", "capacity")];
 
+/// The operations that are no function or method of their last word's name.
+const CALLS: [(&str, &str); 4] = [
+    ("acc new", "Accumulator.save()"),
+    ("acc update", "update_witness()"),
+    ("group new", "Group.create()"),
+    ("mirror", "the command `veriset mirror`"),
+];
+
 pub fn worded(advice: &Advice) -> String {
     let word = |piece: &Piece| match piece {
         Piece::Text(text) => text.clone(),
-        Piece::Operation(name) => format!("{}()", name.rsplit(' ').next().unwrap_or(name)),
+        Piece::Operation(name) => match CALLS.iter().find(|(operation, _)| operation == name) {
+            Some((_, call)) => (*call).to_owned(),
+            None => format!("{}()", name.rsplit(' ').next().unwrap_or(name)),
+        },
         Piece::Setting(setting) => keyword(setting),
     };
     advice.pieces().iter().map(word).collect()

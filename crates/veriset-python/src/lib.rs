@@ -5,6 +5,7 @@
 
 mod accumulator;
 mod arrow;
+mod author;
 mod data;
 mod dictionary;
 mod handshake;
@@ -18,6 +19,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use pyo3::prelude::*;
+use veriset::dictionary::Cause;
 use veriset::{Error, files};
 
 /// The largest proof, witness, public value or list of changes.
@@ -33,6 +35,7 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<arrow::Table>()?;
     module.add_class::<data::Options>()?;
     accumulator::register(module)?;
+    author::register(module)?;
     dictionary::register(module)?;
     handshake::register(module)?;
     multiset::register(module)
@@ -63,7 +66,12 @@ fn read_file(py: Python<'_>, path: PathBuf) -> PyResult<Vec<u8>> {
 fn exception(error: impl Into<Error>) -> PyErr {
     let error: Error = error.into();
     Python::attach(|py| {
-        let arguments = (error.kind().exit_code(), error.to_string(), error.advice().map(hints::worded));
+        let cause = match error.cause() {
+            Some(Cause::Fork { .. }) => "fork",
+            Some(Cause::LostRace { .. }) => "lost race",
+            _ => "",
+        };
+        let arguments = (error.kind().exit_code(), cause, error.to_string(), error.advice().map(hints::worded));
         let made = py.import("veriset._errors").and_then(|errors| errors.call_method1("from_native", arguments));
         made.map_or_else(|failure| failure, PyErr::from_value)
     })

@@ -3,17 +3,20 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Read};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{PoisonError, RwLock};
 
 use bytes::Bytes;
-use tempfile::NamedTempFile;
-use veriset_dictionary::paged::{Locator, Pages};
-use veriset_dictionary::{Error, Result};
+use veriset_base::durable::{self, Access};
+use veriset_base::{Error, Result, files};
+use veriset_client::layout::{FOLDERS, segment_name};
+use veriset_client::{Fetcher, Part};
 
-use crate::storage::{FOLDERS, Storage, segment_name};
+use crate::storage::Storage;
 
+/// A store's files on a local disk. Segments are memory-mapped.
 pub struct Folder {
     path: PathBuf,
     maps: RwLock<BTreeMap<u64, Bytes>>,
@@ -23,51 +26,40 @@ pub struct Folder {
 const MAX_MAPS: usize = 8192;
 
 impl Folder {
+    /// The folder at `path`, which need not exist yet.
     pub fn new(path: PathBuf) -> Self {
         Self { path, maps: RwLock::default() }
     }
 
-    pub(crate) fn path(&self) -> &Path {
-        &self.path
-    }
-
     /// Runs `action` on the path of a file, and names that path in the error.
-    pub(crate) fn with<T>(&self, name: &str, action: impl FnOnce(&Path) -> io::Result<T>) -> Result<T> {
+    fn with<T>(&self, name: &str, action: impl FnOnce(&Path) -> io::Result<T>) -> Result<T> {
         let path = self.path.join(name);
-        action(&path).map_err(|error| Error::Unavailable(format!("{}: {error}", path.display())))
+        action(&path).map_err(|error| Error::unavailable(format!("{}: {error}", path.display())))
     }
 }
 
-impl Pages for Folder {
-    fn read(&self, at: Locator) -> Result<Bytes> {
-        let range = at.offset as usize..(at.offset as usize).saturating_add(at.length as usize);
-        let part = |segment: &Bytes| (range.end <= segment.len()).then(|| segment.slice(range.clone()));
-        if let Some(part) = self.maps.read().unwrap_or_else(PoisonError::into_inner).get(&at.segment).and_then(part) {
-            return Ok(part);
-        }
+impl Fetcher for Folder {
+    fn part(&self, segment: u64, range: Range<u64>) -> Result<Option<Part>> {
+        let mapped = self.maps.read().unwrap_or_else(PoisonError::into_inner).get(&segment).cloned();
         // A map that is too short is made again, as a copy that was under way may have finished since.
-        self.with(&segment_name(at.segment), |path| {
-            let segment = crate::mapped::map(&open(path)?)?;
-            let part = part(&segment).ok_or_else(|| io::Error::other("the segment is incomplete"))?;
+        if let Some(bytes) = mapped.filter(|bytes| range.end <= bytes.len() as u64) {
+            return Ok(Some(Part::whole(bytes)));
+        }
+        self.with(&segment_name(segment), |path| {
+            let Some(file) = open(path)? else { return Ok(None) };
+            let bytes = crate::mapped::map(&file)?;
             let mut maps = self.maps.write().unwrap_or_else(PoisonError::into_inner);
             if maps.len() >= MAX_MAPS {
                 maps.clear();
             }
-            maps.insert(at.segment, segment);
-            Ok(part)
+            maps.insert(segment, bytes.clone());
+            Ok(Some(Part::whole(bytes)))
         })
     }
-}
 
-impl Storage for Folder {
     fn get(&self, name: &str, limit: usize) -> Result<Option<Bytes>> {
         self.with(name, |path| {
-            let file = match open(path) {
-                Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-                    return Ok(None);
-                }
-                other => other?,
-            };
+            let Some(file) = open(path)? else { return Ok(None) };
             let length = file.metadata()?.len();
             if length > limit as u64 {
                 return Err(io::Error::other(format!("larger than the limit of {limit} bytes")));
@@ -78,34 +70,33 @@ impl Storage for Folder {
         })
     }
 
+    fn local_path(&self) -> Option<&Path> {
+        Some(&self.path)
+    }
+}
+
+impl Storage for Folder {
     fn prepare(&self) -> Result<()> {
-        FOLDERS.iter().try_for_each(|name| self.with(name, create_folder))
+        FOLDERS.iter().try_for_each(|name| self.with(name, |path| durable::create_folder(path, Access::Public)))
     }
 
     fn create(&self, name: &str, bytes: &[u8]) -> Result<bool> {
-        self.with(name, |path| {
-            let created = match stage(path, bytes)?.persist_noclobber(path) {
-                Err(failure) if failure.error.kind() == ErrorKind::AlreadyExists => false,
-                other => other.map(|_| true)?,
-            };
-            // Also when another process made the file: the caller is about to build on it.
-            sync_parent(path).map(|()| created)
-        })
+        self.with(name, |path| durable::create(path, bytes, Access::Public))
     }
 
     fn replace(&self, name: &str, bytes: &[u8]) -> Result<()> {
-        self.with(name, |path| {
-            stage(path, bytes)?.persist(path)?;
-            sync_parent(path)
-        })
+        self.with(name, |path| durable::replace(path, bytes, Access::Public))
     }
 
     fn remove(&self, name: &str) -> Result<()> {
         self.with(name, |path| fs::remove_file(path))
     }
 
-    fn local_path(&self) -> Option<&Path> {
-        Some(&self.path)
+    /// The path as it was given and with its links resolved, since either the link or the folder may be swapped.
+    fn addresses(&self) -> Vec<String> {
+        let given = std::path::absolute(&self.path).map(|path| path.components().collect());
+        let paths: [Option<PathBuf>; 2] = [given.ok(), Some(files::resolved(&self.path))];
+        paths.into_iter().flatten().map(|path| path.display().to_string()).collect()
     }
 }
 
@@ -116,41 +107,11 @@ impl Display for Folder {
 }
 
 /// Opening a pipe would wait for ever, so only regular files are opened.
-fn open(path: &Path) -> io::Result<File> {
-    if path.metadata()?.is_file() { File::open(path) } else { Err(io::Error::other("not a regular file")) }
-}
-
-/// Writes `bytes` durably under a temporary name beside `path`.
-fn stage(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
-    create_folder(parent(path))?;
-    let mut builder = tempfile::Builder::new();
-    // A web server under another account has to read these files, so the umask alone decides.
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    let mut file = builder.prefix(".partial-").tempfile_in(parent(path))?;
-    file.as_file_mut().write_all(bytes)?;
-    file.as_file().sync_all()?;
-    Ok(file)
-}
-
-/// Creates a folder and those above it, durably.
-pub(crate) fn create_folder(path: &Path) -> io::Result<()> {
-    if path.is_dir() {
-        return Ok(());
+fn open(path: &Path) -> io::Result<Option<File>> {
+    match path.metadata() {
+        Ok(found) if found.is_file() => File::open(path).map(Some),
+        Ok(_) => Err(io::Error::other("not a regular file")),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        Err(error) => Err(error),
     }
-    if parent(path) != path {
-        create_folder(parent(path))?;
-    }
-    match fs::create_dir(path) {
-        Err(error) if error.kind() != ErrorKind::AlreadyExists || !path.is_dir() => Err(error),
-        _ => sync_parent(path),
-    }
-}
-
-fn sync_parent(path: &Path) -> io::Result<()> {
-    if cfg!(unix) { File::open(parent(path))?.sync_all() } else { Ok(()) }
-}
-
-fn parent(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

@@ -3,29 +3,45 @@
 use std::ffi::OsStr;
 use std::sync::Arc;
 
-use veriset_dictionary::{Error, Result};
+use veriset_base::{Error, Result};
+use veriset_client::{Files, Source};
 
+use crate::folder::Folder;
 #[cfg(any(feature = "http", feature = "s3"))]
 use crate::remote;
-use crate::{Folder, Source, Storage, Store};
+use crate::store::Store;
 
-/// Opens the files of a dictionary. Nothing is read yet.
+/// Opens a folder or a bucket, to write to. Nothing is read yet.
 pub fn open_store(location: &OsStr) -> Result<Store> {
-    let storage: Box<dyn Storage> = match url(location) {
-        None if location.is_empty() => return Err(Error::Input("the location of the store is empty".into())),
-        None => Box::new(Folder::new(location.into())),
-        #[cfg(feature = "http")]
-        Some((scheme, url)) if is_web(&scheme) => Box::new(remote::StaticHost::new(Arc::new(remote::Host::new(url)?))),
+    match url(location) {
+        None if location.is_empty() => Err(Error::input("the location of the store is empty")),
+        // The text is left out, as it may hold a password.
+        None if is_mistyped(location) => {
+            Err(Error::input("the location is no folder, and is not a well-formed address"))
+        }
+        None => Ok(Store::new(Folder::new(location.into()))),
         #[cfg(feature = "s3")]
-        Some((scheme, url)) if scheme == "s3" => Box::new(remote::Bucket::new(url)?),
+        Some((scheme, url)) if scheme == "s3" => Ok(Store::new(remote::Bucket::new(url)?)),
+        #[cfg(feature = "http")]
+        Some((scheme, _)) if is_web(&scheme) => {
+            Err(Error::input("a web host can only be read; write to a folder or an s3:// store"))
+        }
         Some((scheme, _)) if is_web(&scheme) || scheme == "s3" => {
-            return Err(Error::Input(format!("this build cannot reach {scheme}:// locations")));
+            Err(Error::input(format!("this build cannot reach {scheme}:// locations")))
         }
         Some((scheme, _)) => {
-            return Err(Error::Input(format!("a location is a folder, s3://, http:// or https://, not {scheme}://")));
+            Err(Error::input(format!("a location is a folder, s3://, http:// or https://, not {scheme}://")))
         }
-    };
-    Ok(Store::new(storage))
+    }
+}
+
+/// Opens the files of a folder, a bucket or a web host, to read.
+pub fn open_files(location: &OsStr) -> Result<Arc<Files>> {
+    #[cfg(feature = "http")]
+    if let Some((_, url)) = url(location).filter(|(scheme, _)| is_web(scheme)) {
+        return Ok(Arc::new(crate::store::files_of(Arc::new(remote::Host::new(url)?))));
+    }
+    Ok(open_store(location)?.files().clone())
 }
 
 /// Opens whatever gives proofs fastest at `location`.
@@ -36,7 +52,13 @@ pub fn open_source(location: &OsStr) -> Result<Arc<dyn Source>> {
     {
         return Ok(Arc::new(remote::WebSource::new(Arc::new(remote::Host::new(url)?))));
     }
-    Ok(Arc::new(open_store(location)?))
+    Ok(open_files(location)?)
+}
+
+fn is_mistyped(location: &OsStr) -> bool {
+    let text = location.to_string_lossy();
+    let has_password = text.split_once(':').is_some_and(|(before, rest)| !before.contains('/') && rest.contains('@'));
+    (text.contains("://") || has_password) && !std::path::Path::new(location).exists()
 }
 
 /// The scheme in lower case and the whole text, if this is a URL.

@@ -1,103 +1,90 @@
 //! The state folder: the newest head that each client has seen, and the last that each author has signed.
 
-use std::fs::File;
-use std::path::PathBuf;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use veriset_dictionary::codec::Reader;
-use veriset_dictionary::signed::SignedHead;
-use veriset_dictionary::{Error, Result, Trust, VerifiedHead};
+use veriset_base::durable::{self, Access};
+use veriset_base::{Error, Result};
+use veriset_client::layout::MAX_RECORD;
+use veriset_client::{Fetcher, Memory};
 
-use crate::folder::create_folder;
-use crate::record::MAX_RECORD;
-use crate::{Folder, Source, Storage};
+use crate::folder::Folder;
 
-#[derive(Clone, Debug)]
-pub struct State(PathBuf);
+/// A [`Memory`] on disk, which any number of processes may share.
+///
+/// The default is `VERISET_STATE_DIR`, or else the user's own state folder.
+#[derive(Clone, Debug, Default)]
+pub struct StateFolder(Option<PathBuf>);
 
-impl State {
-    pub fn at(path: PathBuf) -> Self {
-        Self(path)
+impl StateFolder {
+    /// The state folder at `path`. It is made when it is first written to.
+    pub fn at(path: impl Into<PathBuf>) -> Self {
+        Self(Some(path.into()))
     }
 
-    /// Filed by the whole trust line, which is the one thing that no mirror or thief can choose.
-    pub(crate) fn client(&self, trust: &Trust) -> Memory {
-        self.memory("clients", &trust.to_string())
+    /// Where the file or folder `name` lies.
+    pub fn path(&self, name: &str) -> Result<PathBuf> {
+        Ok(self.0.clone().map_or_else(veriset_base::state::folder, Ok)?.join(name))
     }
 
-    /// Filed by name, so that it outlasts a rotation and a retired key cannot start again from an old copy.
-    pub(crate) fn author(&self, trust: &Trust) -> Memory {
-        self.memory("authors", trust.name())
-    }
-
-    fn memory(&self, role: &str, identity: &str) -> Memory {
-        let id = blake3::hash(identity.as_bytes()).to_hex();
-        Memory(Folder::new(self.0.join(role).join(&id[..32])))
+    /// Waits until no other process holds the lock file `name`, and holds it until the result is dropped.
+    pub fn lock(&self, name: &str) -> Result<File> {
+        let path = self.path(name)?;
+        lock(&path).map_err(|error| unwritable(&path, &error))
     }
 }
 
-/// One remembered head.
-pub(crate) struct Memory(Folder);
-
-const MAGIC: &[u8; 3] = b"VSM";
-const FORMAT: u8 = 1;
-const HEAD: &str = "head";
-
-impl Memory {
-    /// Keeps other processes from [`Memory::save`] until the file is dropped or this process ends.
-    pub(crate) fn lock(&self) -> Result<File> {
-        let locked = self.0.with("lock", |path| {
-            create_folder(self.0.path())?;
-            let file = File::options().create(true).append(true).open(path)?;
-            file.lock().map(|()| file)
-        });
-        locked.map_err(|error| Error::Unavailable(format!("{error}; VERISET_STATE_DIR chooses another state folder")))
+impl Memory for StateFolder {
+    fn load(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        Ok(Folder::new(self.path("")?).get(name, MAX_RECORD)?.map(Vec::from))
     }
 
-    pub(crate) fn load(&self) -> Result<Option<SignedHead>> {
-        let Some(bytes) = self.0.get(HEAD, MAX_RECORD)? else { return Ok(None) };
-        let mut reader = Reader::new(&bytes);
-        let decoded = reader.format(MAGIC, FORMAT, "remembered head").and_then(|()| SignedHead::decode(reader.rest()));
-        decoded.map(Some).map_err(|error| Error::Unavailable(format!("{}: {error}", self.path().display())))
-    }
-
-    pub(crate) fn save(&self, signed: &SignedHead) -> Result<()> {
-        self.0.replace(HEAD, &[&MAGIC[..], &[FORMAT], &signed.encode()].concat())
-    }
-
-    pub(crate) fn path(&self) -> PathBuf {
-        self.0.path().join(HEAD)
-    }
-
-    /// Establishes that `offered` is `known` or continues it. Otherwise it is stale, or a fork whose evidence is saved.
-    pub(crate) fn check(&self, known: &SignedHead, offered: &VerifiedHead, source: &dyn Source) -> Result<()> {
-        let (seen, version) = (known.head().version(), offered.version());
-        let (proof, verdict) = if seen <= version {
-            let proof = if seen < version { source.ancestor(seen, version)? } else { Vec::new() };
-            let verdict = offered.check_extends(known, &proof).map_err(|error| error.to_string());
-            (proof, verdict)
-        } else if seen == version + 1 && known.head().fields().previous != offered.hash() {
-            (Vec::new(), Err(format!("verification failed: there are two different heads for version {version}")))
-        } else {
-            return Err(Error::Stale(format!(
-                "rolled back or lagging: the newest version there is {version}, but {} remembers version {seen}",
-                self.path().display()
-            )));
+    fn swap(&self, name: &str, old: Option<&[u8]>, new: Option<&[u8]>) -> Result<bool> {
+        let path = self.path(name)?;
+        // An author holds the file `lock` for a whole publish, and swaps its head meanwhile.
+        let guard = path.with_file_name(if name.starts_with("authors/") { "swap-lock" } else { "lock" });
+        let _lock = lock(&guard).map_err(|error| unwritable(&guard, &error))?;
+        if self.load(name)?.as_deref() != old {
+            return Ok(false);
+        }
+        let written = match new {
+            Some(bytes) => durable::replace(&path, bytes, Access::Public),
+            None => fs::remove_file(&path).and_then(|()| durable::sync_folder(durable::parent(&path))),
         };
-        verdict.map_err(|why| {
-            let saved = match self.save_evidence(known, offered.anchor(), &proof) {
-                Ok(path) => format!("both signed heads are saved in {}", path.display()),
-                Err(error) => format!("the evidence could not be saved: {error}"),
-            };
-            Error::Invalid(format!("{why}; version {version} may be a fork of version {seen}, seen before; {saved}"))
-        })
+        written.map(|()| true).map_err(|error| unwritable(&path, &error))
     }
 
-    fn save_evidence(&self, known: &SignedHead, offered: &SignedHead, proof: &[u8]) -> Result<PathBuf> {
-        let [known, offered, proof] = [&known.encode(), &offered.encode(), proof].map(|b| BASE64_STANDARD.encode(b));
-        let name = format!("fork-{}.txt", &blake3::hash(format!("{known} {offered}").as_bytes()).to_hex()[..16]);
-        let text = format!("veriset fork evidence 1\nseen {known}\noffered {offered}\nproof {proof}\n");
-        self.0.create(&name, text.as_bytes())?;
-        Ok(self.0.path().join(name))
+    fn names(&self) -> Result<Vec<String>> {
+        let (root, mut names, mut folders) = (self.path("")?, Vec::new(), vec![String::new()]);
+        while let Some(folder) = folders.pop() {
+            let entries = match fs::read_dir(root.join(&folder)) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+                other => other.map_err(|error| Error::file(&root.join(&folder), error))?,
+            };
+            for entry in entries.flatten() {
+                let name = format!("{folder}{}", entry.file_name().to_string_lossy());
+                if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                    folders.push(name + "/")
+                } else {
+                    names.push(name)
+                }
+            }
+        }
+        Ok(names)
     }
+
+    fn place(&self, name: &str) -> String {
+        self.path(name).map_or_else(|_| name.to_owned(), |path| path.display().to_string())
+    }
+}
+
+fn lock(path: &Path) -> io::Result<File> {
+    durable::create_folder(durable::parent(path), Access::Public)?;
+    let file = File::options().create(true).append(true).open(path)?;
+    file.lock().map(|()| file)
+}
+
+fn unwritable(path: &Path, error: &io::Error) -> Error {
+    Error::unavailable(error).about(path.display()).with_hint("VERISET_STATE_DIR chooses another state folder")
 }

@@ -12,7 +12,7 @@
 //!
 //! ```
 //! use veriset::ErrorKind;
-//! use veriset::dictionary::{Author, Client, Proof, SecretKey, verify};
+//! use veriset::dictionary::{Author, Client, Proof, SecretKey};
 //!
 //! # let scratch = tempfile::tempdir()?;
 //! # let (store, state) = (scratch.path().join("store"), scratch.path().join("state"));
@@ -25,11 +25,12 @@
 //!
 //! // Any copy of the store proves a value to whoever has that line.
 //! let (_, mut proof) = Client::new(&store, &trust)?.state_folder(&state).newest()?.prove(&["ssh"])?;
-//! assert_eq!(verify(Proof::new(&proof), &trust, &["ssh"])?[0].value(), Some(&b"22"[..]));
+//! assert_eq!(Proof::new(&proof).verify(&trust, &["ssh"])?[0].value(), Some(&b"22"[..]));
 //!
 //! // No copy can prove another.
 //! *proof.last_mut().unwrap() ^= 1;
-//! assert_eq!(verify(Proof::new(&proof), &trust, &["ssh"]).unwrap_err().kind(), ErrorKind::Verification);
+//! let refusal = veriset::Error::from(Proof::new(&proof).verify(&trust, &["ssh"]).unwrap_err());
+//! assert_eq!(refusal.kind(), ErrorKind::Verification);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
@@ -40,7 +41,7 @@
 //! | Feature | Gives | Also turns on |
 //! |---|---|---|
 //! | `dictionary` | [`dictionary`], with the scheme `paged` on local folders | `records` |
-//! | `schemes` | The other 21 dictionary schemes | `dictionary` |
+//! | `schemes` | The other 21 dictionary schemes, and [`schemes`] to compare them | `dictionary` |
 //! | `http` | Reading a mirror at `http://` or `https://` | `dictionary` |
 //! | `s3` | Stores at `s3://` | `dictionary` |
 //! | `serve` | The HTTP server | `dictionary` |
@@ -67,10 +68,6 @@ pub mod records;
 #[cfg(feature = "schemes")]
 #[doc(inline)]
 pub use veriset_schemes as schemes;
-
-#[cfg(feature = "dictionary")]
-#[doc(hidden)]
-pub mod arguments;
 
 pub use veriset_base::{
     Advice, Error, ErrorKind, Piece, Result, Setting, Value, advice, files, period, secrets, shown, text,

@@ -1,4 +1,4 @@
-//! `init`, `refresh` and `rotate`.
+//! `init`, `refresh`, `rotate` and `forget`.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -6,18 +6,17 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::options::AuthorOptions;
-use super::publish::report;
+use super::options::{AuthorOptions, TrustOption};
+use super::report::report;
 use crate::output::{Exit, Output, note};
 use veriset::Result;
-use veriset::arguments::with_key;
-use veriset::dictionary::Author;
+use veriset::dictionary::{Author, StateFolder, Verifier, with_key_file};
 
 #[derive(clap::Args)]
 pub(crate) struct Init {
     /// A folder or s3://BUCKET/PREFIX
     store: OsString,
-    /// The file of the author's secret key; it is made if there is none
+    /// The file of the author's secret key, which is made if there is none, or env:NAME
     #[arg(long, value_name = "FILE")]
     secret: PathBuf,
     /// What the trust line starts with, such as example.org/packages; a random id is added
@@ -26,12 +25,16 @@ pub(crate) struct Init {
     /// How the dictionary is proved; `veriset schemes` lists the choices
     #[arg(long, default_value = "paged")]
     scheme: String,
+    /// How long each version is valid, such as 1h or 7d, or `never` to expire [default: 30d]
+    #[arg(long, value_name = "PERIOD", value_parser = veriset::period::validity)]
+    valid_for: Option<Duration>,
 }
 
 impl Init {
     pub(super) fn run(self, output: &mut Output) -> Result<Exit> {
-        let trust =
-            with_key(&self.secret, &self.store, |key| Author::new(&self.store, key)?.init(&self.name, &self.scheme))?;
+        let validity = self.valid_for.unwrap_or(Author::DEFAULT_VALIDITY);
+        let init = |key| Author::new(&self.store, key)?.init_valid_for(&self.name, &self.scheme, validity);
+        let trust = with_key_file(&self.secret, &self.store, init)?;
         output.result(&trust, &json!({ "trust": trust.to_string() }))?;
         Ok(Exit::Yes)
     }
@@ -48,7 +51,7 @@ pub(crate) struct Refresh {
 
 impl Refresh {
     pub(super) fn run(self, output: &mut Output) -> Result<Exit> {
-        report(&self.author.author()?.refresh(self.valid_for)?, output)
+        report(&self.author.author()?.refresh(self.valid_for)?, None, output)
     }
 }
 
@@ -63,11 +66,33 @@ pub(crate) struct Rotate {
 
 impl Rotate {
     pub(super) fn run(self, output: &mut Output) -> Result<Exit> {
-        let author = self.author.author()?;
-        let rotated = with_key(&self.new_secret, &self.author.store, |key| author.rotate(&key))?;
+        let rotated = self.author.author()?.rotate_to_file(&self.new_secret)?;
         rotated.warning().into_iter().for_each(note);
         let trust = rotated.trust();
         output.result(&trust, &json!({ "trust": trust.to_string(), "version": rotated.head().version() }))?;
+        Ok(Exit::Yes)
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Forget {
+    #[command(flatten)]
+    trust: TrustOption,
+    /// Forget the last version that this machine signed instead; publishing to a store that is behind then forks it
+    #[arg(long)]
+    author: bool,
+}
+
+impl Forget {
+    pub(super) fn run(self, output: &mut Output) -> Result<Exit> {
+        let (trust, state) = (self.trust.read()?, StateFolder::default());
+        let forgotten =
+            if self.author { Author::forget(&trust, &state) } else { Verifier::new(&trust, state).forget() }?;
+        let text = if forgotten { "forgot" } else { "nothing was remembered of" };
+        output.result(
+            format_args!("{text} {}", trust.name()),
+            &json!({ "name": trust.name(), "forgotten": forgotten }),
+        )?;
         Ok(Exit::Yes)
     }
 }

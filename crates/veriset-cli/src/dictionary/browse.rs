@@ -4,13 +4,13 @@ use std::ffi::OsString;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
-use veriset_dictionary::scheme::Query;
-use veriset_store::Snapshot;
 
 use super::options::{KeySpelling, SourceOptions, timestamp};
+use super::report::{change_object, print_change};
 use crate::output::{Exit, Output, note, set_bytes};
 use veriset::Result;
-use veriset::dictionary::{Answer, prefix_end, shown};
+use veriset::dictionary::Answer;
+use veriset::shown;
 
 #[derive(clap::Args)]
 pub(crate) struct List {
@@ -35,13 +35,8 @@ pub(crate) struct List {
 impl List {
     pub(super) fn run(self, output: &mut Output) -> Result<Exit> {
         let key = |argument: &Option<OsString>| argument.as_ref().map(|key| self.spelling.key(key)).transpose();
-        let prefix = key(&self.prefix)?;
-        let (from, to) = match &prefix {
-            Some(prefix) => (prefix.clone(), prefix_end(prefix)),
-            None => (key(&self.from)?.unwrap_or_default(), key(&self.to)?),
-        };
-        let first_page = Query::Range { from: &from, to: to.as_deref(), limit: Snapshot::BATCH };
-        let version = self.source.client()?.open(self.at, Some(first_page))?;
+        let (prefix, from, to) = (key(&self.prefix)?, key(&self.from)?.unwrap_or_default(), key(&self.to)?);
+        let client = self.source.client()?;
         let print = |entry: Result<Answer>| {
             let entry = entry?;
             if !output.json {
@@ -53,8 +48,10 @@ impl List {
             output.line(object)
         };
         match &prefix {
-            Some(prefix) => version.prefix(prefix).try_for_each(print)?,
-            None => version.range(&from, to.as_deref()).try_for_each(print)?,
+            Some(prefix) => client.open_for_prefix(self.at, prefix)?.prefix(prefix).try_for_each(print)?,
+            None => {
+                client.open_for_range(self.at, &from, to.as_deref())?.range(&from, to.as_deref()).try_for_each(print)?
+            }
         }
         Ok(Exit::Yes)
     }
@@ -74,17 +71,19 @@ pub(crate) struct History {
 impl History {
     pub(super) fn run(self, output: &mut Output) -> Result<Exit> {
         let key = self.spelling.key(&self.key)?;
-        let changes = self.source.client()?.history(&key)?;
+        let newest = self.source.client()?.open_for_history(&key)?;
+        let changes = newest.history(&key)?;
         for change in &changes {
-            let version = change.version().to_string();
-            match change.value() {
-                value if output.json => {
-                    let mut object = json!({ "version": change.version(), "present": value.is_some() });
-                    set_bytes(&mut object, "value", value);
-                    output.line(object)?;
-                }
-                Some(value) => output.fields(&[version.as_bytes(), b"set", value])?,
-                None => output.fields(&[version.as_bytes(), b"removed"])?,
+            let (version, time) = (change.version().to_string(), timestamp(newest.time_of(change.version())?));
+            if output.json {
+                let mut object = json!({ "version": change.version(), "present": change.value().is_some() });
+                set_bytes(&mut object, "value", change.value());
+                object["time"] = time.into();
+                output.line(object)?;
+            } else {
+                let verb = if change.value().is_some() { "set" } else { "removed" };
+                let value = change.value().unwrap_or_default();
+                output.fields(&[version.as_bytes(), verb.as_bytes(), value, time.as_bytes()])?;
             }
         }
         if changes.is_empty() {
@@ -106,19 +105,12 @@ pub(crate) struct Changes {
 
 impl Changes {
     pub(super) fn run(self, output: &mut Output) -> Result<Exit> {
-        let to = self.source.client()?.open(Some(self.to), Some(Query::Changes { base: self.from, from: b"" }))?;
-        for change in to.changes_from(&to.at(self.from)?) {
+        for change in self.source.client()?.changes(self.from, self.to)? {
             let change = change?;
             if output.json {
-                let mut object = json!({});
-                set_bytes(&mut object, "key", Some(change.key()));
-                set_bytes(&mut object, "old", change.before());
-                set_bytes(&mut object, "new", change.after());
-                output.line(object)?;
-                continue;
-            }
-            for (sign, value) in [(b"-", change.before()), (b"+", change.after())] {
-                value.map_or(Ok(()), |value| output.fields(&[sign, change.key(), value]))?;
+                output.line(change_object(change.key(), change.before(), change.after()))?;
+            } else {
+                print_change(change.key(), change.before(), change.after(), output)?;
             }
         }
         Ok(Exit::Yes)

@@ -2,17 +2,15 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::options::{KeySpelling, SourceOptions, TrustOption};
+use super::options::{KeySpelling, ReaderOptions, SourceOptions};
 use crate::output::{Exit, Output, note, set_bytes};
-use veriset::dictionary::{Answer, Proof, Version, shown, verify};
+use veriset::dictionary::{Answer, Proof, Version};
+use veriset::shown;
 use veriset::{Error, Result, files};
 
-/// The largest proof file: the largest body, and room for its heads.
-const MAX_PROOF: u64 = (1 << 30) + (128 << 20);
 /// Only so many absent keys get a search for a similar one.
 const MAX_HINTS: usize = 10;
 
@@ -53,24 +51,18 @@ pub(crate) struct Verify {
     #[command(flatten)]
     question: Question,
     #[command(flatten)]
-    trust: TrustOption,
-    /// Exit 4 if the version is older than this, such as 90s, 1h or 7d
-    #[arg(long, value_name = "AGE", value_parser = veriset::period::parse)]
-    max_age: Option<Duration>,
+    reader: ReaderOptions,
 }
 
 impl Verify {
     pub(super) fn run(self, output: &mut Output) -> Result<Exit> {
-        let (trust, keys) = (self.trust.read()?, self.question.keys()?);
-        let bytes = files::read(&self.proof, MAX_PROOF)?;
+        let (verifier, keys) = (self.reader.verifier()?, self.question.keys()?);
+        let bytes = files::read_checked(&self.proof, Proof::MAX_BYTES, |start| Ok(Proof::check_start(start)?))?;
         let mut proof = Proof::new(&bytes);
         if let Some(version) = self.question.at {
             proof = proof.at(version);
         }
-        if let Some(age) = self.max_age {
-            proof = proof.max_age(age);
-        }
-        let answers = verify(proof, &trust, &keys).map_err(|error| error.about(self.proof.display()))?;
+        let answers = verifier.verify(proof, &keys).map_err(|error| error.about(self.proof.display()))?;
         self.question.print(&answers, None, output)
     }
 }

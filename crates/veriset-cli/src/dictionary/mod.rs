@@ -5,6 +5,7 @@ mod browse;
 mod lookup;
 pub(super) mod options;
 mod publish;
+mod report;
 
 use super::output::{Exit, Output};
 use veriset::Result;
@@ -58,6 +59,15 @@ pub(super) enum Command {
     /// Sign the same contents again, with a new expiry
     #[command(after_help = example!("veriset refresh store --secret author.key --valid-for 7d"))]
     Refresh(author::Refresh),
+    /// Bring back an earlier version's contents as a new version
+    #[command(after_help = example!(
+        "printf 'name,port\\nssh,2222\\n' | veriset publish store --format csv --merge --secret author.key",
+        "veriset revert store 1 --secret author.key"
+    ))]
+    Revert(publish::Revert),
+    /// Drop what this machine remembers of a dictionary, to get past a fork or a damaged state file
+    #[command(after_help = example!("veriset get store ssh --trust trust.txt", "veriset forget --trust trust.txt"))]
+    Forget(author::Forget),
     /// Hand a dictionary over to a new key and print the new trust line
     #[command(after_help = example!("veriset rotate store --secret author.key --new-secret next.key > new-trust.txt"))]
     Rotate(author::Rotate),
@@ -75,6 +85,8 @@ impl Command {
             Self::Changes(command) => command.run(output),
             Self::Log(command) => command.run(output),
             Self::Refresh(command) => command.run(output),
+            Self::Revert(command) => command.run(output),
+            Self::Forget(command) => command.run(output),
             Self::Rotate(command) => command.run(output),
         }
     }

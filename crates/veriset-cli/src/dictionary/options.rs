@@ -4,9 +4,9 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use veriset::dictionary::{Author, Client, Trust, read_secret_key};
+use veriset::dictionary::{Author, Client, StateFolder, Trust, Verifier, read_secret_key, read_trust};
 use veriset::records::{Entries, Format, Options};
-use veriset::{Error, Result, arguments};
+use veriset::{Error, Result};
 
 // These are not doc comments, which clap would show as the summary of each command that flattens them.
 #[derive(clap::Args)]
@@ -18,7 +18,7 @@ pub(crate) struct TrustOption {
 
 impl TrustOption {
     pub(crate) fn read(&self) -> Result<Trust> {
-        arguments::trust(&self.trust)
+        read_trust(&self.trust)
     }
 }
 
@@ -27,44 +27,70 @@ pub(crate) struct SourceOptions {
     /// A folder, an http(s):// address or s3://BUCKET/PREFIX
     pub(crate) source: OsString,
     #[command(flatten)]
-    pub(crate) trust: TrustOption,
+    reader: ReaderOptions,
+}
+
+impl SourceOptions {
+    pub(crate) fn client(&self) -> Result<Client> {
+        let reader = &self.reader;
+        let mut client = Client::new(&self.source, &reader.trust.read()?)?.allow_stale(reader.allow_stale);
+        if let Some(age) = reader.max_age {
+            client = client.max_age(age);
+        }
+        Ok(if reader.no_state { client.without_state() } else { client })
+    }
+}
+
+#[derive(clap::Args)]
+pub(super) struct ReaderOptions {
+    #[command(flatten)]
+    trust: TrustOption,
     /// Exit 4 if the newest version is older than this, such as 90s, 1h or 7d
     #[arg(long, value_name = "AGE", value_parser = veriset::period::parse)]
     max_age: Option<Duration>,
+    /// Answer even if the newest version has expired, as an archive's has
+    #[arg(long)]
+    allow_stale: bool,
     /// Remember nothing of what was seen, and so notice no rollback or fork
     #[arg(long)]
     no_state: bool,
 }
 
-impl SourceOptions {
-    pub(crate) fn client(&self) -> Result<Client> {
-        let mut client = Client::new(&self.source, &self.trust.read()?)?;
+impl ReaderOptions {
+    pub(super) fn verifier(&self) -> Result<Verifier> {
+        let mut verifier = Verifier::new(&self.trust.read()?, StateFolder::default()).allow_stale(self.allow_stale);
         if let Some(age) = self.max_age {
-            client = client.max_age(age);
+            verifier = verifier.max_age(age);
         }
-        Ok(if self.no_state { client.without_state() } else { client })
+        Ok(if self.no_state { verifier.without_state() } else { verifier })
     }
 }
 
 #[derive(clap::Args)]
 pub(super) struct AuthorOptions {
     /// A folder or s3://BUCKET/PREFIX
-    pub(super) store: OsString,
-    /// The file that holds the author's secret key
+    store: OsString,
+    /// The author's secret key: a file, `-` for standard input, or env:NAME for an environment variable
     #[arg(long, value_name = "FILE")]
     secret: PathBuf,
-    /// Refuse any dictionary but the one of this trust line or file; for a key that signs several
+    /// Refuse any dictionary but the one of this trust line or file, and accept it where another was before
     #[arg(long, value_name = "T")]
     trust: Option<OsString>,
+    /// Exit 4 if the store is behind this public copy; for a machine that starts without a state folder
+    #[arg(long, value_name = "SOURCE")]
+    after: Option<OsString>,
 }
 
 impl AuthorOptions {
     pub(super) fn author(&self) -> Result<Author> {
-        let author = Author::new(&self.store, read_secret_key(&self.secret)?)?;
-        Ok(match &self.trust {
-            Some(trust) => author.only(&arguments::trust(trust)?),
-            None => author,
-        })
+        let mut author = Author::new(&self.store, read_secret_key(&self.secret)?)?;
+        if let Some(trust) = &self.trust {
+            author = author.only(&read_trust(trust)?);
+        }
+        match &self.after {
+            Some(source) => author.after(source),
+            None => Ok(author),
+        }
     }
 }
 
@@ -78,8 +104,7 @@ pub(super) struct KeySpelling {
 impl KeySpelling {
     pub(super) fn key(self, argument: &OsStr) -> Result<Vec<u8>> {
         let bytes = argument.as_encoded_bytes();
-        let not_hex =
-            |error| Error::input(format!("{} is not hexadecimal: {error}", veriset::dictionary::shown(bytes)));
+        let not_hex = |error| Error::input(format!("{} is not hexadecimal: {error}", veriset::shown(bytes)));
         if self.hex { hex::decode(bytes).map_err(not_hex) } else { Ok(bytes.to_vec()) }
     }
 

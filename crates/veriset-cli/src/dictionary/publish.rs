@@ -1,18 +1,18 @@
-//! `publish`.
+//! `publish` and `revert`.
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use serde_json::json;
 
-use super::options::{AuthorOptions, KeySpelling, timestamp};
+use super::options::{AuthorOptions, KeySpelling};
+use super::report::{change_object, print_change, report};
 use crate::output::{Exit, Output, note, progress};
 use crate::read_options::ReadOptions;
-use veriset::dictionary::{Duplicates, Published, Stage};
+use veriset::dictionary::{Author, Draft, Duplicates, MaxRemoved, Stage};
 use veriset::records::Input;
-use veriset::{Error, Result, files};
+use veriset::{Error, Result};
 
 #[derive(clap::Args)]
 pub(crate) struct Publish {
@@ -38,12 +38,11 @@ pub(crate) struct Publish {
     /// What a key with several values means; `all` makes every value a sorted JSON array
     #[arg(long, value_name = "POLICY", default_value = "error", value_parser = policies())]
     duplicates: Duplicates,
-    /// Let empty input remove every entry
+    /// Let the input be empty, and remove every entry
     #[arg(long)]
     allow_empty: bool,
-    /// How long the version is valid, such as 1h or 7d, or `never` to expire [default: as before]
-    #[arg(long, value_name = "PERIOD", value_parser = veriset::period::validity)]
-    valid_for: Option<Duration>,
+    #[command(flatten)]
+    terms: Terms,
     #[command(flatten)]
     read: ReadOptions,
 }
@@ -56,58 +55,100 @@ impl Publish {
             }
             self.files.push("-".into());
         }
-        if let Some(secret) = self.files.iter().find(|path| files::holds_secret(path)) {
-            return Err(Error::input(format!("{}: holds a secret, which would become public", secret.display())));
-        }
         if self.spelling.hex && self.delete.is_none() {
             return Err(Error::input("--hex is for the keys of --delete").with_hint("for the files, use --format hex"));
         }
-        let (author, options) = (self.author.author()?, self.read.options()?);
+        let (author, options) = (self.terms.author(&self.author)?, self.read.options()?);
         let draft = if self.merge || self.files.is_empty() { author.merge() } else { author.replace() }?;
-        let bar = progress("reading", Some(0));
-        let mut draft = draft.duplicates(self.duplicates).allow_empty(self.allow_empty).watch(move |stage| {
-            let (label, done, total) = match stage {
-                Stage::Reading { done, total, .. } => ("reading", done, total.unwrap_or(u64::MAX)),
-                Stage::Writing { done, total, .. } => ("writing", done, total),
-                Stage::Note(text) => {
-                    bar.suspend(|| note(text));
-                    return Ok(());
-                }
-                _ => return Ok(()),
-            };
+        self.terms.publish(draft.duplicates(self.duplicates).allow_empty(self.allow_empty), output, |draft| {
+            draft.read(self.files.iter().map(Input::from), &options, &self.key_columns, self.value.as_deref())?;
+            match &self.delete {
+                Some(path) => self.spelling.each_in_file(path, |key| draft.remove(key)),
+                None => Ok(()),
+            }
+        })
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Revert {
+    #[command(flatten)]
+    author: AuthorOptions,
+    /// The version whose contents to bring back
+    #[arg(value_name = "VERSION")]
+    target: u64,
+    #[command(flatten)]
+    terms: Terms,
+}
+
+impl Revert {
+    pub(super) fn run(self, output: &mut Output) -> Result<Exit> {
+        let author = self.terms.author(&self.author)?;
+        self.terms.publish(author.revert(self.target)?, output, |_| Ok(()))
+    }
+}
+
+#[derive(clap::Args)]
+struct Terms {
+    /// Print what would change, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// The most entries to remove, as a number or as in 60% [default for publish: half, of 100 or more]
+    #[arg(long, value_name = "N|P%")]
+    max_removed: Option<MaxRemoved>,
+    /// Accept another kind of input, other key or value columns, or revocation lists of another issuer or scope
+    #[arg(long)]
+    reshape: bool,
+    /// How long the version is valid, such as 1h or 7d, or `never` to expire [default: as before, at first 30d]
+    #[arg(long, value_name = "PERIOD", value_parser = veriset::period::validity)]
+    valid_for: Option<Duration>,
+}
+
+impl Terms {
+    fn author(&self, options: &AuthorOptions) -> Result<Author> {
+        Ok(options.author()?.dry_run(self.dry_run))
+    }
+
+    /// Lets `fill` add to the draft, publishes it and prints the outcome.
+    fn publish(
+        &self,
+        draft: Draft<'_>,
+        output: &mut Output,
+        fill: impl FnOnce(&mut Draft<'_>) -> Result<()>,
+    ) -> Result<Exit> {
+        let (bar, mut changes) = (progress("reading", Some(0)), Vec::new());
+        let show = |label, done, total| {
             bar.set_message(label);
             bar.set_length(total);
             bar.set_position(done);
+        };
+        let mut draft = draft.reshape(self.reshape).watch(|stage| {
+            match stage {
+                Stage::Reading { done, total, .. } => show("reading", done, total.unwrap_or(u64::MAX)),
+                Stage::Writing { done, total, .. } => show("writing", done, total),
+                Stage::Note(text) => bar.suspend(|| note(text)),
+                Stage::Change { key, before, after, .. } if output.json => {
+                    changes.push(change_object(key, before, after))
+                }
+                Stage::Change { key, before, after, .. } => {
+                    bar.finish_and_clear();
+                    print_change(key, before, after, output)?;
+                }
+                _ => {}
+            }
             Ok(())
         });
         if let Some(period) = self.valid_for {
             draft = draft.valid_for(period);
         }
-        draft.read(self.files.iter().map(Input::from), &options, &self.key_columns, self.value.as_deref())?;
-        if let Some(path) = &self.delete {
-            self.spelling.each_in_file(path, |key| draft.remove(key))?;
+        if let Some(most) = self.max_removed {
+            draft = draft.max_removed(most);
         }
-        report(&draft.publish()?, output)
+        fill(&mut draft)?;
+        let published = draft.publish()?;
+        bar.finish_and_clear();
+        report(&published, self.dry_run.then_some(changes), output)
     }
-}
-
-pub(super) fn report(published: &Published, output: &mut Output) -> Result<Exit> {
-    published.warning().into_iter().for_each(note);
-    let (head, expiry) = (published.head(), published.head().expiry().map(timestamp));
-    let (version, entries) = (head.version(), head.entries());
-    let (added, changed, removed) = (published.added(), published.changed(), published.removed());
-    let mut text = format!("version {version}: {entries} entries");
-    text += &match published.is_new() {
-        true => format!(" ({added} added, {changed} changed, {removed} removed)"),
-        false => " (no change, so no new version)".to_owned(),
-    };
-    text.extend(expiry.iter().map(|expiry| format!(", valid until {expiry}")));
-    let object = json!({
-        "version": version, "entries": entries, "added": added, "changed": changed, "removed": removed,
-        "new": published.is_new(), "expiry": expiry,
-    });
-    output.result(text, &object)?;
-    Ok(Exit::Yes)
 }
 
 fn policies() -> impl TypedValueParser<Value = Duplicates> {

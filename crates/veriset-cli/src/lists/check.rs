@@ -38,7 +38,7 @@ pub(crate) struct Check {
 
 impl Check {
     pub(super) fn run(self, output: &mut Output) -> Result<Exit> {
-        let version = self.source.client()?.open(self.at, None)?;
+        let version = self.source.client()?.open(self.at)?;
         let spinner = progress("checking files:", None).with_position(self.files.len() as u64);
         let outcomes = check_files(&version, &self.files)?;
         drop(spinner);

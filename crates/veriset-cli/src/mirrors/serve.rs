@@ -30,7 +30,7 @@ impl Serve {
     pub(super) fn run(self, output: &mut Output) -> Result<Exit> {
         let server = Server::bind(&self.store, self.listen)?;
         let server = server.max_connections(self.max_connections.get()).timeout(self.timeout);
-        server.0.own_the_process()?;
+        server.own_the_process()?;
         let url = format!("http://{}", server.address());
         output.result(format_args!("listening on {url}"), &json!({ "listening": url }))?;
         output.flush()?;

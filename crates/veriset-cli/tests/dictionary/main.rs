@@ -1,13 +1,17 @@
 //! The dictionary's commands, on local folders.
 #![cfg(feature = "dictionary")]
 
+mod accidents;
 #[path = "../common/mod.rs"]
 mod common;
 mod crashes;
+mod freshness;
 mod inputs;
 mod library;
 mod manual;
 mod queries;
+mod recovery;
+mod secrets;
 mod trust;
 
 use std::collections::BTreeMap;

@@ -2,7 +2,7 @@
 
 use super::changes::{Found, Stored, reveal, walk};
 use super::page::Page;
-use super::{Pages, Tree};
+use super::place::{Locator, Pages, Tree};
 use crate::Result;
 use crate::codec::{Invalid, ensure};
 use crate::log::Hash;
@@ -27,12 +27,25 @@ pub fn audit(pages: &dyn Pages, old: Tree, new: Tree, version: u64, observer: Ob
     // second because only an ordered tree is sure not to reach one page by many paths.
     let Some(root) = new.root else { return Ok(()) };
     let old_root = old.root.map(|root| Page::load(pages, root)).transpose()?;
-    check_page(pages, &Page::load(pages, root)?, &new.hash, b"", old_root.as_ref())
+    check_page(pages, &Page::load(pages, root)?, (new.hash, root), b"", old_root.as_ref())
+}
+
+/// Establishes that the store holds every page and value of `tree`, whose root the caller signed, undamaged.
+pub fn check_whole(pages: &dyn Pages, tree: Tree) -> Result<()> {
+    let Some(root) = tree.root else { return Ok(()) };
+    check_page(pages, &Page::load(pages, root)?, (tree.hash, root), b"", None)
 }
 
 /// Checks `page`, and all under it that the old tree does not hold in the very same place.
-fn check_page(pages: &dyn Pages, page: &Page, hash: &Hash, low: &[u8], old_root: Option<&Page>) -> Result<()> {
-    page.check(hash)?;
+fn check_page(
+    pages: &dyn Pages,
+    page: &Page,
+    (hash, at): (Hash, Locator),
+    low: &[u8],
+    old_root: Option<&Page>,
+) -> Result<()> {
+    let damaged = |reason| pages.damaged(at, reason);
+    page.check(&hash).map_err(damaged)?;
     let mut twin = None;
     for i in 0..page.count {
         let low = if i == 0 { low } else { page.separator(i)? };
@@ -41,10 +54,10 @@ fn check_page(pages: &dyn Pages, page: &Page, hash: &Hash, low: &[u8], old_root:
             continue;
         }
         if page.level == 0 {
-            page.check_item(i)?;
+            page.check_item(i).map_err(damaged)?;
             page.value(pages, i)?;
         } else {
-            check_page(pages, &page.load_child(pages, i)?, &page.child(i)?.0, low, old_root)?;
+            check_page(pages, &page.load_child(pages, i)?, page.child(i)?, low, old_root)?;
         }
     }
     Ok(())

@@ -10,10 +10,10 @@ use bytes::Bytes;
 
 use super::node::{EMPTY, Interval, Leaf, MAX_DEPTH, Value, node_hash};
 use super::page::{Page, middle};
-use super::{PROOF_PAGE_BYTES, Pages, Tree};
+use super::place::{PROOF_PAGE_BYTES, Pages, Tree};
+use crate::answer::Page as Answers;
 use crate::codec::{Invalid, Reader, ensure, put_bytes};
 use crate::log::Hash;
-use crate::verified::Page as Answers;
 use crate::{Change, MAX_KEY, Result, VerifiedHead};
 
 /// Proves a first page of the differences between two trees, each with its version, among the keys from `from` on.

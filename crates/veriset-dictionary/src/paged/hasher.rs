@@ -62,9 +62,7 @@ struct Interior<'a> {
 }
 
 /// The nodes are hashed whenever this many leaves wait, while they are still in the cache.
-const MOST_WAITING_LEAVES: usize = 256;
-// A page asks for the hash of every node at the end, so none of its slots may have been reused.
-const _: () = assert!(super::page::MAX_ITEMS <= MOST_WAITING_LEAVES);
+pub(super) const MOST_WAITING_LEAVES: usize = 256;
 
 impl<'a> TreeHasher<'a> for ManyAtOnce<'a> {
     /// A slot in `hashes`, and a height.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::page::{self, MAX_ITEMS};
-use super::{Locator, Sink, Tree};
+use super::place::{Locator, Sink, Tree};
 use crate::Result;
 use crate::log::Hash;
 

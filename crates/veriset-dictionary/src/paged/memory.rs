@@ -2,7 +2,11 @@
 
 use bytes::Bytes;
 
-use super::{Locator, Pages, Sink, Tree, apply, audit, prove_changes, prove_keys, prove_range};
+use super::audit::audit;
+use super::changes::prove_changes;
+use super::place::{Locator, Pages, Sink, Tree};
+use super::prove::{prove_keys, prove_range};
+use super::write::apply;
 use crate::codec::{Invalid, Reader, ensure, put_bytes};
 use crate::contents::{Contents, Tally};
 use crate::scheme::{Author, Edits, Mode, Observer, Query, Repository};
@@ -34,6 +38,7 @@ impl Sink for Segment {
     }
 }
 
+/// An author that keeps its pages in memory.
 #[derive(Default)]
 pub struct MemoryAuthor {
     segments: Segments,
@@ -57,6 +62,7 @@ impl Author for MemoryAuthor {
     }
 }
 
+/// A repository that keeps its pages in memory.
 #[derive(Default)]
 pub struct MemoryRepository {
     segments: Segments,

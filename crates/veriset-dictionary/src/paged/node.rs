@@ -141,6 +141,14 @@ impl<'a> Leaf<'a> {
 }
 
 impl Value<'_> {
+    pub(super) fn length(&self) -> usize {
+        match *self {
+            Self::Tombstone => 0,
+            Self::Short(value) => value.len(),
+            Self::Long { length, .. } => length,
+        }
+    }
+
     /// Whether this stands for `value`.
     pub(super) fn is(&self, value: Option<&[u8]>) -> bool {
         match (*self, value) {

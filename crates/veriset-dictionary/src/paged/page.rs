@@ -7,14 +7,16 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
-use super::hasher::{ManyAtOnce, TreeHasher};
+use super::hasher::{MOST_WAITING_LEAVES, ManyAtOnce, TreeHasher};
 use super::node::{Leaf, Value};
-use super::{Locator, Pages};
+use super::place::{Locator, Pages};
 use crate::Result;
 use crate::codec::{Invalid, Reader, ensure, other_format};
 use crate::log::Hash;
 
 pub(super) const MAX_ITEMS: usize = 64;
+// A page asks for the hash of every node at the end, so none of the hasher's slots may have been reused.
+const _: () = assert!(MAX_ITEMS <= MOST_WAITING_LEAVES);
 pub(super) const MAX_LEVEL: u8 = 40;
 /// A leaf page holds a value up to this long, and the locator of a longer one.
 pub(super) const INLINE_VALUE: usize = 512;
@@ -41,16 +43,17 @@ impl Page {
         ensure(at.length <= u16::MAX.into(), DAMAGED.0)?;
         let bytes = pages.read(at)?;
         match bytes.first() {
-            Some(&found) if found != FORMAT => Err(other_format("page", found, FORMAT)),
-            _ => Ok(Self::new(bytes)?),
+            Some(&found) if found > FORMAT => Err(other_format("page", found, FORMAT)),
+            Some(0) => Err(pages.damaged(at, DAMAGED)),
+            _ => Self::new(bytes).map_err(|reason| pages.damaged(at, reason)),
         }
     }
 
     /// The page that item `i` of this branch page points to. Levels fall by one, so no store can make a cycle.
     pub(super) fn load_child(&self, pages: &dyn Pages, i: usize) -> Result<Self> {
-        let child = Self::load(pages, self.child(i)?.1)?;
-        ensure(child.level + 1 == self.level, DAMAGED.0)?;
-        Ok(child)
+        let at = self.child(i)?.1;
+        let child = Self::load(pages, at)?;
+        if child.level + 1 == self.level { Ok(child) } else { Err(pages.damaged(at, DAMAGED)) }
     }
 
     /// A part of this page that outlives the borrow.
@@ -81,7 +84,13 @@ impl Page {
             return Ok(Some(self.share(value)));
         }
         let long = self.long_value(pages, i)?;
-        long.as_deref().map(|value| committed.check(value)).transpose()?;
+        if let Some(Err(reason)) = long.as_deref().map(|value| committed.check(value)) {
+            let apart = self.item(i)?.last_chunk::<{ Locator::LENGTH }>().filter(|_| committed.length() > INLINE_VALUE);
+            return Err(match apart {
+                Some(locator) => pages.damaged(Locator::read(&mut Reader::new(locator))?, reason),
+                None => reason.into(),
+            });
+        }
         Ok(long)
     }
 }

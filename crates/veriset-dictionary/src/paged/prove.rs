@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::node::{Interval, less};
 use super::page::{Page, middle};
-use super::{PROOF_PAGE_BYTES, Pages, Tree};
+use super::place::{PROOF_PAGE_BYTES, Pages, Tree};
 use crate::codec::{ensure, put_bytes};
 use crate::{Error, Result};
 

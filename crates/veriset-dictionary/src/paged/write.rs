@@ -3,7 +3,7 @@
 use super::layout::{Layout, Subtree};
 use super::node::{Interval, Leaf, SHORT_VALUE, less, separator};
 use super::page::{INLINE_VALUE, Page};
-use super::{Pages, Sink, Tree};
+use super::place::{Pages, Sink, Tree};
 use crate::scheme::{Edits, Mode, Observer};
 use crate::{Error, MAX_KEY, MAX_VALUE, Result};
 
@@ -40,9 +40,12 @@ struct Writer<'a, 'o> {
 
 impl Writer<'_, '_> {
     fn rewrite(&mut self, page: &Page, old: Subtree, high: Option<&[u8]>) -> Result<()> {
-        page.check(&old.hash)?;
+        page.check(&old.hash).map_err(|reason| self.pages.damaged(old.at, reason))?;
         let (interval, changes) = (Interval { low: &old.low, high }, self.leaves.changes);
         if page.level == 0 {
+            (0..page.count)
+                .try_for_each(|i| page.check_item(i))
+                .map_err(|reason| self.pages.damaged(old.at, reason))?;
             self.rewrite_leaves(page, interval)?;
         } else {
             self.rewrite_children(page, interval)?;
@@ -79,10 +82,7 @@ impl Writer<'_, '_> {
                     (self.observer)(leaf.key, page.value(self.pages, i)?.as_deref(), new);
                     self.leaves.push_new(interval.low, leaf.key, new)?;
                 }
-                _ => {
-                    page.check_item(i)?;
-                    self.leaves.push(interval.low, leaf.key, page.item(i)?)?;
-                }
+                _ => self.leaves.push(interval.low, leaf.key, page.item(i)?)?,
             }
             if edited {
                 self.edits.advance()?;

@@ -3,7 +3,8 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use veriset_dictionary::codec::{Reader, put_bytes};
-use veriset_dictionary::log::{Log, prove_ancestor};
+use veriset_dictionary::log::Log;
+use veriset_dictionary::{Freshness, prove_ancestor};
 use veriset_dictionary::scheme::Scheme;
 use veriset_dictionary::signed::SignedHead;
 use veriset_dictionary::{Error, Fields, Head, MetadataEntry, Proof, SecretKey, Trust, VerifiedHead};
@@ -41,7 +42,7 @@ impl Line {
         change(&mut fields);
         let secret = |public| (0..9).map(key).find(|key| key.public() == public).unwrap();
         let (head, retired) = (Head::new(&fields).unwrap(), fields.retired_key.map(secret));
-        self.push(SignedHead::sign(head, self.heads.last(), &secret(fields.key), retired.as_ref()).unwrap());
+        self.push(SignedHead::sign(head, self.heads.last(), &secret(fields.key), retired.as_ref().map(|key| key as _)).unwrap());
         self
     }
 
@@ -215,7 +216,11 @@ fn an_old_version_is_no_fresher_than_the_newest_and_the_future_has_no_age() {
     let (newest, ancestor) = (line.verified(2), line.ancestor(1, 2));
     let file = Proof::encode(&newest.ancestor(1, &ancestor).unwrap(), &ancestor, &[b"k"], &[]);
     assert!(matches!(Proof::new(&file).as_of(at(1001)).verify(&line.trust, &["k"]), Err(Error::Stale(_))));
-    let fresh = |now, limit| newest.check_fresh(at(now), limit).is_ok();
+    let fresh = |now, limit| {
+        let mut freshness = Freshness::default();
+        freshness.max_age = limit;
+        freshness.check(&newest, at(now)).is_ok()
+    };
     assert_eq!(
         [fresh(699, None), fresh(699, Some(Duration::MAX)), fresh(700, Some(Duration::ZERO))],
         [true, false, true]

@@ -84,8 +84,10 @@ fn a_stale_head_is_told_with_its_age() {
     let head = Line::new().verified(0);
     let ages = [(119, "119.0 seconds"), (120, "2 minutes"), (7199, "119 minutes"), (7200, "2 hours")];
     for (seconds, age) in ages.into_iter().chain([(172_799, "47 hours"), (172_800, "2 days")]) {
-        let stale = Error::Stale(format!("version 0 is {age} old, over the maximum age"));
-        assert_eq!(head.check_fresh(at(seconds), Some(Duration::ZERO)), Err(stale));
+        let mut freshness = veriset_dictionary::Freshness::default();
+        freshness.max_age = Some(Duration::ZERO);
+        let stale = freshness.check(&head, at(seconds)).unwrap_err();
+        assert_eq!(stale.to_string(), format!("version 0 is {age} old, over the maximum age"));
     }
 }
 

@@ -7,6 +7,9 @@ use std::time::{Duration, UNIX_EPOCH};
 use serde_json::{Value, json};
 use veriset_dictionary::{Answer, Error, Proof, Result, Trust};
 
+/// These prove an empty or a superseded version, so they answer only a verifier that asks for that version.
+const NOT_THE_NEWEST: [&str; 2] = ["empty dictionary", "old version, not asked for"];
+
 fn bytes(field: &Value) -> Vec<u8> {
     hex::decode(field.as_str().unwrap()).unwrap()
 }
@@ -31,7 +34,12 @@ fn every_frozen_proof_has_its_outcome() {
     let vectors: Value = serde_json::from_str(include_str!("proofs.json")).unwrap();
     let mut seen = BTreeSet::new();
     for case in vectors["cases"].as_array().unwrap() {
-        let (name, result) = (&case["name"], verify(case));
+        let mut case = case.clone();
+        if NOT_THE_NEWEST.contains(&case["name"].as_str().unwrap()) {
+            assert!(matches!(verify(&case), Err(Error::Stale(_))));
+            case["at"] = case["version"].clone();
+        }
+        let (name, result) = (&case["name"], verify(&case));
         let outcome = match &result {
             Ok(_) => "answer",
             Err(Error::Invalid(_)) => "invalid",

@@ -6,12 +6,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
-use veriset_dictionary::{Error, Result};
-
-use crate::{Record, Store};
+use veriset_base::{Error, Result};
+use veriset_client::{Files, Record};
 
 pub(super) struct Staging {
-    pub(super) source: Arc<Store>,
+    pub(super) source: Arc<Files>,
     /// Holds the files of one record at most, so that runs which fail leave no more behind than one of them does.
     folder: PathBuf,
     state: Mutex<State>,
@@ -25,19 +24,18 @@ pub(super) struct State {
     pub(super) reused: bool,
     /// Whether the source failed to give a file.
     pub(super) cut_off: bool,
-    pub(super) files: u64,
     pub(super) bytes: u64,
 }
 
 impl Staging {
-    pub(super) fn new(source: Arc<Store>, folder: PathBuf) -> Self {
+    pub(super) fn new(source: Arc<Files>, folder: PathBuf) -> Self {
         Self { source, folder, state: Mutex::default() }
     }
 
     pub(super) fn begin(&self, record: &Record) {
         let place = || self.folder.join(&blake3::hash(&record.encode()).to_hex()[..32]);
         let mut state = self.lock();
-        (state.place, state.reused) = ((record.segments.count() > 1).then(place), false);
+        (state.place, state.reused) = ((record.segments.count > 1).then(place), false);
         if state.place.as_ref().is_some_and(|place| !place.exists()) {
             self.clear();
         }
@@ -51,11 +49,9 @@ impl Staging {
             state.reused = true;
             return Ok(bytes);
         }
-        let storage = self.source.storage();
-        let missing = || Error::Unavailable(format!("{storage}: {name} is missing"));
-        let fetched = storage.get(name, limit).and_then(|found| found.ok_or_else(missing));
+        let found = self.source.fetcher().get(name, limit);
+        let fetched = found.and_then(|found| found.ok_or_else(|| self.source.missing(name.into())));
         let bytes = fetched.inspect_err(|_| state.cut_off = true)?;
-        state.files += 1;
         state.bytes += bytes.len() as u64;
         let (Some(path), Some(place)) = (path, &state.place) else { return Ok(bytes) };
         // Not synced: a file that a power cut damages fails its check, and is fetched again.
@@ -65,7 +61,7 @@ impl Staging {
             file.write_all(&bytes)?;
             crate::mapped::map(&file.persist(&path)?)
         };
-        keep().map_err(|error| Error::Unavailable(format!("{}: {error}", path.display())))
+        keep().map_err(|error| Error::unavailable(format!("{}: {error}", path.display())))
     }
 
     /// What cannot be removed only wastes space.

@@ -5,36 +5,32 @@
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
+use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
+use veriset_base::{Error, Result};
+use veriset_client::layout::{HEADER, MAX_SEGMENT, Segments, check_header, segment_name};
+use veriset_client::{Fetcher, Files, Part, Record};
 use veriset_dictionary::codec::{Invalid, ensure};
 use veriset_dictionary::paged::{Locator, Pages};
-use veriset_dictionary::{Error, Result};
 
 use super::staging::Staging;
-use crate::segments::{HEADER, MAX_SEGMENT, Segments, check_header};
-use crate::storage::{Part, Storage, segment_name, span};
-use crate::{Record, Store};
 
 /// A check starts by reading a little of one segment for each level of the tree.
 const UNREAD_WHILE_CHECKING: u64 = 256 << 20;
 const UNREAD_AT_THE_END: u64 = 64 << 10;
-/// More than the pages that one change can rewrite, with the longest keys.
-const BYTES_PER_CHANGE: u64 = 1 << 20;
 
-#[derive(Clone)]
-pub(super) struct View(Arc<Shared>);
-
-struct Shared {
+pub(super) struct View {
     /// Holds the versions that have passed. Without `staging` it holds the one being checked too.
-    base: Arc<Store>,
+    base: Arc<Files>,
     staging: Option<Arc<Staging>>,
     current: Mutex<Current>,
-    /// What the changes seen so far in this version account for.
-    earned: AtomicU64,
+    /// How many changes this version has shown so far, and the length of their new values.
+    changes: AtomicU64,
+    value_bytes: AtomicU64,
     bytes: AtomicU64,
 }
 
@@ -43,7 +39,7 @@ struct Current {
     segments: Segments,
     /// The version's other files, with their limits.
     files: Vec<(String, usize)>,
-    paged: bool,
+    bytes_per_change: Option<u64>,
     /// The segments that were asked for, with their bytes if they are staged.
     opened: BTreeMap<u64, Option<Part>>,
     staged_files: BTreeMap<String, Bytes>,
@@ -53,19 +49,23 @@ struct Current {
 }
 
 impl View {
-    pub(super) fn new(base: Arc<Store>, staging: Option<Arc<Staging>>) -> Self {
-        Self(Arc::new(Shared { base, staging, current: Mutex::default(), earned: 0.into(), bytes: 0.into() }))
+    pub(super) fn new(base: Arc<Files>, staging: Option<Arc<Staging>>) -> Arc<Self> {
+        let (current, changes, value_bytes, bytes) = Default::default();
+        Arc::new(Self { base, staging, current, changes, value_bytes, bytes })
     }
 
-    pub(super) fn begin(&self, record: &Record, files: Vec<(String, usize)>) {
-        let paged = record.head().fields().scheme.is_paged();
-        *self.current() = Current { segments: record.segments, files, paged, ..Current::default() };
-        self.0.earned.store(0, Relaxed);
-        self.0.staging.iter().for_each(|staging| staging.begin(record));
+    pub(super) fn begin(&self, record: &Record, files: Vec<(String, usize)>, bytes_per_change: Option<u64>) {
+        *self.current() = Current { segments: record.segments, files, bytes_per_change, ..Current::default() };
+        self.changes.store(0, Relaxed);
+        self.value_bytes.store(0, Relaxed);
+        if let Some(staging) = &self.staging {
+            staging.begin(record);
+        }
     }
 
     pub(super) fn note_change(&self, value_length: usize) {
-        self.0.earned.fetch_add(BYTES_PER_CHANGE + value_length as u64, Relaxed);
+        self.changes.fetch_add(1, Relaxed);
+        self.value_bytes.fetch_add(value_length as u64, Relaxed);
     }
 
     /// Fails the next read, as an observer has no way to stop an engine.
@@ -77,7 +77,10 @@ impl View {
     pub(super) fn finish(&self) -> Result<()> {
         let current = self.current();
         current.interruption.clone().map_or(Ok(()), Err)?;
-        ensure(current.opened.len() == current.segments.count(), "the record lists segments that are not in use")?;
+        ensure(
+            current.opened.len() == current.segments.count as usize,
+            "the record lists segments that are not in use",
+        )?;
         Ok(self.check_size(&current, UNREAD_AT_THE_END)?)
     }
 
@@ -90,11 +93,13 @@ impl View {
 
     /// How many bytes of all versions have been staged or, without staging, read.
     pub(super) fn bytes(&self) -> u64 {
-        self.0.bytes.load(Relaxed)
+        self.bytes.load(Relaxed)
     }
 
     fn check_size(&self, current: &Current, slack: u64) -> Result<(), Invalid> {
-        let earned = if current.paged { self.0.earned.load(Relaxed) } else { u64::MAX };
+        let earned = current.bytes_per_change.map_or(u64::MAX, |each| {
+            self.changes.load(Relaxed).saturating_mul(each).saturating_add(self.value_bytes.load(Relaxed))
+        });
         let allowed = earned.min(2 * current.read_bytes) + slack;
         ensure(current.staged_bytes <= allowed, "the files are far larger than the version's contents")
     }
@@ -103,19 +108,22 @@ impl View {
         self.check_size(current, UNREAD_WHILE_CHECKING)?;
         let bytes = staging.fetch(name, limit)?;
         current.staged_bytes += bytes.len() as u64;
-        self.0.bytes.fetch_add(bytes.len() as u64, Relaxed);
+        self.bytes.fetch_add(bytes.len() as u64, Relaxed);
         Ok(bytes)
     }
 
     fn open(&self, current: &mut Current, segment: u64) -> Result<()> {
-        let (header, staged) = match &self.0.staging {
+        let (header, staged) = match &self.staging {
             Some(staging) => {
                 let part = Part::whole(self.stage(current, staging, &segment_name(segment), MAX_SEGMENT)?);
-                (part.slice(0..HEADER.len() as u64).ok_or_else(|| self.incomplete(segment))?, Some(part))
+                (
+                    part.slice(0..HEADER.len() as u64).ok_or_else(|| staging.source.missing(segment_name(segment)))?,
+                    Some(part),
+                )
             }
             None => {
-                self.0.base.storage().read_ahead(segment)?;
-                (self.0.base.storage().read(Locator { segment, offset: 0, length: HEADER.len() as u32 })?, None)
+                self.base.read_ahead(segment)?;
+                (self.base.read(Locator { segment, offset: 0, length: HEADER.len() as u32 })?, None)
             }
         };
         check_header(&header)?;
@@ -123,41 +131,36 @@ impl View {
         Ok(())
     }
 
-    fn incomplete(&self, segment: u64) -> Error {
-        Error::Unavailable(format!("{self}: {}: the segment is incomplete", segment_name(segment)))
-    }
-
     fn current(&self) -> MutexGuard<'_, Current> {
-        self.0.current.lock().unwrap_or_else(PoisonError::into_inner)
+        self.current.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Pages for View {
-    fn read(&self, at: Locator) -> Result<Bytes> {
+impl Fetcher for View {
+    fn part(&self, segment: u64, range: Range<u64>) -> Result<Option<Part>> {
+        let at = Locator { segment, offset: range.start as u32, length: (range.end - range.start) as u32 };
         let mut current = self.current();
         current.interruption.clone().map_or(Ok(()), Err)?;
-        if current.segments.contains(at.segment) {
-            if !current.opened.contains_key(&at.segment) {
-                self.open(&mut current, at.segment)?;
+        if current.segments.contains(segment) {
+            if !current.opened.contains_key(&segment) {
+                self.open(&mut current, segment)?;
             }
             current.read_bytes += u64::from(at.length);
-            match &current.opened[&at.segment] {
-                Some(staged) => return staged.slice(span(at)).ok_or_else(|| self.incomplete(at.segment)),
-                None => _ = self.0.bytes.fetch_add(at.length.into(), Relaxed),
+            match &current.opened[&segment] {
+                Some(staged) => return Ok(Some(staged.clone())),
+                None => _ = self.bytes.fetch_add(at.length.into(), Relaxed),
             }
         }
         drop(current);
-        self.0.base.storage().read(at)
+        Ok(Some(Part { offset: range.start, bytes: self.base.read(at)?, total: None }))
     }
-}
 
-impl Storage for View {
     fn get(&self, name: &str, limit: usize) -> Result<Option<Bytes>> {
         let mut current = self.current();
         let own_limit = current.files.iter().find(|(own, _)| own == name).map(|(_, limit)| *limit);
-        let (Some(staging), Some(own_limit)) = (&self.0.staging, own_limit) else {
+        let (Some(staging), Some(own_limit)) = (&self.staging, own_limit) else {
             drop(current);
-            return self.0.base.storage().get(name, limit);
+            return self.base.fetcher().get(name, limit);
         };
         if !current.staged_files.contains_key(name) {
             let bytes = self.stage(&mut current, staging, name, limit.min(own_limit))?;
@@ -167,30 +170,14 @@ impl Storage for View {
         Ok(current.staged_files.get(name).cloned())
     }
 
-    fn prepare(&self) -> Result<()> {
-        Err(read_only())
+    fn is_local(&self) -> bool {
+        true
     }
-
-    fn create(&self, _: &str, _: &[u8]) -> Result<bool> {
-        Err(read_only())
-    }
-
-    fn replace(&self, _: &str, _: &[u8]) -> Result<()> {
-        Err(read_only())
-    }
-
-    fn remove(&self, _: &str) -> Result<()> {
-        Err(read_only())
-    }
-}
-
-fn read_only() -> Error {
-    Error::Input("a store is not written to while it is checked".into())
 }
 
 impl Display for View {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.staging.as_ref().map_or(&self.0.base, |staging| &staging.source).storage().fmt(f)
+        self.staging.as_ref().map_or(&self.base, |staging| &staging.source).fmt(f)
     }
 }
 

@@ -9,11 +9,12 @@ use http_content_range::ContentRange;
 use reqwest::header::{CACHE_CONTROL, CONTENT_RANGE, HeaderMap, HeaderValue, LOCATION, RANGE};
 use reqwest::redirect::{Attempt, Policy};
 use reqwest::{Client, Response, StatusCode, Url};
-use veriset_dictionary::{Error, Result};
+use veriset_base::{Error, Result};
+use veriset_client::Part;
+use veriset_client::api::{PLAN_HEADER, record_limit};
+use veriset_client::layout::{CHECKPOINT, LATEST};
 
 use super::transfer::{self, Clock, Failure, Patience, check_length};
-use crate::api::{PLAN_HEADER, record_limit};
-use crate::storage::{CHECKPOINT, LATEST, Part};
 
 const MAX_REDIRECTS: usize = 5;
 const BAD_REDIRECT: &str = "a redirect leads nowhere, or away from https";
@@ -43,7 +44,7 @@ pub(super) struct Reply {
 
 impl Host {
     pub(crate) fn new(url: &str) -> Result<Self> {
-        let mut base = Url::parse(url).map_err(|error| Error::Input(format!("this is not a valid URL: {error}")))?;
+        let mut base = Url::parse(url).map_err(|error| Error::input(format!("this is not a valid URL: {error}")))?;
         base.set_path(&format!("{}/", base.path().trim_end_matches('/')));
         base.set_fragment(None);
         Ok(Self { base, patience: Patience::from_env()?, clients: Arc::default() })
@@ -82,7 +83,7 @@ impl Host {
     }
 
     pub(super) fn failed(&self, name: &str, why: impl Display) -> Error {
-        Error::Unavailable(format!("{self}/{name}: {why}"))
+        Error::unavailable(format!("{self}/{name}: {why}"))
     }
 }
 

@@ -1,6 +1,5 @@
 //! Stores at the other end of a network.
 
-mod cache;
 #[cfg(feature = "http")]
 mod host;
 #[cfg(feature = "s3")]
@@ -14,4 +13,4 @@ pub(crate) use host::Host;
 #[cfg(feature = "s3")]
 pub(crate) use s3::Bucket;
 #[cfg(feature = "http")]
-pub(crate) use web::{StaticHost, WebSource};
+pub(crate) use web::WebSource;

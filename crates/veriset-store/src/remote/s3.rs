@@ -12,13 +12,12 @@ use object_store::{
     Attribute, Attributes, ClientConfigKey, GetOptions, ObjectStore, ObjectStoreExt, PutMode, PutOptions, RetryConfig,
 };
 use reqwest::Url;
-use veriset_dictionary::paged::{Locator, Pages};
-use veriset_dictionary::{Error, Result};
+use veriset_base::{Error, Result};
+use veriset_client::layout::{MAX_SEGMENT, cache_control, segment_name};
+use veriset_client::{Fetcher, Part};
 
-use super::cache::Cache;
 use super::transfer::{self, Failure, Patience, check_length, printable};
-use crate::segments::MAX_SEGMENT;
-use crate::storage::{Part, Storage, cache_control, segment_name};
+use crate::storage::Storage;
 
 /// Stays in the bucket, so that a later check of conditional writes is one refused request.
 const PROBE: &str = "claims/probe";
@@ -31,7 +30,7 @@ pub(crate) struct Bucket {
     bucket: String,
     prefix: Path,
     patience: Patience,
-    cache: Cache,
+    endpoint: Option<String>,
 }
 
 impl Bucket {
@@ -40,9 +39,9 @@ impl Bucket {
         let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
         let (bucket, prefix) = rest.split_once('/').unwrap_or((rest, ""));
         if bucket.is_empty() || !bucket.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte)) {
-            return Err(Error::Input("a bucket is named as s3://BUCKET or s3://BUCKET/PREFIX".into()));
+            return Err(Error::input("a bucket is named as s3://BUCKET or s3://BUCKET/PREFIX"));
         }
-        let wrong = |error: &dyn Display| Error::Input(format!("{url}: {error}"));
+        let wrong = |error: &dyn Display| Error::input(format!("{url}: {error}"));
         let prefix = Path::parse(prefix).map_err(|error| wrong(&error))?;
         let builder = AmazonS3Builder::from_env();
         let endpoint = [AmazonS3ConfigKey::S3Endpoint, AmazonS3ConfigKey::Endpoint];
@@ -58,7 +57,7 @@ impl Bucket {
             .with_config(AmazonS3ConfigKey::DisableBulkDelete, "true")
             .build();
         let client = Arc::new(client.map_err(|error| wrong(&error))?);
-        Ok(Self { client, bucket: bucket.into(), prefix, patience: Patience::from_env()?, cache: Cache::default() })
+        Ok(Self { client, bucket: bucket.into(), prefix, patience: Patience::from_env()?, endpoint })
     }
 
     fn run<T, F>(&self, name: &str, attempt: impl Fn(Arc<AmazonS3>, Path) -> F) -> Result<T>
@@ -68,7 +67,7 @@ impl Bucket {
     {
         let path: Path = self.prefix.parts().chain(name.split('/').map(Into::into)).collect();
         transfer::run(|| attempt(self.client.clone(), path.clone()))
-            .map_err(|why| Error::Unavailable(format!("{self}/{name}: {why}")))
+            .map_err(|why| Error::unavailable(format!("{self}/{name}: {why}")))
     }
 
     fn fetch(&self, name: &str, range: Option<Range<u64>>, limit: usize) -> Result<Option<Part>> {
@@ -124,7 +123,7 @@ impl Bucket {
     /// Whether several writers of one name at once have a single winner. Some engines check the condition, but not
     /// atomically with the write.
     fn orders_racing_writes(&self) -> Result<bool> {
-        let id = getrandom::u64().map_err(|error| Error::Unavailable(format!("no random numbers: {error}")))?;
+        let id = getrandom::u64().map_err(|error| Error::unavailable(format!("no random numbers: {error}")))?;
         let name = &format!("{PROBE}-{id:016x}");
         let results: Vec<_> = std::thread::scope(|scope| {
             let racers: Vec<_> = (0..RACERS).map(|i| scope.spawn(move || self.create(name, &[i as u8]))).collect();
@@ -169,13 +168,7 @@ fn failure(error: object_store::Error) -> Failure {
     }
 }
 
-impl Pages for Bucket {
-    fn read(&self, at: Locator) -> Result<Bytes> {
-        self.cache.read(self, at)
-    }
-}
-
-impl Storage for Bucket {
+impl Fetcher for Bucket {
     fn get(&self, name: &str, limit: usize) -> Result<Option<Bytes>> {
         Ok(self.fetch(name, None, limit)?.map(|part| part.bytes))
     }
@@ -183,9 +176,11 @@ impl Storage for Bucket {
     fn part(&self, segment: u64, range: Range<u64>) -> Result<Option<Part>> {
         self.fetch(&segment_name(segment), Some(range), MAX_SEGMENT)
     }
+}
 
-    fn read_ahead(&self, segment: u64) -> Result<()> {
-        self.cache.read_ahead(self, segment)
+impl Storage for Bucket {
+    fn addresses(&self) -> Vec<String> {
+        vec![format!("{self} at {}", self.endpoint.as_deref().unwrap_or_default())]
     }
 
     /// Two publishers that both won a claim would sign one version in two ways, so the engine has to show that it
@@ -200,7 +195,7 @@ impl Storage for Bucket {
             let _ = self.remove(PROBE);
         }
         let why = "this engine ignores conditional writes (If-None-Match), so two publishers could fork the dictionary";
-        sound?.then_some(()).ok_or_else(|| Error::Unavailable(format!("{self}: {why}")))
+        sound?.then_some(()).ok_or_else(|| Error::unavailable(format!("{self}: {why}")))
     }
 
     fn create(&self, name: &str, bytes: &[u8]) -> Result<bool> {

@@ -7,7 +7,7 @@ use backon::{BlockingRetryable, ExponentialBuilder};
 use bytes::Bytes;
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::time::{Instant, timeout_at};
-use veriset_dictionary::{Error, Result};
+use veriset_base::{Error, Result};
 
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(10);
 /// A transfer earns one more second for this many bytes, so a slow line finishes and a slow drip does not.
@@ -51,7 +51,7 @@ impl Patience {
             return Ok(Self(DEFAULT_PATIENCE));
         };
         let seconds = text.to_str().and_then(|text| text.parse().ok()).filter(|s| (0.001..=86_400.0).contains(s));
-        let wrong = || Error::Input("VERISET_TIMEOUT must be a number of seconds, above 0 and at most 86400".into());
+        let wrong = || Error::input("VERISET_TIMEOUT must be a number of seconds, above 0 and at most 86400");
         seconds.map(|seconds| Self(Duration::from_secs_f64(seconds))).ok_or_else(wrong)
     }
 

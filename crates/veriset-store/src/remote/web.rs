@@ -1,38 +1,19 @@
 //! A dictionary on the web: the files of a static host, and the proof API where there is one.
 
-use std::fmt::{self, Display};
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
 use reqwest::StatusCode;
-use veriset_dictionary::paged::{Locator, Pages};
+use veriset_base::Result;
+use veriset_client::api::{self, Bundle, MAX_BATCH_BYTES, MAX_HEADS, MAX_REPLY, Question};
+use veriset_client::layout::{LATEST, MAX_RECORD, MAX_SEGMENT, segment_name};
+use veriset_client::{Fetcher, Files, Part, Plan, Source};
+use veriset_dictionary::SignedHead;
 use veriset_dictionary::scheme::Query;
-use veriset_dictionary::signed::SignedHead;
-use veriset_dictionary::{Error, Result};
 
-use super::cache::Cache;
 use super::host::{Host, Reply, Request};
-use crate::api::{self, Bundle, MAX_BATCH_BYTES, MAX_HEADS, MAX_REPLY, Question};
-use crate::record::MAX_RECORD;
-use crate::segments::MAX_SEGMENT;
-use crate::storage::{LATEST, Part, Storage, segment_name};
-use crate::{Plan, Source, Store};
-
-pub(crate) struct StaticHost {
-    host: Arc<Host>,
-    cache: Cache,
-}
-
-impl StaticHost {
-    pub(crate) fn new(host: Arc<Host>) -> Self {
-        Self { host, cache: Cache::default() }
-    }
-
-    fn read_only(&self) -> Error {
-        Error::Input(format!("{self}: a web host can only be read; write to a folder or an s3:// store"))
-    }
-}
+use crate::store::files_of;
 
 /// A file, or `None` if the host has none. That never answers a question: at worst it hides the newest versions, as
 /// a host always can.
@@ -49,51 +30,19 @@ fn file(host: &Host, name: &str, outcome: Result<Reply, StatusCode>) -> Result<O
     }
 }
 
-impl Pages for StaticHost {
-    fn read(&self, at: Locator) -> Result<Bytes> {
-        self.cache.read(self, at)
-    }
-}
-
-impl Storage for StaticHost {
+impl Fetcher for Host {
     fn get(&self, name: &str, limit: usize) -> Result<Option<Bytes>> {
-        let outcome = self.host.fetch(name, Request::default(), limit)?;
-        Ok(file(&self.host, name, outcome)?.map(|reply| reply.part.bytes))
+        let outcome = self.fetch(name, Request::default(), limit)?;
+        Ok(file(self, name, outcome)?.map(|reply| reply.part.bytes))
     }
 
     fn part(&self, segment: u64, range: Range<u64>) -> Result<Option<Part>> {
         let (name, request) = (segment_name(segment), Request { range: Some(range), ..Request::default() });
         // The limit is the whole file's, for the hosts that ignore ranges.
-        match self.host.fetch(&name, request, MAX_SEGMENT)? {
+        match self.fetch(&name, request, MAX_SEGMENT)? {
             Err(StatusCode::RANGE_NOT_SATISFIABLE) => Ok(Some(Part::default())),
-            outcome => Ok(file(&self.host, &name, outcome)?.map(|reply| reply.part)),
+            outcome => Ok(file(self, &name, outcome)?.map(|reply| reply.part)),
         }
-    }
-
-    fn read_ahead(&self, segment: u64) -> Result<()> {
-        self.cache.read_ahead(self, segment)
-    }
-
-    fn prepare(&self) -> Result<()> {
-        Err(self.read_only())
-    }
-
-    fn create(&self, _: &str, _: &[u8]) -> Result<bool> {
-        Err(self.read_only())
-    }
-
-    fn replace(&self, _: &str, _: &[u8]) -> Result<()> {
-        Err(self.read_only())
-    }
-
-    fn remove(&self, _: &str) -> Result<()> {
-        Err(self.read_only())
-    }
-}
-
-impl Display for StaticHost {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.host.fmt(f)
     }
 }
 
@@ -102,7 +51,7 @@ impl Display for StaticHost {
 /// Until a host has sent a [`Bundle`], no request names a key: a static host would only write it to its log.
 pub(crate) struct WebSource {
     host: Arc<Host>,
-    files: Store,
+    files: Files,
     server: Mutex<Option<Arc<Server>>>,
 }
 
@@ -114,7 +63,7 @@ struct Server {
 
 impl WebSource {
     pub(crate) fn new(host: Arc<Host>) -> Self {
-        Self { files: Store::new(Box::new(StaticHost::new(host.clone()))), host, server: Mutex::default() }
+        Self { files: files_of(host.clone()), host, server: Mutex::default() }
     }
 
     /// Every question names its version, so an answer fits the client's head whichever server of several gives it.

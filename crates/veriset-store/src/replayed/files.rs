@@ -1,11 +1,11 @@
 //! Where an update message lies. Its draft is written before the version is claimed, into segments; its signatures
 //! only after, into a file of their own.
 
+use veriset_base::{Error, Result};
+use veriset_client::Stored;
+use veriset_dictionary::Cause;
 use veriset_dictionary::codec::{Invalid, Reader, ensure, put_number};
 use veriset_dictionary::paged::{Locator, Sink};
-use veriset_dictionary::{Error, Result};
-
-use crate::Storage;
 
 /// With a segment's header, this fills one segment.
 const PIECE: usize = (4 << 20) - 4;
@@ -23,12 +23,10 @@ impl Location {
     /// Stores a draft that `signatures_length` bytes will follow.
     pub(super) fn write(draft: &[u8], signatures_length: usize, sink: &mut dyn Sink) -> Result<Self> {
         if draft.len().max(signatures_length) > MAX_PART {
-            return Err(Error::Input(
-                "under this scheme a version is limited to 1 GiB; the scheme paged has no limit".into(),
-            ));
+            return Err(Error::input("under this scheme a version is limited to 1 GiB; the scheme paged has no limit"));
         }
         Ok(Self {
-            pieces: draft.chunks(PIECE).map(|piece| sink.append(piece)).collect::<Result<_>>()?,
+            pieces: draft.chunks(PIECE).map(|piece| sink.append(piece)).collect::<Result<_, _>>()?,
             signatures_length,
         })
     }
@@ -64,20 +62,20 @@ impl Location {
         (self.signatures_length > 0).then(|| (format!("segments/{version}.signatures"), 4 + self.signatures_length))
     }
 
-    pub(super) fn read_draft(&self, storage: &dyn Storage) -> Result<Vec<u8>> {
+    pub(super) fn read_draft(&self, store: &dyn Stored) -> Result<Vec<u8>> {
         let mut draft = Vec::new();
         for &piece in &self.pieces {
-            draft.extend_from_slice(&storage.read(piece)?);
+            draft.extend_from_slice(&store.read(piece)?);
         }
         Ok(draft)
     }
 
     /// The whole update message.
-    pub(super) fn read_update(&self, storage: &dyn Storage, version: u64) -> Result<Vec<u8>> {
-        let mut update = self.read_draft(storage)?;
+    pub(super) fn read_update(&self, store: &dyn Stored, version: u64) -> Result<Vec<u8>> {
+        let mut update = self.read_draft(store)?;
         if let Some((name, length)) = self.signatures_file(version) {
-            let file = storage.get(&name, length)?.filter(|file| file.len() == length);
-            let file = file.ok_or_else(|| Error::Unavailable(format!("{storage}: {name} is missing or incomplete")))?;
+            let file = store.file(&name, length)?.filter(|file| file.len() == length);
+            let file = file.ok_or_else(|| Cause::Missing { store: store.to_string(), file: name })?;
             let mut reader = Reader::new(&file);
             reader.format(MAGIC, FORMAT, "file of signatures")?;
             update.extend_from_slice(reader.rest());
@@ -85,27 +83,17 @@ impl Location {
         Ok(update)
     }
 
-    /// Every holder of the key writes the same bytes, so whatever else is already there can be replaced.
-    pub(super) fn write_signatures(&self, storage: &dyn Storage, version: u64, signatures: &[u8]) -> Result<()> {
-        let Some((name, length)) = self.signatures_file(version) else { return Ok(()) };
-        let file = [&MAGIC[..], &[FORMAT], signatures].concat();
-        if storage.create(&name, &file)?
-            || storage.get(&name, length).is_ok_and(|found| found.is_some_and(|found| found == file))
-        {
-            return Ok(());
-        }
-        storage.replace(&name, &file)
+    /// The name and the bytes of the file of signatures.
+    pub(super) fn with_signatures(&self, version: u64, signatures: &[u8]) -> Option<(String, Vec<u8>)> {
+        self.signatures_file(version).map(|(name, _)| (name, [&MAGIC[..], &[FORMAT], signatures].concat()))
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::fs::{self, File};
-    use std::time::UNIX_EPOCH;
+    use veriset_client::layout::MAX_LOCATION;
 
     use super::*;
-    use crate::record::MAX_LOCATION;
-    use crate::{Folder, segments};
 
     fn location(pieces: usize, length: usize, signatures_length: usize) -> Vec<u8> {
         let piece = Locator { segment: u64::MAX, offset: 4, length: length as u32 };
@@ -123,32 +111,17 @@ mod tests {
     }
 
     #[test]
-    fn a_draft_fills_segments_of_4_mib_and_256_such_pieces_are_the_limit() {
-        let scratch = tempfile::tempdir().unwrap();
-        let folder = Folder::new(scratch.path().into());
-        let write =
-            |draft: &[u8], signatures| segments::write(&folder, |sink| Location::write(draft, signatures, sink));
-        let (_, segments) = write(&vec![7; 4_194_301], 256 * 4_194_300).unwrap();
-        let lengths = segments.names().map(|name| scratch.path().join(name).metadata().unwrap().len());
-        assert_eq!(lengths.collect::<Vec<_>>(), [4 << 20, 5]);
-        assert!(matches!(write(&[], 256 * 4_194_300 + 1), Err(Error::Input(_))));
-    }
-
-    #[test]
-    fn signatures_have_a_file_only_if_there_are_any_and_replace_only_other_bytes() {
-        let scratch = tempfile::tempdir().unwrap();
-        let (folder, path) = (Folder::new(scratch.path().into()), scratch.path().join("segments/7.signatures"));
-        let write = |signatures: &[u8]| {
-            let location = Location { pieces: Vec::new(), signatures_length: signatures.len() };
-            location.write_signatures(&folder, 7, signatures).unwrap();
-            fs::read(&path).ok()
-        };
-        assert_eq!(write(b""), None);
-        for signatures in [&b"longer"[..], b"ab", b"cd"] {
-            assert_eq!(write(signatures).unwrap(), [b"VSS\x01", signatures].concat());
+    fn a_draft_is_cut_into_pieces_that_fill_a_segment() {
+        struct Lengths(Vec<usize>);
+        impl Sink for Lengths {
+            fn append(&mut self, bytes: &[u8]) -> veriset_dictionary::Result<Locator> {
+                self.0.push(bytes.len());
+                Ok(Locator { segment: 0, offset: 0, length: 0 })
+            }
         }
-        File::options().write(true).open(&path).unwrap().set_modified(UNIX_EPOCH).unwrap();
-        write(b"cd");
-        assert_eq!(path.metadata().unwrap().modified().unwrap(), UNIX_EPOCH);
+        let mut sink = Lengths(Vec::new());
+        Location::write(&vec![7; 4_194_301], 256 * 4_194_300, &mut sink).unwrap();
+        assert_eq!(sink.0, [4_194_300, 1]);
+        assert!(Location::write(&[], 256 * 4_194_300 + 1, &mut sink).is_err());
     }
 }

@@ -4,23 +4,20 @@
 //! update is held against its head. So an author, whose newest head is checked, relies on nothing that the store says.
 
 mod files;
-#[cfg(test)]
-mod tests;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockWriteGuard};
 
+use veriset_base::{Error, Result};
+use veriset_client::{Drafted, Engine, Job, Record, Signers, Stored};
 use veriset_dictionary::codec::ensure;
 use veriset_dictionary::log::Hash;
 use veriset_dictionary::paged::Sink;
 use veriset_dictionary::scheme::{Observer, Query, Scheme};
 use veriset_dictionary::schemes::{self, Care, Design, Rebuildable, Resumable};
-use veriset_dictionary::{Error, Head, PublicKey, Result, SecretKey, VerifiedHead};
+use veriset_dictionary::{Head, PublicKey, SecretKey, Signer, VerifiedHead};
 
 use self::files::Location;
-use crate::claim::Claim;
-use crate::engine::{Draft, Engine, Job, Signer};
-use crate::{Record, Store};
 
 pub(crate) fn engine(scheme: &Scheme) -> Option<Box<dyn Engine>> {
     Design::of(scheme)?;
@@ -52,59 +49,76 @@ struct Repository {
 }
 
 impl Engine for Replayed {
-    fn draft(&self, store: &Store, job: Job<'_, '_>, sink: &mut dyn Sink) -> Result<Draft> {
-        let (key, version) = (job.signer.retired.unwrap_or(job.signer.key), job.version());
+    fn draft(&self, store: &dyn Stored, job: Job<'_, '_>, sink: &mut dyn Sink) -> Result<Drafted> {
+        let (key, version) = (secret(job.signers.retired.unwrap_or(job.signers.key))?, job.version());
         let head = job.previous.map_or([0; 32], |previous| previous.head().hash());
         let mut inner = match self.take_author(key, &head, None) {
             Some(inner) => inner,
             None => self.rebuild_author(store, job.trust.name(), key, version, head)?,
         };
-        if job.signer.retired.is_some() {
-            inner.rotate(job.signer.key);
+        if job.signers.retired.is_some() {
+            inner.rotate(secret(job.signers.key)?);
         }
         let root = inner.apply(version, job.edits, job.mode, job.observer)?;
         let location = Location::write(inner.draft(), inner.signatures_length(), sink)?.encode();
-        self.keep_author(Author { inner, key: job.signer.key.public(), head, drafted: Some(root.clone()) });
-        Ok(Draft { root, location })
+        self.keep_author(Author { inner, key: job.signers.key.public_key(), head, drafted: Some(root.clone()) });
+        Ok(Drafted { root, location })
     }
 
-    fn seal(&self, store: &Store, claim: &Claim, signer: Signer<'_>) -> Result<()> {
-        let (fields, location) = (claim.head.fields(), Location::decode(&claim.location)?);
-        let mut inner = match self.take_author(signer.key, &fields.previous, Some(&fields.root)) {
-            Some(inner) => inner,
-            None => {
-                let mut inner =
-                    self.rebuild_author(store, &fields.name, signer.key, fields.version, fields.previous)?;
-                inner.replay(&claim.head, &location.read_draft(store.storage())?)?;
-                inner
-            }
-        };
-        let update = inner.seal(&claim.head, signer.key)?;
-        location.write_signatures(store.storage(), fields.version, &update[inner.draft().len()..])?;
-        self.keep_author(Author { inner, key: fields.key, head: claim.head.hash(), drafted: None });
+    fn resume(
+        &self,
+        store: &dyn Stored,
+        _: Option<&Record>,
+        head: &Head,
+        at: &[u8],
+        signers: Signers<'_>,
+    ) -> Result<()> {
+        let (fields, key) = (head.fields(), secret(signers.key)?);
+        let mut inner = self.rebuild_author(store, &fields.name, key, fields.version, fields.previous)?;
+        inner.replay(head, &Location::decode(at)?.read_draft(store)?)?;
+        self.keep_author(Author { inner, key: fields.key, head: fields.previous, drafted: Some(fields.root.clone()) });
         Ok(())
     }
 
-    fn prove(&self, store: &Store, record: &Record, query: &Query<'_>) -> Result<Vec<u8>> {
-        if !matches!(query, Query::Keys(_)) {
-            self.scheme.require_paged("ranges or changes")?;
-        }
+    fn seal(&self, head: &Head, location: &[u8], signers: Signers<'_>) -> Result<Option<(String, Vec<u8>)>> {
+        let (fields, key) = (head.fields(), secret(signers.key)?);
+        let drafted = self.take_author(key, &fields.previous, Some(&fields.root));
+        let mut inner = drafted.ok_or_else(|| Error::unavailable("another draft has taken this one's place"))?;
+        let update = inner.seal(head, key)?;
+        let file = Location::decode(location)?.with_signatures(fields.version, &update[inner.draft().len()..]);
+        self.keep_author(Author { inner, key: fields.key, head: head.hash(), drafted: None });
+        Ok(file)
+    }
+
+    fn history(&self, _: &dyn Stored, _: &Record, _: &[u8]) -> Result<Vec<u8>> {
+        Ok(self.scheme.require_paged("a key's history").map(|()| Vec::new())?)
+    }
+
+    fn check_whole(&self, store: &dyn Stored, record: &Record) -> Result<()> {
+        self.catch_up(&mut None, store, record.head(), Care::Checked)?.take_record(store, record, Care::Checked)
+    }
+
+    fn needs_memory(&self) -> bool {
+        Design::of(&self.scheme).is_some_and(Design::supersedes)
+    }
+
+    fn prove(&self, store: &dyn Stored, record: &Record, query: &Query<'_>, _: usize) -> Result<Vec<u8>> {
         if let Ok(held) = self.repository.read()
             && let Some(repository) = held.as_ref().filter(|repository| repository.holds(record.head()))
         {
-            return repository.inner.prove(record.version(), query);
+            return Ok(repository.inner.prove(record.version(), query)?);
         }
         let mut held = self.lock_repository();
-        self.reach(&mut held, store, record)?.inner.prove(record.version(), query)
+        Ok(self.reach(&mut held, store, record)?.inner.prove(record.version(), query)?)
     }
 
-    fn audit(&self, store: &Store, _: Option<&Record>, record: &Record, observer: Observer<'_>) -> Result<()> {
+    fn audit(&self, store: &dyn Stored, _: Option<&Record>, record: &Record, observer: Observer<'_>) -> Result<()> {
         let mut held = self.lock_repository();
         let repository = self.catch_up(&mut held, store, record.head(), Care::Unchecked)?;
         repository.take(store, record.head(), &record.location, Care::Checked, observer)
     }
 
-    fn serve(&self, store: &Store, record: &Record) -> Result<()> {
+    fn serve(&self, store: &dyn Stored, record: &Record) -> Result<()> {
         let mut held = self.lock_repository();
         if !self.serving.swap(true, Ordering::Relaxed) {
             *held = None;
@@ -138,7 +152,7 @@ impl Replayed {
     /// An author that has redone the versions before `version`, the last of which has the hash `previous`.
     fn rebuild_author(
         &self,
-        store: &Store,
+        store: &dyn Stored,
         name: &str,
         key: &SecretKey,
         version: u64,
@@ -146,8 +160,8 @@ impl Replayed {
     ) -> Result<Box<dyn Resumable>> {
         let mut author = schemes::author(&self.scheme, name, key)?;
         for record in records_before(store, 0, version, previous)? {
-            let draft = Location::decode(&record.location)?.read_draft(store.storage())?;
-            author.replay(record.head(), &draft).map_err(|error| about(store, record.version(), error))?;
+            let draft = Location::decode(&record.location)?.read_draft(store)?;
+            author.replay(record.head(), &draft).map_err(|error| about(store, record.version(), error.into()))?;
         }
         Ok(author)
     }
@@ -163,7 +177,12 @@ impl Replayed {
     }
 
     /// A repository that holds `record`. A reader verifies its few proofs anyway, so only a server checks the updates.
-    fn reach<'a>(&self, held: &'a mut Option<Repository>, store: &Store, record: &Record) -> Result<&'a Repository> {
+    fn reach<'a>(
+        &self,
+        held: &'a mut Option<Repository>,
+        store: &dyn Stored,
+        record: &Record,
+    ) -> Result<&'a Repository> {
         if !held.as_ref().is_some_and(|repository| repository.holds(record.head())) {
             let (mut earlier, mut last) = (Care::Unchecked, Care::Unchecked);
             if self.serving.load(Ordering::Relaxed) {
@@ -181,7 +200,7 @@ impl Replayed {
     fn catch_up<'a>(
         &self,
         held: &'a mut Option<Repository>,
-        store: &Store,
+        store: &dyn Stored,
         head: &Head,
         care: Care,
     ) -> Result<&'a mut Repository> {
@@ -211,13 +230,20 @@ impl Repository {
         self.heads.get(head.version() as usize) == Some(&head.hash())
     }
 
-    fn take_record(&mut self, store: &Store, record: &Record, care: Care) -> Result<()> {
+    fn take_record(&mut self, store: &dyn Stored, record: &Record, care: Care) -> Result<()> {
         let taken = self.take(store, record.head(), &record.location, care, &mut |_, _, _| ());
         taken.map_err(|error| about(store, record.version(), error))
     }
 
-    fn take(&mut self, store: &Store, head: &Head, location: &[u8], care: Care, observer: Observer<'_>) -> Result<()> {
-        let update = Location::decode(location)?.read_update(store.storage(), head.version())?;
+    fn take(
+        &mut self,
+        store: &dyn Stored,
+        head: &Head,
+        location: &[u8],
+        care: Care,
+        observer: Observer<'_>,
+    ) -> Result<()> {
+        let update = Location::decode(location)?.read_update(store, head.version())?;
         self.inner.take(head, &update, care, observer)?;
         self.heads.push(head.hash());
         Ok(())
@@ -225,7 +251,7 @@ impl Repository {
 }
 
 /// The records from version `first` to just before `end`, the last of which must have the hash `previous`.
-fn records_before(store: &Store, first: u64, end: u64, mut previous: Hash) -> Result<Vec<Arc<Record>>> {
+fn records_before(store: &dyn Stored, first: u64, end: u64, mut previous: Hash) -> Result<Vec<Arc<Record>>> {
     let mut records = Vec::new();
     for version in (first..end).rev() {
         let record = store.record(version)?;
@@ -237,9 +263,13 @@ fn records_before(store: &Store, first: u64, end: u64, mut previous: Hash) -> Re
     Ok(records)
 }
 
-fn about(store: &Store, version: u64, error: Error) -> Error {
-    match error {
-        Error::Invalid(why) => Error::Invalid(format!("{}: version {version}: {why}", store.storage())),
-        other => other,
+fn about(store: &dyn Stored, version: u64, error: Error) -> Error {
+    match error.kind() {
+        veriset_base::ErrorKind::Verification => error.about(format_args!("{store}: the update of version {version}")),
+        _ => error,
     }
+}
+
+fn secret(signer: &dyn Signer) -> Result<&SecretKey> {
+    signer.secret_key().ok_or_else(|| Error::input("only the scheme paged works with a key outside this process"))
 }

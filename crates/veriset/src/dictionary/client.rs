@@ -1,17 +1,16 @@
-//! Reading a dictionary from a source that nobody trusts.
+//! Wires a verifier to a location, the state folder and the system's clock.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use veriset_base::Result;
+use veriset_client::{Clock, Fetcher, Files, Memory, Plan, Source, Verifier, Version, prefix_end};
 use veriset_dictionary::scheme::Query;
-use veriset_store::{Source, State};
-
-use super::{Answer, DictionaryError, Proof, Trust, Version, all_normalized};
-use crate::Result;
-use crate::records::Metadata;
+use veriset_dictionary::{Answer, Change, Proof, Trust, sorted_keys};
+use veriset_store::{Audited, Checking, Mirrored, StateFolder, open_store};
 
 /// Reads one dictionary from one source, and verifies all that it reads.
 ///
@@ -20,18 +19,12 @@ use crate::records::Metadata;
 /// signed heads are saved as evidence.
 #[derive(Clone)]
 pub struct Client {
+    verifier: Verifier,
+    /// The proof API, if the location has one, and otherwise `files`.
     source: Arc<dyn Source>,
-    pub(super) location: OsString,
-    pub(super) trust: Trust,
-    memory: Memory,
-    pub(super) max_age: Option<Duration>,
-}
-
-#[derive(Clone)]
-enum Memory {
-    Usual,
-    In(State),
-    None,
+    files: Arc<Files>,
+    /// Where a copy to a bucket keeps its files until they have passed.
+    scratch: Option<StateFolder>,
 }
 
 impl Client {
@@ -40,88 +33,184 @@ impl Client {
     /// # Errors
     /// If `location` is malformed, or of a kind that this build cannot reach.
     pub fn new(location: impl AsRef<OsStr>, trust: &Trust) -> Result<Self> {
-        let location = location.as_ref().to_owned();
-        let source = veriset_store::open_source(&location)?;
-        Ok(Self { source, location, trust: trust.clone(), memory: Memory::Usual, max_age: None })
+        let (source, files) =
+            (veriset_store::open_source(location.as_ref())?, veriset_store::open_files(location.as_ref())?);
+        Ok(Self::wire(source, files, trust))
+    }
+
+    /// As [`Client::new`], for all that `verifier` trusts, remembers and demands.
+    pub fn with_verifier(location: impl AsRef<OsStr>, verifier: Verifier) -> Result<Self> {
+        let client = Self::new(location, verifier.trust())?;
+        Ok(Self { verifier, scratch: None, ..client })
+    }
+
+    /// A client of the files that `fetcher` gives.
+    pub fn with_fetcher(fetcher: impl Fetcher + 'static, trust: &Trust) -> Self {
+        let files = Arc::new(veriset_store::files_of(Arc::new(fetcher)));
+        Self::wire(files.clone(), files, trust)
+    }
+
+    fn wire(source: Arc<dyn Source>, files: Arc<Files>, trust: &Trust) -> Self {
+        Self {
+            verifier: Verifier::new(trust, StateFolder::default()),
+            source,
+            files,
+            scratch: Some(StateFolder::default()),
+        }
     }
 
     /// Keeps the client's memory here instead of in `VERISET_STATE_DIR` or the user's state folder.
     #[must_use]
     pub fn state_folder(self, folder: impl Into<PathBuf>) -> Self {
-        Self { memory: Memory::In(State::at(folder.into())), ..self }
+        let folder = StateFolder::at(folder);
+        Self { scratch: Some(folder.clone()), ..self.memory(folder) }
+    }
+
+    /// Keeps the client's memory in a [`Memory`] of your own.
+    #[must_use]
+    pub fn memory(self, memory: impl Memory + 'static) -> Self {
+        Self { verifier: self.verifier.memory(memory), scratch: None, ..self }
     }
 
     /// Remembers nothing, and so notices no rollback and no fork.
     #[must_use]
     pub fn without_state(self) -> Self {
-        Self { memory: Memory::None, ..self }
+        Self { verifier: self.verifier.without_state(), scratch: None, ..self }
+    }
+
+    /// Tells the time by `clock` instead of the system's.
+    #[must_use]
+    pub fn clock(self, clock: impl Clock + 'static) -> Self {
+        Self { verifier: self.verifier.clock(clock), ..self }
     }
 
     /// Refuses a source whose newest head is older than this.
     #[must_use]
     pub fn max_age(self, age: Duration) -> Self {
-        Self { max_age: Some(age), ..self }
+        Self { verifier: self.verifier.max_age(age), ..self }
+    }
+
+    /// Accepts a source whose newest head has expired, as an archive's has.
+    #[must_use]
+    pub fn allow_stale(self, allow: bool) -> Self {
+        Self { verifier: self.verifier.allow_stale(allow), ..self }
+    }
+
+    /// What this client trusts, remembers and demands. It verifies proof files and forgets.
+    pub fn verifier(&self) -> &Verifier {
+        &self.verifier
     }
 
     /// Finds the newest version and checks that it is authentic, consistent with all that was seen, and fresh.
     pub fn newest(&self) -> Result<Version> {
-        self.open(None, None)
+        self.open(None)
     }
 
-    /// Opens version `at`, or the newest, ready to answer for `keys`. From a server with the proof API, opening and
-    /// asking for those keys then take one round trip together. Freshness is judged on the newest head.
+    /// Opens version `at`, or the newest. Freshness is judged on the newest head.
+    pub fn open(&self, at: Option<u64>) -> Result<Version> {
+        self.open_planned(Plan { at, ..Plan::default() })
+    }
+
+    /// As [`Client::open`], ready to answer for `keys`. Once a server has shown that it has the proof API, opening and
+    /// asking for those keys take one round trip together.
     ///
     /// The keys only say what to fetch early: the version answers for any others too.
     pub fn open_for(&self, at: Option<u64>, keys: &[impl AsRef<[u8]>]) -> Result<Version> {
-        let keys = veriset_dictionary::sorted_keys(keys)?;
-        self.open(at, (1..=veriset_store::Snapshot::BATCH).contains(&keys.len()).then_some(Query::Keys(&keys)))
+        let keys = sorted_keys(keys)?;
+        let query = (1..=Version::BATCH).contains(&keys.len()).then_some(Query::Keys(&keys));
+        self.open_planned(Plan { at, query, ..Plan::default() })
     }
 
-    /// [`Version::history`] of the newest version, in one round trip from a server with the proof API.
+    /// As [`Client::open_for`], ready to give the [range](Version::range) from `from` up to `to`.
+    pub fn open_for_range(&self, at: Option<u64>, from: &[u8], to: Option<&[u8]>) -> Result<Version> {
+        self.open_planned(Plan { at, query: Some(Query::Range { from, to, limit: Version::BATCH }), ..Plan::default() })
+    }
+
+    /// As [`Client::open_for`], ready to give the entries with a [prefix](Version::prefix).
+    pub fn open_for_prefix(&self, at: Option<u64>, prefix: &[u8]) -> Result<Version> {
+        self.open_for_range(at, prefix, prefix_end(prefix).as_deref())
+    }
+
+    /// As [`Client::open_for`], ready to give the [history](Version::history) of `key` up to the newest version.
+    pub fn open_for_history(&self, key: &[u8]) -> Result<Version> {
+        self.open_planned(Plan { history: Some(key), ..Plan::default() })
+    }
+
+    /// [`Version::history`] of the newest version.
     pub fn history(&self, key: impl AsRef<[u8]>) -> Result<Vec<Answer>> {
-        let plan = veriset_store::Plan { history: Some(key.as_ref()), ..Default::default() };
-        Version::new(self.inner()?.newest_for(plan)?)?.history(key.as_ref())
+        self.open_for_history(key.as_ref())?.history(key)
     }
 
-    pub fn open(&self, at: Option<u64>, query: Option<Query<'_>>) -> Result<Version> {
-        let newest = self.inner()?.newest(at, query)?;
-        Version::new(at.map_or_else(|| Ok(newest.clone()), |version| newest.at(version))?)
+    /// [`Version::changes_from`], from version `base` to version `at`.
+    pub fn changes(&self, base: u64, at: u64) -> Result<impl Iterator<Item = Result<Change>> + Send + use<>> {
+        let query = Some(Query::Changes { base, from: b"" });
+        let version = self.open_planned(Plan { at: Some(at), query, ..Plan::default() })?;
+        Ok(version.changes_from(&version.at(base)?))
     }
 
-    pub fn inner(&self) -> Result<veriset_store::Client> {
-        let mut client = veriset_store::Client::new(self.source.clone(), self.trust.clone(), self.state()?.as_ref());
-        client.max_age = self.max_age;
-        Ok(client)
+    /// Checks every version in full: the signatures, the chain of heads, the order of the keys, the version from which
+    /// each entry claims to date, and each head's entry count and content digest. That holds the author to account
+    /// too, where a proof holds only the mirror.
+    ///
+    /// Freshness is judged last, so a [stale](crate::ErrorKind::Stale) error for an expired head means that all else
+    /// passed. An error from `progress` stops the audit and is returned.
+    ///
+    /// ```
+    /// use veriset::dictionary::{Author, Client, SecretKey};
+    ///
+    /// # let scratch = tempfile::tempdir()?;
+    /// # let [store, copy, state] = ["store", "copy", "state"].map(|name| scratch.path().join(name));
+    /// let trust = Author::new(&store, SecretKey::generate()?)?.state_folder(&state).init("ports", "paged")?;
+    /// Client::new(&store, &trust)?.state_folder(&state).mirror(&copy, |_| Ok(()))?;
+    /// let audited = Client::new(&copy, &trust)?.state_folder(&state).audit(|_| Ok(()))?;
+    /// assert_eq!(audited.head().version(), 0);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn audit(&self, mut progress: impl FnMut(Checking) -> Result<()>) -> Result<Audited> {
+        veriset_store::audit(&self.files, &self.verifier, &mut progress)
     }
 
-    pub(super) fn state(&self) -> Result<Option<State>> {
-        Ok(match &self.memory {
-            Memory::Usual => Some(State::at(veriset_base::state::folder()?)),
-            Memory::In(state) => Some(state.clone()),
-            Memory::None => None,
-        })
+    /// Adds the versions that `store`, a folder or `s3://BUCKET/PREFIX`, lacks. Each is audited before it is committed,
+    /// so after any failure the copy is whole up to some version, and the next call goes on from there.
+    ///
+    /// A source that forks from the copy or is behind it is refused. An expired one is copied, unless this client has
+    /// a [maximum age](Client::max_age). An error from `progress` stops the copy and is returned.
+    pub fn mirror(&self, store: impl AsRef<OsStr>, progress: impl FnMut(Checking) -> Result<()>) -> Result<Mirrored> {
+        self.copy(store.as_ref(), false, progress)
+    }
+
+    /// As [`Client::mirror`], but fetches every version again and replaces each file of the copy that differs.
+    pub fn repair(&self, store: impl AsRef<OsStr>, progress: impl FnMut(Checking) -> Result<()>) -> Result<Mirrored> {
+        self.copy(store.as_ref(), true, progress)
+    }
+
+    fn copy(&self, store: &OsStr, repair: bool, mut progress: impl FnMut(Checking) -> Result<()>) -> Result<Mirrored> {
+        veriset_store::mirror(
+            &self.files,
+            &open_store(store)?,
+            &self.verifier,
+            self.scratch.as_ref(),
+            repair,
+            &mut progress,
+        )
+    }
+
+    fn open_planned(&self, plan: Plan<'_>) -> Result<Version> {
+        Version::open(&self.verifier, self.source.clone(), plan)
     }
 }
 
 // The location is left out, as an address may hold a password.
 impl fmt::Debug for Client {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Client")
-            .field("name", &self.trust.name())
-            .field("max_age", &self.max_age)
-            .finish_non_exhaustive()
+        f.debug_struct("Client").field("verifier", &self.verifier).finish_non_exhaustive()
     }
 }
 
-/// Verifies a proof file offline, as [`Proof::verify`] does, after putting `keys` in the dictionary's normal form.
-///
-/// Prefer it to [`Proof::verify`], which refuses a dictionary that has a normal form.
+/// [`Verifier::verify`], with the memory in `VERISET_STATE_DIR` or the user's state folder. [`Proof::verify`] uses none.
 ///
 /// # Errors
-/// Those of [`Proof::verify`].
+/// Those of [`Proof::verify`], and a rollback or a fork against what the state folder remembers.
 pub fn verify(proof: Proof<'_>, trust: &Trust, keys: &[impl AsRef<[u8]>]) -> Result<Vec<Answer>> {
-    let verified = proof.understanding(Metadata::NAMES).verify_with(trust, |head| {
-        all_normalized(head, keys).map_err(|error| DictionaryError::Unavailable(error.to_string()))
-    });
-    Ok(verified?.1)
+    Verifier::new(trust, StateFolder::default()).verify(proof, keys)
 }

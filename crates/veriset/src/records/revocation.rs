@@ -99,7 +99,7 @@ pub fn revocation(version: &Version, certificate: &Certificate, now: SystemTime)
     if as_of.duration_since(now).is_ok_and(|ahead| ahead > CLOCK_SKEW) {
         return not_covered("the list is dated in the future, or this machine's clock is behind");
     }
-    let answer = version.get(certificate.serial())?;
+    let answer = version.allow_stale().get(certificate.serial())?;
     if let Some(since) = until.filter(|&until| until < now) {
         return Ok(Revocation::Stale { since, listed: answer.value().is_some() });
     }

@@ -1,32 +1,47 @@
 use std::fs;
+use std::path::PathBuf;
 
-use veriset_dictionary::Head;
-use veriset_dictionary::codec::Reader;
-use veriset_dictionary::signed::SignedHead;
+use veriset_dictionary::log::Log;
+use veriset_dictionary::{SecretKey, memory};
 
 use super::*;
-use crate::world::{World, assert_invalid};
+use crate::folder::Folder;
+use crate::store::files_of;
 
 const OWN_FILE: &str = "segments/0.signatures";
 
-/// A view from `fork` of a version in `main`. That has segment 0 if `segment` gives its length, and [`OWN_FILE`].
-fn view(world: &World, scheme: &str, segment: Option<usize>) -> View {
-    let mut record = Record::clone(&world.store("main").record(0).unwrap());
-    let mut fields = record.head().fields().clone();
-    fields.scheme.name = scheme.into();
-    record.signed = SignedHead::sign(Head::new(&fields).unwrap(), None, &world.key, None).unwrap();
-    record.segments = Segments::read(&mut Reader::new(&[0, 0, 0, 0, 0, 0, 0, 0, segment.is_some().into()])).unwrap();
+struct World(tempfile::TempDir);
+
+impl World {
+    fn new() -> Self {
+        let world = Self(tempfile::tempdir().unwrap());
+        fs::create_dir_all(world.path("main/segments")).unwrap();
+        fs::write(world.path("main/latest"), "").unwrap();
+        world
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+}
+
+/// A view from an empty copy of a version in `main`. That has segment 0 if `segment` gives its length, and [`OWN_FILE`].
+fn view(world: &World, scheme: &str, segment: Option<usize>) -> Arc<View> {
+    let signed = memory::Dictionary::paged().unwrap().heads()[0].anchor().clone();
+    let segments = Segments { first: 0, count: segment.is_some().into() };
+    let record = Record::new(signed, Vec::new(), segments, Log::default(), &SecretKey::from_seed(&[1; 32])).unwrap();
     if let Some(length) = segment {
         fs::write(world.path("main").join(segment_name(0)), [&HEADER[..], &vec![0; length - 4]].concat()).unwrap();
     }
-    let staging = Staging::new(Arc::new(world.store("main")), world.path("incoming"));
-    let view = View::new(Arc::new(world.store("fork")), Some(Arc::new(staging)));
-    view.begin(&record, vec![(OWN_FILE.into(), 200_000)]);
+    let files = |name| Arc::new(files_of(Arc::new(Folder::new(world.path(name)))));
+    let view = View::new(files("copy"), Some(Arc::new(Staging::new(files("main"), world.path("incoming")))));
+    view.begin(&record, vec![(OWN_FILE.into(), 200_000)], (scheme == "paged").then_some(1 << 20));
     view
 }
 
-fn first(length: u32) -> Locator {
-    Locator { segment: 0, offset: 0, length }
+#[track_caller]
+fn assert_invalid<T: fmt::Debug>(outcome: Result<T>, reason: &str) {
+    assert!(outcome.unwrap_err().to_string().contains(reason));
 }
 
 #[test]
@@ -42,7 +57,7 @@ fn a_version_may_bring_twice_what_was_read_and_under_paged_no_more_than_its_chan
         let finish = |length: usize| {
             let view = view(&world, scheme, Some(length));
             new_values.iter().for_each(|&length| view.note_change(length));
-            view.read(first(read)).unwrap();
+            view.part(0, 0..read).unwrap();
             assert_eq!(view.bytes(), length as u64);
             view.finish()
         };
@@ -57,7 +72,7 @@ fn no_more_is_fetched_once_256_mib_lie_unread() {
     let read_after = |unread| {
         let view = view(&world, "paged", Some(4));
         view.current().staged_bytes = unread;
-        view.read(first(4))
+        view.part(0, 0..4)
     };
     read_after(256 << 20).unwrap();
     assert_invalid(read_after((256 << 20) + 1), "far larger");
@@ -68,7 +83,7 @@ fn the_versions_own_file_is_fetched_once_and_within_its_limit() {
     let (world, bytes) = (World::new(), Bytes::from(vec![7; 200_000]));
     fs::write(world.path("main").join(OWN_FILE), vec![7; 200_001]).unwrap();
     let view = view(&world, "tuple", None);
-    assert!(matches!(view.get(OWN_FILE, usize::MAX), Err(Error::Unavailable(_))));
+    assert!(view.get(OWN_FILE, usize::MAX).is_err());
     fs::write(world.path("main").join(OWN_FILE), &bytes).unwrap();
     assert!(view.get(OWN_FILE, usize::MAX).unwrap().unwrap() == bytes);
     fs::write(world.path("main").join(OWN_FILE), b"changed since").unwrap();
@@ -77,14 +92,4 @@ fn the_versions_own_file_is_fetched_once_and_within_its_limit() {
     assert_eq!(view.get("latest", usize::MAX), Ok(None));
     view.finish().unwrap();
     assert!(view.take_staged() == [(OWN_FILE.to_owned(), bytes)]);
-}
-
-#[test]
-fn a_view_names_its_source_and_writes_nothing() {
-    let world = World::new();
-    let view = view(&world, "paged", None);
-    assert_eq!(view.to_string(), world.path("main").display().to_string());
-    for outcome in [view.prepare(), view.create("a", b"").map(drop), view.replace("a", b""), view.remove("heads/0")] {
-        assert!(matches!(outcome, Err(Error::Input(_))));
-    }
 }

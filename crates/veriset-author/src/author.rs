@@ -1,0 +1,228 @@
+//! The author of a dictionary.
+
+use std::ffi::OsStr;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use veriset_base::{Error, ErrorKind, Result};
+use veriset_client::{Clock, Remembered, Signers, SystemClock};
+use veriset_dictionary::contents::Tally;
+use veriset_dictionary::scheme::{Mode, Scheme};
+use veriset_dictionary::{Fields, Signer, Trust};
+use veriset_store::{StateFolder, Store};
+
+use crate::claim::Claim;
+use crate::draft::Draft;
+use crate::keys::{is_new_file, with_key_file};
+use crate::published::Published;
+use crate::recovery::Intent;
+use crate::setup::{Setup, check_record};
+use crate::writer::{self, Update, Writer};
+
+/// Signs the versions of the dictionary in one store.
+///
+/// An author does not trust its store. In its state folder it remembers the last head that it signed and which
+/// dictionary each location held, and it refuses a store that is behind that head or has another.
+pub struct Author {
+    setup: Setup,
+}
+
+impl Author {
+    /// How long the versions of a new dictionary are valid, unless the author says otherwise.
+    pub const DEFAULT_VALIDITY: Duration = Duration::from_secs(30 * 86_400);
+
+    /// The author of the store at `location`: a folder, or `s3://BUCKET/PREFIX`. `key` is a
+    /// [`SecretKey`](veriset_dictionary::SecretKey) or another [`Signer`]. Nothing is read yet.
+    ///
+    /// # Errors
+    /// If `location` is malformed, or of a kind that this build cannot reach.
+    pub fn new(location: impl AsRef<OsStr>, key: impl Signer + 'static) -> Result<Self> {
+        Ok(Self::of_store(veriset_store::open_store(location.as_ref())?, key))
+    }
+
+    /// The author of a store on storage of your own.
+    pub fn of_store(store: Store, key: impl Signer + 'static) -> Self {
+        let (key, state, clock) = (Box::new(key), StateFolder::default(), Box::new(SystemClock));
+        Self { setup: Setup { store, key, state, clock, only: None, after: None, dry_run: false } }
+    }
+
+    /// Keeps the author's memory here instead of in `VERISET_STATE_DIR` or the user's state folder.
+    #[must_use]
+    pub fn state_folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.setup.state = StateFolder::at(folder);
+        self
+    }
+
+    /// Dates the versions by `clock` instead of the system's.
+    #[must_use]
+    pub fn clock(mut self, clock: impl Clock + 'static) -> Self {
+        self.setup.clock = Box::new(clock);
+        self
+    }
+
+    /// Refuses any dictionary but this one, and accepts it at a location that held another before.
+    #[must_use]
+    pub fn only(mut self, trust: &Trust) -> Self {
+        self.setup.only = Some(trust.clone());
+        self
+    }
+
+    /// Refuses a store that is behind the public copy at `source`, or forks from it. An author that starts each run
+    /// with an empty state folder needs this.
+    ///
+    /// # Errors
+    /// If `source` is malformed, or of a kind that this build cannot reach.
+    pub fn after(mut self, source: impl AsRef<OsStr>) -> Result<Self> {
+        self.setup.after = Some(veriset_store::open_source(source.as_ref())?);
+        Ok(self)
+    }
+
+    /// Makes drafts, refreshes and reverts say what they would do, and write nothing to the store or the state folder.
+    /// A draft's watcher then hears of each change.
+    #[must_use]
+    pub fn dry_run(mut self, dry_run: bool) -> Self {
+        self.setup.dry_run = dry_run;
+        self
+    }
+
+    /// Makes version 0, which is empty, and returns the trust line for clients. Its versions are valid for
+    /// [`Author::DEFAULT_VALIDITY`].
+    ///
+    /// The trust line starts with `name`, and a random id is added. `scheme` is one of `veriset::dictionary::schemes`,
+    /// with any options, as in `tuple-spec:generations=3`.
+    ///
+    /// # Errors
+    /// If the store holds a dictionary already, the scheme is unknown, or the name is not 1 to 222 bytes without
+    /// spaces, plus signs or control codes.
+    pub fn init(&self, name: &str, scheme: &str) -> Result<Trust> {
+        self.init_valid_for(name, scheme, Self::DEFAULT_VALIDITY)
+    }
+
+    /// As [`Author::init`], with another validity period. Zero means that versions never expire.
+    pub fn init_valid_for(&self, name: &str, scheme: &str, validity: Duration) -> Result<Trust> {
+        let (setup, store, key) = (self.for_real()?, &self.setup.store, &*self.setup.key);
+        let trust = Trust::generate(name, key.public_key())?;
+        let taken = || Error::input("a dictionary is already here").about(&**store);
+        if let Some(newest) = store.find_newest()? {
+            let own = check_record(&newest, key).map(|head| format!("{}; its trust line is {}", taken(), head.trust()));
+            return Err(own.map_or_else(|_| taken(), Error::input));
+        }
+        setup.check_no_secrets()?;
+        let signers = Signers { key, retired: None };
+        let claim = match Claim::find(store.storage(), 0, key) {
+            Err(error) if error.kind() == ErrorKind::Verification => return Err(taken()),
+            Err(error) => return Err(error),
+            Ok((Some(unfinished), _)) => {
+                let engine = store.engine(&unfinished.head.fields().scheme)?;
+                engine.resume(&**store, None, &unfinished.head, &unfinished.location, signers)?;
+                unfinished
+            }
+            Ok((None, _)) => {
+                let first = Fields::first(&trust, Scheme::parse(scheme)?, Vec::new(), setup.clock.now());
+                let first = Fields { validity: writer::milliseconds(validity), ..first };
+                // Find out now whether the state folder can be written, while nothing has been made.
+                writer::lock(setup, &trust)?;
+                store.storage().prepare()?;
+                let (claim, _) =
+                    writer::draft(setup, None, first, signers, &mut Update::new(&mut &[][..], Mode::Merge))?;
+                if !claim.win(store.storage(), 0, key)? {
+                    return Err(taken());
+                }
+                claim
+            }
+        };
+        let trust = claim.head.trust();
+        let _lock = writer::lock(setup, &trust)?;
+        setup.remember_location(&trust)?;
+        let record = writer::sign(setup, None, claim, signers)?;
+        store.commit(&record)?;
+        store.update_hints(&record)?;
+        Ok(trust)
+    }
+
+    /// Starts a version that holds only what the draft is given.
+    ///
+    /// This and every other way to make a version first wait for any [`Draft`] of this dictionary that shares the
+    /// state folder, even one on this thread, and then finish any version that a crash left claimed.
+    pub fn replace(&self) -> Result<Draft<'_>> {
+        Ok(Draft::new(self.begin(Intent::Publish)?, Mode::Replace))
+    }
+
+    /// Starts a version that keeps every entry which the draft does not change or remove.
+    pub fn merge(&self) -> Result<Draft<'_>> {
+        Ok(Draft::new(self.begin(Intent::Publish)?, Mode::Merge))
+    }
+
+    /// Starts a version with the contents and the metadata of the earlier `version`. Entries cannot be added to it.
+    ///
+    /// If a later version was signed but lost its data before it was committed, that one is withdrawn first.
+    pub fn revert(&self, version: u64) -> Result<Draft<'_>> {
+        Draft::reverting(self.begin(Intent::Revert)?, version)
+    }
+
+    /// Makes a version with the same contents and a new time, once it has read them all and found them undamaged.
+    /// `None` keeps the last validity period, and zero ends the expiry.
+    pub fn refresh(&self, valid_for: Option<Duration>) -> Result<Published> {
+        let writer = self.begin(Intent::Publish)?;
+        writer.engine()?.check_whole(&*self.setup.store, &writer.newest)?;
+        writer.make(Update { validity: valid_for, always: true, ..Update::new(&mut &[][..], Mode::Merge) })
+    }
+
+    /// Makes a version with the same contents that hands the dictionary over to `new_key`, which must never have signed
+    /// for it, not even in a version that was lost.
+    ///
+    /// Old trust lines go on working. Give new clients [`Published::trust`], under which the old key can prove nothing.
+    ///
+    /// # Errors
+    /// If `new_key` has signed this dictionary before, or it has had 1,024 keys. After an I/O error keep both keys:
+    /// the rotation may be claimed, and then only the same call can finish it.
+    pub fn rotate(&self, new_key: &impl Signer) -> Result<Published> {
+        self.hand_over(new_key, true)
+    }
+
+    /// As [`Author::rotate`], to the key in a file that is made if there is none.
+    pub fn rotate_to_file(&self, path: impl AsRef<Path>) -> Result<Published> {
+        let (path, is_unused) = (path.as_ref(), is_new_file(path.as_ref()));
+        let store = self.setup.store.to_string();
+        with_key_file(path, store.as_ref(), |key| self.hand_over(&key, is_unused))
+    }
+
+    /// Drops what authors that use `state` remember of a dictionary, and says whether there was anything. Publishing
+    /// to a store that is behind then forks the dictionary.
+    pub fn forget(trust: &Trust, state: &StateFolder) -> Result<bool> {
+        Remembered::of_author(state, trust).forget()
+    }
+
+    fn hand_over(&self, new_key: &dyn Signer, is_unused: bool) -> Result<Published> {
+        let setup = self.for_real()?;
+        if let Some(Ok(head)) = setup.store.find_newest()?.map(|newest| check_record(&newest, new_key)) {
+            let line = head.trust();
+            setup.check_name(&line)?;
+            return Err(Error::input(format!("the new key signs this dictionary already; its trust line is {line}")));
+        }
+        let mut writer = Writer::open(setup)?;
+        if writer.recover(Intent::Rotate { new_key, is_unused })? {
+            let head = writer.head().clone();
+            return Ok(writer.report(Some(head), &Tally::default()));
+        }
+        writer.newest.signed.check_can_rotate_to(&new_key.public_key())?;
+        writer.make(Update { new_key: Some(new_key), always: true, ..Update::new(&mut &[][..], Mode::Merge) })
+    }
+
+    fn begin(&self, intent: Intent<'_>) -> Result<Writer<'_>> {
+        let mut writer = Writer::open(&self.setup)?;
+        writer.recover(intent)?;
+        Ok(writer)
+    }
+
+    fn for_real(&self) -> Result<&Setup> {
+        if self.setup.dry_run { Err(Error::input("`init` and `rotate` have no dry run")) } else { Ok(&self.setup) }
+    }
+}
+
+impl fmt::Debug for Author {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Author").field("store", &self.setup.store.to_string()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,29 @@
+//! Drafts, checks, signs and commits a dictionary's versions.
+//!
+//! Programs reach it as `veriset::dictionary`, whose documentation has an example.
+
+#![forbid(unsafe_code)]
+
+mod author;
+mod claim;
+mod draft;
+mod duplicates;
+mod guards;
+mod keys;
+mod published;
+mod reading;
+mod recovery;
+mod revert;
+mod segments;
+mod setup;
+mod sorter;
+mod stage;
+mod writer;
+
+pub use author::Author;
+pub use draft::Draft;
+pub use duplicates::Duplicates;
+pub use guards::MaxRemoved;
+pub use keys::{create_secret_key, read_secret_key, read_trust, with_key_file};
+pub use published::Published;
+pub use stage::Stage;

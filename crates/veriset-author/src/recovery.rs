@@ -1,0 +1,164 @@
+//! What a writer does before it makes a version: it holds the store against its own memory, and finishes the versions
+//! that a crash left claimed.
+
+use std::sync::Arc;
+
+use veriset_base::{Error, ErrorKind, Result};
+use veriset_client::layout::Segments;
+use veriset_client::{Record, Remembered, Signers};
+use veriset_dictionary::codec::{Invalid, ensure};
+use veriset_dictionary::{Cause, Fields, MetadataEntry, SignedHead, Signer, WITHDRAWS};
+
+use crate::claim::Claim;
+use crate::setup::check_record;
+use crate::writer::{Writer, sign};
+
+/// What the caller is about to do, as far as that changes what may be finished.
+#[derive(Clone, Copy)]
+pub(crate) enum Intent<'k> {
+    Publish,
+    /// The newest version is about to be undone, so one whose data is lost may be withdrawn.
+    Revert,
+    /// `is_unused` says that the new key is known never to have signed anything.
+    Rotate {
+        new_key: &'k dyn Signer,
+        is_unused: bool,
+    },
+}
+
+impl Writer<'_> {
+    /// Returns whether one of the versions that it finished is the intended rotation.
+    pub(crate) fn recover(&mut self, intent: Intent<'_>) -> Result<bool> {
+        let (setup, trust) = (self.setup, self.trust.clone());
+        let (storage, memory) = (setup.store.storage(), Remembered::of_author(&setup.state, &trust));
+        let mut is_first = true;
+        loop {
+            let (claim, rounds) = Claim::find(storage, self.newest.version() + 1, &*setup.key)?;
+            let known = memory.load()?;
+            // The author may have signed the claimed head, and stopped before it could create the record.
+            let signed = known.as_ref().filter(|known| claim.as_ref().is_some_and(|claim| has_signed(known, claim)));
+            if let (Some(known), None) = (&known, signed) {
+                let verdict = memory.check(known, &check_record(&self.newest, &*setup.key)?, Some(&*setup.store));
+                verdict
+                    .map_err(|error| error.with_hint("restore the versions that this author signed from a mirror"))?;
+            }
+            if std::mem::take(&mut is_first) {
+                if signed.is_none() && known.as_ref().map(SignedHead::head) != Some(self.head()) {
+                    self.check_may_sign_without_memory(intent, claim.as_ref())?;
+                }
+                if !setup.dry_run {
+                    setup.remember_location(&trust)?;
+                    storage.prepare()?;
+                }
+            }
+            let Some(claim) = claim else { return Ok(false) };
+            let version = claim.head.version();
+            if setup.dry_run {
+                self.warnings.push(format!("an interrupted publish claimed version {version}, which would come first"));
+                return Ok(false);
+            }
+            claim.head.check_follows(Some(self.head()), &self.newest.log_after())?;
+            let signers = match intent {
+                _ if claim.head.fields().retired_key.is_none() => Signers { key: &*setup.key, retired: None },
+                Intent::Rotate { new_key, .. } if new_key.public_key() == claim.head.fields().key => {
+                    Signers { key: new_key, retired: Some(&*setup.key) }
+                }
+                _ => return Err(Cause::UnfinishedRotation { store: storage.to_string() }.into()),
+            };
+            if signed.is_some_and(|known| known.head().version() > version) {
+                self.withdraw(claim)?;
+                continue;
+            }
+            let engine = self.engine()?;
+            match engine.resume(&*setup.store, Some(&self.newest), &claim.head, &claim.location, signers) {
+                Ok(()) => {
+                    let record = sign(setup, Some(&self.newest), claim, signers)?;
+                    setup.store.commit(&record)?;
+                    self.newest = Arc::new(record);
+                    if signers.retired.is_some() {
+                        return Ok(true);
+                    }
+                }
+                Err(error) if !is_loss(&error) => return Err(error),
+                Err(error) if signed.is_none() => {
+                    self.warnings.push(format!("an interrupted publish was dropped, as its data is lost ({error})"));
+                    self.lost_claims = rounds;
+                    return Ok(false);
+                }
+                // The signature may be out, so this version can never be another.
+                Err(_) if matches!(intent, Intent::Revert) && self.head().fields().scheme.is_paged() => {
+                    self.withdraw(claim)?
+                }
+                Err(error) => {
+                    let error = Error::from(Cause::SignedAndLost { version, reason: error.to_string() });
+                    let can_withdraw = self.head().fields().scheme.is_paged();
+                    return Err(if can_withdraw { error } else { error.with_hint("restore the file from a backup") });
+                }
+            }
+        }
+    }
+
+    /// Under some schemes a store that is rolled back keeps the statements of the lost versions. If their key signs
+    /// again, they verify under its new heads.
+    fn check_may_sign_without_memory(&self, intent: Intent<'_>, claim: Option<&Claim>) -> Result<()> {
+        let no_memory = || Error::from(Cause::NoMemory { scheme: self.head().scheme().into() });
+        match intent {
+            _ if !self.engine()?.needs_memory() => Ok(()),
+            Intent::Rotate { is_unused: true, .. } => Ok(()),
+            Intent::Rotate { new_key, .. }
+                if claim.is_some_and(|claim| claim.head.fields().key == new_key.public_key()) =>
+            {
+                Ok(())
+            }
+            Intent::Rotate { .. } => Err(no_memory().with_hint("name a new key file that does not exist yet")),
+            _ => Err(no_memory()),
+        }
+    }
+
+    /// Commits a signed version without its data, under a later one that brings back the contents from before it.
+    fn withdraw(&mut self, lost: Claim) -> Result<()> {
+        let (setup, before) = (self.setup, self.newest.clone());
+        let (storage, signers) = (setup.store.storage(), Signers { key: &*setup.key, retired: None });
+        let hollow = Claim { head: lost.head, location: Vec::new(), segments: Segments::default() };
+        let withdrawn = sign(setup, Some(&before), hollow, signers)?;
+
+        let old = before.head().fields();
+        let mut fields = Fields {
+            root: old.root.clone(),
+            contents: old.contents,
+            validity: old.validity,
+            metadata: old.metadata.clone(),
+            ..withdrawn.head().successor(&withdrawn.log_after(), setup.clock.now())
+        };
+        fields.metadata.insert(WITHDRAWS.into(), MetadataEntry { critical: false, value: Vec::new() });
+        let head = veriset_dictionary::Head::new(&fields)?;
+        // An earlier try may have claimed it already, with its own time.
+        Claim { head, location: before.location.clone(), segments: Segments::default() }.win(
+            storage,
+            0,
+            signers.key,
+        )?;
+        let claim = Claim::find(storage, fields.version, signers.key)?.0.ok_or(Invalid("a claim has vanished"))?;
+        claim.head.check_follows(Some(withdrawn.head()), &withdrawn.log_after())?;
+        ensure(claim.head.metadata(WITHDRAWS).is_some(), "another version follows the lost one")?;
+        let restored: Record = sign(setup, Some(&withdrawn), claim, signers)?;
+
+        // No reader finds the later record before the earlier, so the hollow one is never the newest.
+        setup.store.commit(&restored)?;
+        setup.store.commit(&withdrawn)?;
+        self.warnings.push(format!("version {} was withdrawn", withdrawn.version()));
+        self.newest = Arc::new(restored);
+        Ok(())
+    }
+}
+
+/// Whether `known` is the claimed head, or the withdrawal of it.
+fn has_signed(known: &SignedHead, claim: &Claim) -> bool {
+    let known = known.head();
+    *known == claim.head || (known.metadata(WITHDRAWS).is_some() && known.fields().previous == claim.head.hash())
+}
+
+/// Whether the data is gone or damaged, and not merely out of reach.
+fn is_loss(error: &Error) -> bool {
+    error.kind() == ErrorKind::Verification || matches!(error.cause(), Some(Cause::Missing { .. }))
+}

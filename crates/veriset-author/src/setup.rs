@@ -1,0 +1,99 @@
+//! An author's store, key and state folder, and the checks that they belong together.
+
+use std::sync::Arc;
+
+use veriset_base::{Error, Result, files};
+use veriset_client::{Clock, Memory, Plan, Record, Source, Verifier};
+use veriset_dictionary::{Cause, Signer, Trust, VerifiedHead};
+use veriset_store::{StateFolder, Store};
+
+pub(crate) struct Setup {
+    pub(crate) store: Store,
+    pub(crate) key: Box<dyn Signer>,
+    pub(crate) state: StateFolder,
+    pub(crate) clock: Box<dyn Clock>,
+    /// The only dictionary to accept.
+    pub(crate) only: Option<Trust>,
+    /// A copy that the store must not be behind.
+    pub(crate) after: Option<Arc<dyn Source>>,
+    pub(crate) dry_run: bool,
+}
+
+impl Setup {
+    /// Goes by the name, so that a trust line from before a rotation still counts.
+    pub(crate) fn check_name(&self, found: &Trust) -> Result<()> {
+        if self.only.as_ref().is_some_and(|wanted| wanted.name() != found.name()) {
+            return Err(Error::verification("this is another dictionary").about(&*self.store));
+        }
+        Ok(())
+    }
+
+    /// Refuses a location that held another dictionary the last time, unless this one was named.
+    pub(crate) fn check_location(&self, found: &Trust) -> Result<()> {
+        for name in self.location_files() {
+            let held = self.state.load(&name)?.filter(|held| *held != location_file(found));
+            if let (Some(held), None) = (held, &self.only) {
+                let remembered = String::from_utf8_lossy(&held).lines().last().unwrap_or_default().to_owned();
+                return Err(
+                    Cause::Swapped { store: self.store.to_string(), found: found.name().into(), remembered }.into()
+                );
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn remember_location(&self, trust: &Trust) -> Result<()> {
+        for name in self.location_files() {
+            let (held, text) = (self.state.load(&name)?, location_file(trust));
+            if held.as_ref() != Some(&text) {
+                self.state.swap(&name, held.as_deref(), Some(&text))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses a folder with a secret file beside the store's own, whichever way this author's key came.
+    pub(crate) fn check_no_secrets(&self) -> Result<()> {
+        let entries = self.store.fetcher().local_path().and_then(|folder| folder.read_dir().ok());
+        let mut paths = entries.into_iter().flatten().flatten().map(|entry| entry.path());
+        paths.find(|path| files::holds_secret(path)).map_or(Ok(()), |path| Err(files::inside_store(&path)))
+    }
+
+    /// Establishes that `newest` is the newest head of the public copy, or continues it.
+    pub(crate) fn check_after(&self, newest: &VerifiedHead) -> Result<()> {
+        let Some(public) = &self.after else { return Ok(()) };
+        // The copy may not have heard of the last rotations yet.
+        let verifier = Verifier::stateless(&Trust::new(&newest.fields().name, *newest.signer_at(0)));
+        let theirs = verifier.newest_of_any_age(&**public, Plan::default())?;
+        let verdict = verifier.remembered().check(theirs.anchor(), newest, Some(&*self.store));
+        verdict
+            .map_err(|error| match error.cause() {
+                Some(&Cause::RolledBack { version, seen, .. }) => {
+                    Cause::RolledBack { version, seen, witness: "the public copy".into() }.into()
+                }
+                _ => error,
+            })
+            .map_err(|error: Error| error.about(&*self.store).with_hint("fetch the store from the public copy again"))
+    }
+
+    fn location_files(&self) -> impl Iterator<Item = String> {
+        let name = |address: String| format!("locations/{}", &blake3::hash(address.as_bytes()).to_hex()[..32]);
+        self.store.storage().addresses().into_iter().map(name)
+    }
+}
+
+/// Establishes that `key` signed this record's head, and that the record's log is that head's.
+pub(crate) fn check_record(record: &Record, key: &dyn Signer) -> Result<VerifiedHead> {
+    if record.head().fields().key != key.public_key() {
+        let retired = record.signed.signers().iter().any(|(_, signer)| *signer == key.public_key());
+        let why = if retired { "was retired by a rotation" } else { "is not the key of this dictionary" };
+        return Err(Error::input(format!("this secret key {why}")));
+    }
+    let head = VerifiedHead::new(record.signed.clone(), &record.head().trust())?;
+    record.check_log()?;
+    Ok(head)
+}
+
+fn location_file(trust: &Trust) -> Vec<u8> {
+    format!("veriset location 1\n{}\n", trust.name()).into_bytes()
+}

@@ -1,0 +1,9 @@
+//! The author, the client, the audit and the mirror together, on stores that fail, race or lie.
+
+mod clients;
+mod crashes;
+mod dishonest;
+mod races;
+mod records;
+mod replayed;
+mod world;

@@ -1,0 +1,190 @@
+//! Publishing dictionaries.
+
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use pyo3::prelude::*;
+use veriset::dictionary::{
+    self, Author, Draft, Duplicates, SecretKey, Stage, read_secret_key, read_trust, with_key_file,
+};
+use veriset::{Error, Result};
+
+use crate::data::{Data, Feed, Options};
+use crate::dictionary::Change;
+use crate::exception;
+use crate::job::{self, ALL_CORES, Control};
+
+/// The store, the key file, the state folder, the only dictionary to accept, and the public copy.
+#[derive(FromPyObject)]
+struct Setup(PathBuf, PathBuf, Option<PathBuf>, Option<PathBuf>, Option<PathBuf>);
+
+/// How files are read into a version.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Plan {
+    key: Vec<String>,
+    value: Option<String>,
+    merge: bool,
+    duplicates: String,
+    allow_empty: bool,
+}
+
+/// What any new version may do.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Terms {
+    dry_run: bool,
+    max_removed: Option<String>,
+    reshape: bool,
+    valid_for: Option<Duration>,
+}
+
+/// The version, its entries, those added, changed and removed, whether it is new, its expiry, and a dry run's changes.
+#[derive(IntoPyObject)]
+struct Published(u64, u64, u64, u64, u64, bool, Option<SystemTime>, Option<Vec<Change>>);
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("SCHEMES", dictionary::schemes())?;
+    module.add_function(wrap_pyfunction!(init, module)?)?;
+    module.add_function(wrap_pyfunction!(publish, module)?)?;
+    module.add_function(wrap_pyfunction!(revert, module)?)?;
+    module.add_function(wrap_pyfunction!(refresh, module)?)?;
+    module.add_function(wrap_pyfunction!(rotate, module)?)
+}
+
+#[pyfunction]
+fn init(py: Python<'_>, setup: Setup, name: String, scheme: String, valid_for: Option<Duration>) -> PyResult<String> {
+    job::run(py, move |_| {
+        let init = |key| setup.with(key)?.init_valid_for(&name, &scheme, valid_for.unwrap_or(Author::DEFAULT_VALIDITY));
+        Ok(with_key_file(&setup.1, setup.0.as_os_str(), init)?.to_string())
+    })
+}
+
+/// An iterator among `sources` gives a key, then its value, and so on.
+#[pyfunction]
+fn publish<'py>(
+    setup: Setup,
+    sources: Vec<Bound<'py, PyAny>>,
+    delete: &Bound<'py, PyAny>,
+    options: &Options,
+    plan: Plan,
+    terms: Terms,
+) -> PyResult<Published> {
+    let duplicates = match &*plan.duplicates {
+        "error" => Duplicates::Error,
+        "first" => Duplicates::First,
+        "last" => Duplicates::Last,
+        "all" => Duplicates::All,
+        other => {
+            return Err(exception(Error::input(format!("duplicates is {other:?}, not error, first, last or all"))));
+        }
+    };
+    let (py, options, mut pumps) = (delete.py(), options.0.clone(), Vec::new());
+    let sources = sources.iter().map(|source| Data::take(source, &mut pumps)).collect::<PyResult<Vec<_>>>()?;
+    let delete = Feed::of(delete, &mut pumps)?;
+    job::run_fed(py, ALL_CORES, pumps, move |control| {
+        let author = setup.author()?.dry_run(terms.dry_run);
+        let draft = if plan.merge { author.merge() } else { author.replace() }?;
+        terms.publish(draft.duplicates(duplicates).allow_empty(plan.allow_empty), control, |draft| {
+            let (mut inputs, mut feeds) = (Vec::new(), Vec::new());
+            for source in sources {
+                source.into_input(control).map_or_else(|feed| feeds.push(feed), |input| inputs.push(input));
+            }
+            draft.read(inputs, &options, &plan.key, plan.value.as_deref())?;
+            for feed in feeds {
+                feed.for_each(|items| {
+                    items.as_chunks().0.iter().try_for_each(|[key, value]| draft.insert(key, value))
+                })?;
+            }
+            delete.for_each(|keys| keys.iter().try_for_each(|key| draft.remove(key)))
+        })
+    })
+}
+
+#[pyfunction]
+fn revert(py: Python<'_>, setup: Setup, version: u64, terms: Terms) -> PyResult<Published> {
+    job::run(py, move |control| {
+        terms.publish(setup.author()?.dry_run(terms.dry_run).revert(version)?, control, |_| Ok(()))
+    })
+}
+
+#[pyfunction]
+fn refresh(py: Python<'_>, setup: Setup, valid_for: Option<Duration>) -> PyResult<Published> {
+    job::run(py, move |control| Ok(Published::new(&setup.author()?.refresh(valid_for)?, None, control)))
+}
+
+#[pyfunction]
+fn rotate(py: Python<'_>, setup: Setup, new_secret: PathBuf) -> PyResult<String> {
+    job::run(py, move |control| {
+        let rotated = setup.author()?.rotate_to_file(new_secret)?;
+        rotated.warning().into_iter().for_each(|text| control.note(text));
+        Ok(rotated.trust().to_string())
+    })
+}
+
+impl Setup {
+    fn author(&self) -> Result<Author> {
+        self.with(read_secret_key(&self.1)?)
+    }
+
+    fn with(&self, key: SecretKey) -> Result<Author> {
+        let Self(store, _, state, trust, after) = self;
+        let mut author = Author::new(store, key)?;
+        if let Some(state) = state {
+            author = author.state_folder(state);
+        }
+        if let Some(trust) = trust {
+            author = author.only(&read_trust(trust)?);
+        }
+        match after {
+            Some(source) => author.after(source),
+            None => Ok(author),
+        }
+    }
+}
+
+impl Terms {
+    fn publish(
+        &self,
+        draft: Draft<'_>,
+        control: &Control,
+        fill: impl FnOnce(&mut Draft<'_>) -> Result<()>,
+    ) -> Result<Published> {
+        let mut changes = Vec::new();
+        let mut draft = draft.reshape(self.reshape).watch(|stage| {
+            match stage {
+                Stage::Note(text) => control.note(text),
+                Stage::Change { key, before, after, .. } => changes.push(Change::new(key, before, after)),
+                _ => {}
+            }
+            control.check()
+        });
+        if let Some(period) = self.valid_for {
+            draft = draft.valid_for(period);
+        }
+        if let Some(most) = &self.max_removed {
+            draft = draft.max_removed(most.parse().map_err(|error: Error| error.about("max_removed"))?);
+        }
+        fill(&mut draft)?;
+        control.check()?;
+        let published = draft.publish()?;
+        Ok(Published::new(&published, self.dry_run.then_some(changes), control))
+    }
+}
+
+impl Published {
+    fn new(done: &dictionary::Published, changes: Option<Vec<Change>>, control: &Control) -> Self {
+        done.warning().into_iter().for_each(|text| control.note(text));
+        let (head, is_new) = (done.head(), done.is_new());
+        Self(
+            head.version(),
+            head.entries(),
+            done.added(),
+            done.changed(),
+            done.removed(),
+            is_new,
+            head.expiry(),
+            changes,
+        )
+    }
+}
