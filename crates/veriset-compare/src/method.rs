@@ -84,9 +84,6 @@ pub(crate) fn require_same(recipes: [&Recipe; 2], columns: [&[String]; 2]) -> Re
             unshared = true;
             let side = if declared[0].is_some() { "first" } else { "second" };
             difference += &format!("; only the {side} has a column {}", shown(name));
-            if name.starts_with("__index_level_") {
-                difference += ", which is pandas' unnamed index";
-            }
         } else if declared[0] != declared[1] {
             to_declare.push((name.to_owned(), lossless(declared).to_owned()));
         }

@@ -19,8 +19,10 @@ const VERSION: u32 = 1;
 const TOKEN_BYTES: usize = 2048;
 const FRAME_BYTES: usize = MAGIC.len() + 4 + TOKEN_BYTES + blake3::OUT_LEN;
 const MAX_BYTES: u64 = (FRAME_BYTES + Table::encoded_len(MAX_CAPACITY)) as u64;
-/// Left for the threads and buffers of a reading.
+/// Room for the buffers of a reading.
 const SPARE_BYTES: usize = 32 << 20;
+/// The address space that glibc reserves for a thread. Only a few threads are counted, since the rest can do without.
+const THREAD_BYTES: usize = 64 << 20;
 
 /// A summary of a multiset that shows how another differs from it. Its size depends on its capacity alone.
 ///
@@ -97,7 +99,7 @@ impl Sketch {
     /// [`check_replaceable`](Self::check_replaceable) does.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
         Self::check_replaceable(&path)?;
-        check_memory(Table::encoded_len(self.capacity()))?;
+        check_memory(Table::encoded_len(self.capacity()), 0)?;
         files::write(path.as_ref(), &self.to_bytes())
     }
 
@@ -110,7 +112,7 @@ impl Sketch {
     /// Fails at once unless there is memory for the table and for a copy to write, so that no long reading is wasted.
     pub(crate) fn empty(digest: Digest, capacity: usize, seed: u64) -> Result<Self> {
         if capacity <= MAX_CAPACITY {
-            check_memory(2 * Table::encoded_len(capacity))?;
+            check_memory(2 * Table::encoded_len(capacity), rayon::current_num_threads())?;
         }
         Ok(Self { digest, table: Table::new(capacity, seed).map_err(from_table)? })
     }
@@ -193,8 +195,8 @@ fn damaged(reason: &'static str) -> Error {
 }
 
 /// Tries an allocation, because a later one that fails would abort the process. Small ones are not worth the time.
-fn check_memory(bytes: usize) -> Result<()> {
-    let (mut trial, wanted) = (Vec::<u8>::new(), bytes + SPARE_BYTES);
+fn check_memory(bytes: usize, threads: usize) -> Result<()> {
+    let (mut trial, wanted) = (Vec::<u8>::new(), bytes + SPARE_BYTES + THREAD_BYTES * threads.min(4));
     if bytes > SPARE_BYTES && trial.try_reserve_exact(wanted).is_err() {
         return Err(Cause::OutOfMemory { bytes: wanted }.into());
     }

@@ -9,7 +9,7 @@ use veriset::Result;
 use veriset::multiset::{Diff, Difference, Explanation, Side};
 use veriset::records::{Format, Row};
 
-use super::reading::{Gauge, check_standard_input};
+use super::reading::{Gauge, check_standard_input, note_line};
 use crate::hints;
 use crate::output::{self, Exit, Output};
 use crate::read_options::ReadOptions;
@@ -100,13 +100,13 @@ impl Arguments {
         let ([a, b], [name_a, name_b]) = (diff.tallies(), [self.a.display(), self.b.display()]);
         gauge.clear();
         output::note(diff.verdict());
-        output::note(format_args!(
+        note_line(format_args!(
             "{} of {} only in {name_a}, {} of {} only in {name_b}",
             a.extra, a.count, b.extra, b.count
         ));
         if let Some(Explanation { columns, advice, .. }) = diff.explain()? {
             gauge.clear();
-            columns.iter().take(MAX_LISTED).for_each(output::note);
+            columns.iter().take(MAX_LISTED).for_each(note_line);
             if columns.len() > MAX_LISTED {
                 output::note(format_args!("{} more columns differ", columns.len() - MAX_LISTED));
             }

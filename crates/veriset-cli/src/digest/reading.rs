@@ -42,7 +42,7 @@ impl Gauge {
             }
             Event::Note(note) => {
                 self.clear();
-                output::note(note);
+                note_line(note);
             }
             _ => {}
         }
@@ -51,6 +51,11 @@ impl Gauge {
     pub(super) fn clear(&self) {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).take();
     }
+}
+
+/// Prints a note on one line, so that no file's name can pass for a verdict.
+pub(super) fn note_line(text: impl ToString) {
+    output::note(text.to_string().replace('\n', "\\n"));
 }
 
 /// A second reading of standard input would find it empty, and give a wrong answer in silence.

@@ -75,6 +75,8 @@ fn no_cell_or_line_forges_output_or_drives_a_terminal() {
         let is_active = |c: char| c.is_control() && !"\n\t".contains(c) || c == '\u{2028}';
         assert!(!ran.stdout.contains(is_active) && !ran.stderr.contains(is_active), "{ran:?}");
     }
+    #[cfg(unix)]
+    sandbox.shell("cp a $'x\\ny'; veriset diff x?y b --exact").exits(1).says("only in x\\ny, 1 of 1");
     assert_eq!(sandbox.run("diff a.csv b.csv --json").json()[0]["row"]["v"], cell);
     assert!(sandbox.run("diff a b --exact").stdout.starts_with("-1\ta\\\\n\\r+1\\t\\x1b[2J"));
 }
