@@ -32,11 +32,13 @@ impl Guards {
     /// which was allowed.
     pub(crate) fn check_shape(self, base: &Head, read: &Metadata) -> Result<bool> {
         let held = &base.fields().metadata;
-        // Entries that a program gave one by one say nothing of columns, but are in no normal form either.
-        let both_read = held.contains_key(Read::FORMAT) && read.contains_key(Read::FORMAT);
-        let names = [Read::NORMALIZE, Read::FORMAT, Read::KEY_COLUMNS, Read::VALUE_COLUMN];
-        let mut compared = names.into_iter().take(if both_read { names.len() } else { 1 });
-        match compared.find(|name| base.entries() > 0 && held.get(*name) != read.get(*name)) {
+        let differs = |name: &&str| match *name {
+            // Without its normal form, a key that is typed in another form would be proved absent.
+            Read::NORMALIZE => held.contains_key(*name) && held.get(*name) != read.get(*name),
+            // Entries that a program gave one by one say nothing of their kind or columns.
+            _ => held.contains_key(Read::FORMAT) && read.contains_key(Read::FORMAT) && held.get(*name) != read.get(*name),
+        };
+        match [Read::FORMAT, Read::KEY_COLUMNS, Read::NORMALIZE].into_iter().filter(|_| base.entries() > 0).find(differs) {
             Some(what) if !self.reshape => {
                 Err(Cause::Reshaped { what, before: said(held, what), after: said(read, what) }.into())
             }

@@ -30,19 +30,19 @@ const EXIT_CODES: [(&str, &str); 6] = [
 
 /// Each variable, its use, and the arguments that show a command to depend on it. With none, every command may.
 const VARIABLES: [(&str, &str, &[&str]); 8] = [
-    ("VERISET_TRUST", "The default for a reader's --trust", &["source", "proof"]),
+    ("VERISET_TRUST", "The default for a reader's --trust", &["source", "proof", "author"]),
     (
         "VERISET_STATE_DIR",
         "The state folder, which remembers the newest versions and revocation lists seen. The default is veriset under \
          $XDG_STATE_HOME, else $LOCALAPPDATA, else $HOME/.local/state",
-        &["source", "store", "revoked"],
+        &["source", "store", "revoked", "proof", "author"],
     ),
     (
         "VERISET_TIMEOUT",
         "Seconds that a web host or a bucket may stay silent: above 0, at most 86,400, and 10 by default",
         &["source", "store"],
     ),
-    ("VERISET_NO_API", "If not empty, a client reads only a host's files and sends it no key", &["source"]),
+    ("VERISET_NO_API", "If not empty, a client reads only files, and sends no key even to a server", &["source"]),
     (
         "http_proxy, https_proxy, all_proxy, no_proxy, SSL_CERT_FILE, SSL_CERT_DIR",
         "Proxies and certificates",

@@ -28,7 +28,7 @@ pub enum Cause {
     #[error("the proof is about version {version}, but shows that there is a version {newest}")]
     NotNewest { version: u64, newest: u64 },
     /// A source or a proof is behind a head that was seen before.
-    #[error("rolled back or lagging: the newest version there is {version}, but {witness} has seen version {seen}")]
+    #[error("rolled back or lagging: the newest version there is {version}, but {witness} remembers version {seen}")]
     RolledBack { version: u64, seen: u64, witness: String },
     /// Two signed heads are not on one line. `evidence` is where both were saved.
     #[error("{reason}; version {version} may be a fork of version {seen}, seen before{}", saved(.evidence))]

@@ -107,7 +107,7 @@ fn the_forger_passes_when_it_tells_the_truth() {
 #[test]
 fn a_clock_that_was_set_back_is_no_fault() {
     let fixture = Fixture::new();
-    fixture.forge(2, |fields| fields.time = 1);
+    fixture.forge(2, |fields| (fields.time, fields.validity) = (1, 0));
     assert_eq!(fixture.audit("main").unwrap().head().version(), 2);
 }
 

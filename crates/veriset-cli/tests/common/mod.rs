@@ -102,6 +102,11 @@ impl Ran {
         self
     }
 
+    /// Standard output without the last field of each line, such as the time in a history.
+    pub fn undated(&self) -> String {
+        self.stdout.lines().map(|line| format!("{}\n", line.rsplit_once('\t').unwrap().0.trim_end())).collect()
+    }
+
     /// The JSON objects of standard output, one a line.
     pub fn json(&self) -> Vec<Value> {
         self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()

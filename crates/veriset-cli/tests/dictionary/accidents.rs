@@ -37,12 +37,7 @@ fn another_kind_of_input_or_other_columns_must_be_meant() {
     for count in [3, 200] {
         let sandbox = with_rows(count);
         sandbox.write("page", "<html>\n<h1>502 Bad Gateway</h1>\n</html>\n");
-        for other in [
-            "page",
-            "rows.csv --key k --key v --value v",
-            "rows.csv --key k",
-            "rows.csv --key k --value v --normalize nfc",
-        ] {
+        for other in ["page", "rows.csv --key k --key v --value v", "rows.csv --key v --value k"] {
             sandbox.run(&format!("publish store {other} --secret key")).exits(2).says("--reshape");
         }
         sandbox.run("publish store page --secret key --reshape --dry-run").exits(if count == 3 { 0 } else { 2 });
@@ -52,6 +47,14 @@ fn another_kind_of_input_or_other_columns_must_be_meant() {
             .write("rows.jsonl", many_rows(count, "v\"}").replace("key", "{\"k\":\"key").replace(",v", "\",\"v\":\"v"));
         sandbox.run("publish store rows.jsonl --key k --key v --value v --secret key").exits(0);
     }
+}
+
+#[test]
+fn a_normalization_may_be_added_but_is_dropped_only_on_purpose() {
+    let sandbox = with_rows(3);
+    publish(&sandbox, "a,1\n", "--normalize nfc").exits(0);
+    publish(&sandbox, "a,1\n", "").exits(2).says("--reshape");
+    publish(&sandbox, "a,1\n", "--reshape").exits(0);
 }
 
 #[test]

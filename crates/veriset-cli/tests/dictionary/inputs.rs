@@ -69,12 +69,12 @@ fn lines_tables_and_composite_keys() {
     assert_eq!(ask(&sandbox, "list store").stdout, "one\t\ntwo\t\n");
     sandbox.write("a.tsv", "name\tarch\tsize\nvim\tarm\t3\n");
     sandbox.write("b.jsonl", "{\"arch\": \"x86\", \"name\": \"vim\", \"size\": 4}\n");
-    sandbox.run("publish store a.tsv b.jsonl --key name --key arch --value size --secret key").exits(0);
+    sandbox.run("publish store a.tsv b.jsonl --key name --key arch --value size --secret key --reshape").exits(0);
     assert_eq!(
         Ran::of(&mut sandbox.command(&["get", "store", "vim\tx86", "--trust", "trust"]), b"").exits(0).stdout,
         "4\n"
     );
-    assert_eq!(ask(&sandbox, "list store").stdout, "vim\tarm\t3\nvim\tx86\t4\n");
+    assert_eq!(ask(&sandbox, "list store").stdout, "vim\\tarm\t3\nvim\\tx86\t4\n");
 }
 
 #[test]

@@ -25,7 +25,7 @@ fn a_seeded_history_on_disk_agrees_with_a_map() {
     while maps.len() < 300 {
         let (mut draft, mut map) = (author.merge().unwrap(), maps.last().unwrap().clone());
         let key = &keys[random.random_range(0..keys.len())];
-        if random.random_bool(0.3) {
+        if maps.len() > 1 && random.random_bool(0.3) {
             draft.remove(key).unwrap();
             map.remove(key);
         } else {

@@ -65,7 +65,7 @@ fn expiry_and_age_are_stale_until_a_refresh() {
     for line in ["get store a", "get store a --at 1", "list store", "log store", "verify p a --max-age 1ms"] {
         assert_eq!(ask(&sandbox, line).exits(4).stdout, "");
     }
-    ask(&sandbox, "verify p a").exits(0);
+    ask(&sandbox, "verify p a --no-state").exits(0);
     assert!(sandbox.run("refresh store --secret key --valid-for never --json").exits(0).json()[0]["expiry"].is_null());
     assert_eq!(ask(&sandbox, "get store a --at 3").exits(0).stdout, "2\n");
     std::thread::sleep(Duration::from_millis(5));

@@ -40,7 +40,8 @@ impl World {
     }
 
     fn init(&self, scheme: &str) {
-        let trust = self.run(&format!("init {} --secret author.key --scheme {scheme}", self.store)).exits(0).stdout;
+        let mut init = self.start(&format!("init {} --secret author.key --scheme {scheme}", self.store));
+        let trust = Ran::of(init.env("VERISET_STATE_DIR", self.path("author")), b"").exits(0).stdout;
         self.write("trust.txt", trust);
     }
 

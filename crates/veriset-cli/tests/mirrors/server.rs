@@ -86,7 +86,9 @@ fn a_lookup_takes_two_requests_and_sees_each_new_version() {
         world.run(&format!("get {} k00001 k00002 --at 1", counted.url)).exits(0);
         world.run(&format!("list {} --prefix k0001", counted.url)).exits(0);
         world.run(&format!("history {} k00001", counted.url)).exits(0);
-        assert_eq!(counted.take().0, ["latest"; 8]);
+        let asked = counted.take().0;
+        assert_eq!(asked[..8], ["latest"; 8]);
+        assert_eq!(asked[8..], [format!("v1/versions/{}/consistency", i + 2)], "the time of the one change");
         world.run(&format!("list {}", counted.url)).exits(0);
         assert_eq!(counted.take().0, ["latest"], "what names no key takes one");
     }
@@ -120,7 +122,7 @@ fn servers_that_are_ahead_behind_or_lying_never_give_a_wrong_answer() {
         Mock::new(move |request| forward(request, &urls[usize::from(request.path() != "latest")]))
     };
     let history = |mock: Mock| world.run(&format!("history {} {long} --no-state", mock.url));
-    assert_eq!(history(balancer(&old, &new)).exits(0).stdout, "2\tset\tv\n");
+    assert_eq!(history(balancer(&old, &new)).exits(0).undated(), "2\tset\tv\n");
     assert_eq!(history(balancer(&new, &old)).exits(5).stdout, "");
 
     // A lookup gets its head and its answer from one server, even if the request before went to a later one.

@@ -85,5 +85,5 @@ fn an_unknown_scheme_or_option_makes_nothing() {
 fn a_costly_size_is_warned_of() {
     let sandbox = store("acc:bits=2048");
     sandbox.write("many.txt", (0..2000).map(|key| format!("{key}\n")).collect::<String>());
-    sandbox.run("publish store many.txt --secret old.key").exits(0).says("is costly").says("veriset advise");
+    sandbox.run("publish store many.txt --secret old.key --reshape").exits(0).says("is costly").says("veriset advise");
 }

@@ -192,7 +192,7 @@ fn a_stolen_retired_key_cannot_continue_the_true_log() {
 }
 
 #[test]
-fn freshness_is_judged_on_the_newest_head_only_when_a_version_is_asked_for() {
+fn an_earlier_version_must_be_asked_for_and_freshness_is_judged_on_the_newest() {
     let mut line = Line::new();
     line.add(|fields| fields.validity = 10_000).add(|fields| fields.validity = 100_000);
     let ancestor = line.ancestor(1, 2);
@@ -203,7 +203,7 @@ fn freshness_is_judged_on_the_newest_head_only_when_a_version_is_asked_for() {
         Err(other) => panic!("{other}"),
     };
     let proof = Proof::new(&file);
-    assert_eq!([10, 11].map(|now| stale(proof.as_of(at(now)))), [false, true]);
+    assert_eq!([10, 11].map(|now| stale(proof.as_of(at(now)))), [true, true]);
     assert_eq!([101, 102].map(|now| stale(proof.at(1).as_of(at(now)))), [false, true]);
     assert_eq!([7, 8].map(|now| stale(proof.at(1).max_age(Duration::from_secs(5)).as_of(at(now)))), [false, true]);
     refused(Proof::new(&[&file[..], &[0]].concat()).verify(&line.trust, &["k"]), "left over");

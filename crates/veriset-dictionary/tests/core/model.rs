@@ -154,7 +154,7 @@ fn no_byte_of_a_proof_is_free() {
 
     for batch in [&asked[..1], &asked[1..2], &asked[2..], &asked] {
         let file = dictionary.proof(batch, at).unwrap();
-        assert_eq!(Proof::new(&file).verify(dictionary.trust(), batch).unwrap().len(), batch.len());
+        assert_eq!(Proof::new(&file).at(at).verify(dictionary.trust(), batch).unwrap().len(), batch.len());
         mutations(&file).for_each(|bad| refused(Proof::new(&bad).verify(dictionary.trust(), batch), ""));
     }
     for (from, to, limit) in
