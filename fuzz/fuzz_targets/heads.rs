@@ -4,6 +4,8 @@
 
 use std::time::{Duration, SystemTime};
 
+use veriset::dictionary::{Freshness, StateFolder, Verifier, Version};
+use veriset_client::Plan;
 use veriset_dictionary::codec::{Reader, put_bytes};
 use veriset_dictionary::log::Log;
 use veriset_dictionary::schemes::{self, Design};
@@ -12,7 +14,6 @@ use veriset_dictionary::{Head, MetadataEntry, SecretKey, Trust, VerifiedHead};
 use veriset_fuzz::history::{History, ROTATION, SCHEMES, VERSIONS, secret};
 use veriset_fuzz::store::{ROLES, Role, Shared, Stored};
 use veriset_fuzz::{Input, choices, scratch, target, texts};
-use veriset_store::{Client, Publisher, State};
 
 target! {
     head: choices(&[VERSIONS]),
@@ -49,7 +50,9 @@ fn head(input: &mut Input<'_>) -> Option<()> {
     let head = history.sign(head, previous)?;
     assert_eq!(head.fields().name, history.trust().name());
     let (now, age) = (SystemTime::now(), Duration::from_secs(input.byte().into()));
-    if head.check_fresh(now, Some(age)).is_ok() {
+    let mut freshness = Freshness::default();
+    freshness.max_age = Some(age);
+    if freshness.check(&head, now).is_ok() {
         assert!(head.time() + age >= now && head.expiry().is_none_or(|expiry| expiry > now));
     }
     let critical = head.fields().metadata.iter().any(|(name, entry)| entry.critical && name != "normalize");
@@ -139,7 +142,7 @@ fn claim(input: &mut Input<'_>) -> Option<()> {
     files.remove(&record);
     files.remove("latest");
     let shared = Shared::new(files);
-    let begun = Publisher::begin(&shared.store(), &stored.key, &State::at(scratch::folder("author")), None).is_ok();
+    let begun = stored.author(shared.store()).merge().is_ok();
     if bytes == honest {
         assert_eq!(shared.files().get(&record), stored.files().get(&record));
     } else if !by_author {
@@ -152,8 +155,8 @@ fn claim(input: &mut Input<'_>) -> Option<()> {
 fn state(input: &mut Input<'_>) -> Option<()> {
     let (stored, known, folder) = (Stored::of(0), input.below(VERSIONS), scratch::folder("client"));
     let newest = |version: usize| {
-        let state = State::at(folder.clone());
-        Client::new(stored.versions[version].clone().open(), stored.trust.clone(), Some(&state)).newest(None, None)
+        let verifier = Verifier::new(&stored.trust, StateFolder::at(&folder));
+        Version::open(&verifier, stored.versions[version].clone().open().files().clone(), Plan::default())
     };
     let seen = newest(known).unwrap();
     let (path, offered) = (scratch::find(&folder).unwrap(), NEWEST - input.below(VERSIONS));
@@ -163,7 +166,7 @@ fn state(input: &mut Input<'_>) -> Option<()> {
     let outcome = newest(offered);
     assert!(bytes != honest || outcome.is_ok() == (offered >= known));
     outcome.ok()?;
-    // Its signatures are not checked again. The head of the rotation is the only other one that the file holds.
+    // The head of the rotation is the only other one that the file holds.
     let remembered = SignedHead::decode(&bytes[4..]).unwrap();
     assert!(*remembered.head() == **seen.head() || remembered.head().version() == ROTATION as u64);
     Some(())

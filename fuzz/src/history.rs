@@ -132,7 +132,13 @@ impl History {
         static SECRETS: LazyLock<[SecretKey; 2]> = LazyLock::new(|| [0, 1].map(secret));
         let holder = |key| SECRETS.iter().find(|secret| secret.public() == key);
         let (key, retired) = (holder(head.fields().key)?, head.fields().retired_key.and_then(holder));
-        let signed = SignedHead::sign(head, previous.map(|version| self.head(version).anchor()), key, retired).ok()?;
+        let signed = SignedHead::sign(
+            head,
+            previous.map(|version| self.head(version).anchor()),
+            key,
+            retired.map(|key| key as _),
+        )
+        .ok()?;
         VerifiedHead::new(signed, self.trust()).ok()
     }
 

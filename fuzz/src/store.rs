@@ -4,11 +4,11 @@ use std::fmt::{self, Display};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use bytes::Bytes;
-use veriset_dictionary::log::Log;
-use veriset_dictionary::paged::{Locator, Pages};
-use veriset_dictionary::scheme::Mode;
-use veriset_dictionary::{Error, Head, Result, SecretKey, Trust};
-use veriset_store::{Client, Publisher, State, Storage, Store, Update, audit, mirror};
+use veriset::dictionary::{Author, Fetcher, Storage, Store, Verifier, Version};
+use veriset::{Error, Result};
+use veriset_client::Plan;
+use veriset_dictionary::{Head, SecretKey, Trust};
+use veriset_store::{audit, mirror};
 
 use crate::history::{self, KEYS, Model, ROTATION, VERSIONS, secret};
 use crate::{Input, scratch};
@@ -47,7 +47,7 @@ impl Files {
         self.set(name, input.edit(self.get(name).unwrap(), self.get(donor).unwrap()));
     }
 
-    pub fn open(self) -> Arc<Store> {
+    pub fn open(self) -> Store {
         Shared::new(self).store()
     }
 }
@@ -61,8 +61,8 @@ impl Shared {
         Self(Arc::new(Mutex::new(files)))
     }
 
-    pub fn store(&self) -> Arc<Store> {
-        Arc::new(Store::new(Box::new(self.clone())))
+    pub fn store(&self) -> Store {
+        Store::new(self.clone())
     }
 
     pub fn files(&self) -> Files {
@@ -70,23 +70,16 @@ impl Shared {
     }
 }
 
-impl Pages for Shared {
-    fn read(&self, at: Locator) -> Result<Bytes> {
-        let range = at.offset as usize..at.offset as usize + at.length as usize;
-        let segment = self.get(&format!("segments/{:016x}", at.segment), usize::MAX)?;
-        let part = segment.filter(|segment| range.end <= segment.len()).map(|segment| segment.slice(range));
-        part.ok_or_else(|| Error::Unavailable("a segment is missing or incomplete".into()))
+impl Fetcher for Shared {
+    fn get(&self, name: &str, limit: usize) -> Result<Option<Bytes>> {
+        match self.0.lock().unwrap().get(name) {
+            Some(bytes) if bytes.len() > limit => Err(Error::unavailable("a file is over its limit")),
+            found => Ok(found.cloned()),
+        }
     }
 }
 
 impl Storage for Shared {
-    fn get(&self, name: &str, limit: usize) -> Result<Option<Bytes>> {
-        match self.0.lock().unwrap().get(name) {
-            Some(bytes) if bytes.len() > limit => Err(Error::Unavailable("a file is over its limit".into())),
-            found => Ok(found.cloned()),
-        }
-    }
-
     fn prepare(&self) -> Result<()> {
         Ok(())
     }
@@ -146,23 +139,23 @@ impl Stored {
 
     /// Reads `files`, which anybody but the author may have changed, in one role.
     pub fn examine(&self, files: Files, role: Role, version: usize) -> Option<()> {
-        let (store, quiet) = (files.open(), &mut |_, _, _| Ok(()));
+        let (store, verifier, quiet) = (files.open(), Verifier::stateless(&self.trust), &mut |_| Ok(()));
         match role {
             // Each question may fail alone, and none may be answered falsely.
             Role::Client => self.ask(&store, version).ok()?.into_iter().collect::<Result<()>>().ok()?,
             Role::Auditor => {
-                let head = audit(&store, &self.trust, None, quiet).ok()?.head;
+                let head = audit(store.files(), &verifier, quiet).ok()?.head().clone();
                 self.require_answers(&store, version.min(head.version() as usize));
             }
             Role::Mirror => {
                 let copy = Shared::new(Files::default());
-                let head = mirror(&store, &copy.store(), &self.trust, None, None, false, quiet).ok()?.head;
-                audit(&copy.store(), &self.trust, None, quiet).expect("a copy passes the audit");
+                let head = mirror(store.files(), &copy.store(), &verifier, None, false, quiet).ok()?.head().clone();
+                audit(copy.store().files(), &verifier, quiet).expect("a copy passes the audit");
                 self.require_answers(&copy.store(), version.min(head.version() as usize));
             }
             Role::Author => {
-                let made = self.publish(&store).ok()?;
-                let due = self.next.get_or_init(|| self.publish(&self.files().open()).unwrap());
+                let made = self.publish(store).ok()?;
+                let due = self.next.get_or_init(|| self.publish(self.files().open()).unwrap());
                 let signed = |head: &Head| (head.fields().root.clone(), head.fields().contents, head.fields().history);
                 assert_eq!(signed(&made), signed(due), "a damaged store changed what the author signs");
             }
@@ -170,52 +163,76 @@ impl Stored {
         Some(())
     }
 
-    fn require_answers(&self, store: &Arc<Store>, version: usize) {
+    /// The newest version of `store`, for a client that remembers nothing.
+    pub fn newest(&self, store: &Store) -> Result<Version> {
+        Version::open(&Verifier::stateless(&self.trust), store.files().clone(), Plan::default())
+    }
+
+    /// The author of the newest version. It remembers that version and nothing of earlier runs.
+    pub fn author(&self, store: Store) -> Author {
+        let (folder, key) =
+            (scratch::folder("author"), SecretKey::from_text(&self.key.to_text()).expect("its own text"));
+        let newest = self.newest(&self.files().open()).expect("the honest store");
+        let memory = veriset_store::StateFolder::at(&folder);
+        veriset_client::Remembered::of_author(&memory, &self.trust)
+            .swap(None, newest.head().anchor())
+            .expect("a folder");
+        Author::of_store(store, key).state_folder(folder)
+    }
+
+    fn require_answers(&self, store: &Store, version: usize) {
         let answered = self.ask(store, version).and_then(|outcomes| outcomes.into_iter().collect::<Result<()>>());
         answered.expect("a store that passed the audit answers everything");
     }
 
     /// Asks every kind of question, and holds each answer against the model.
-    fn ask(&self, store: &Arc<Store>, version: usize) -> Result<Vec<Result<()>>> {
-        let newest = Client::new(store.clone(), self.trust.clone(), None).newest(None, None)?;
+    fn ask(&self, store: &Store, version: usize) -> Result<Vec<Result<()>>> {
+        let newest = self.newest(store)?;
         let (snapshot, model) = (newest.at(version as u64)?, &self.models[version]);
-        let get = |keys: &[&[u8]]| snapshot.get(keys).map(|answers| history::assert_answers(&answers, keys, model));
-        let log = snapshot.log(&mut Log::default()).map(|heads| assert_eq!(heads.len(), version + 1));
+        let get =
+            |keys: &[&[u8]]| snapshot.get_many(keys).map(|answers| history::assert_answers(&answers, keys, model));
+        let log = snapshot.log().collect::<Result<Vec<_>>>().map(|heads| assert_eq!(heads.len(), version + 1));
         let mut outcomes = vec![get(&KEYS), get(&[b"a"]), log];
         if snapshot.head().scheme() == "paged" {
-            let range = snapshot.range(b"", None, 1000);
+            let range = snapshot.page(b"", None, 1000);
             outcomes.push(range.map(|page| history::assert_range(&page.items, b"", page.next.as_deref(), model)));
-            let changes = newest.at(1).and_then(|base| snapshot.changes(&base, b""));
-            let models = [&self.models[1], model];
-            outcomes.push(changes.map(|page| history::assert_changes(&page.items, b"", page.next.as_deref(), models)));
+            let changes = newest.at(1).and_then(|base| snapshot.changes_from(&base).collect::<Result<Vec<_>>>());
+            outcomes
+                .push(changes.map(|changes| history::assert_changes(&changes, b"", None, [&self.models[1], model])));
             let past = &self.models[..=version];
             outcomes.push(snapshot.history(b"a").map(|answers| history::assert_history(&answers, b"a", 0, past)));
         }
         Ok(outcomes)
     }
 
-    /// Goes back to the contents of version 1, as an author who remembers nothing.
-    fn publish(&self, store: &Store) -> Result<Head> {
-        let publisher = Publisher::begin(store, &self.key, &State::at(scratch::folder("author")), None)?;
-        Ok(publisher.publish(&mut &history::edits(&self.models[1])[..], Mode::Replace, Update::default())?.head)
+    /// Goes back to the contents of version 1.
+    fn publish(&self, store: Store) -> Result<Head> {
+        replace(&self.author(store), &self.models[1])
     }
 
     fn new(scheme: &str) -> Self {
-        let (shared, state) = (Shared::new(Files::default()), State::at(scratch::folder("author")));
-        let (store, mut key, models) = (shared.store(), secret(0), history::models(scheme));
-        let trust = Publisher::init(&store, &key, &state, "fuzz", scheme).unwrap();
+        let (shared, state) = (Shared::new(Files::default()), scratch::folder("author"));
+        let author = |seed| Author::of_store(shared.store(), secret(seed)).state_folder(&state);
+        let (mut seed, models) = (0, history::models(scheme));
+        let trust = author(0).init("fuzz", scheme).unwrap();
         let mut versions = vec![shared.files()];
         for (version, model) in models.iter().enumerate().skip(1) {
             if version == ROTATION && history::rotates(scheme) {
-                Publisher::rotate(&store, &key, &state, None, &secret(1)).unwrap();
-                key = secret(1);
-            } else {
-                let (publisher, update) = (Publisher::begin(&store, &key, &state, None).unwrap(), Update::default());
-                let edits = history::edits(model);
-                publisher.publish(&mut &edits[..], Mode::Replace, Update { always: true, ..update }).unwrap();
+                author(0).rotate(&secret(1)).unwrap();
+                seed = 1;
+            } else if replace(&author(seed), model).unwrap().version() < version as u64 {
+                author(seed).refresh(None).unwrap();
             }
             versions.push(shared.files());
         }
-        Self { trust, key, versions, models, next: OnceLock::new() }
+        Self { trust, key: secret(seed), versions, models, next: OnceLock::new() }
     }
+}
+
+fn replace(author: &Author, model: &Model) -> Result<Head> {
+    let mut draft = author.replace()?.allow_empty(true).max_removed("100%".parse()?);
+    for (key, value) in history::edits(model) {
+        draft.insert(key, value.unwrap_or_default())?;
+    }
+    Ok(draft.publish()?.head().clone())
 }

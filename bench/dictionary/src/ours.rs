@@ -5,8 +5,8 @@ use std::path::Path;
 
 use anyhow::Result;
 use veriset::dictionary::{Author, SecretKey, Trust, VerifiedHead};
+use veriset_client::{Plan, Source};
 use veriset_dictionary::scheme::Query;
-use veriset_store::{Plan, Source};
 
 use crate::{BATCH, KEYS, SAMPLE, entry, report, report_bulk, report_rate, sample, sorted_batch};
 

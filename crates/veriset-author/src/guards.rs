@@ -36,9 +36,15 @@ impl Guards {
             // Without its normal form, a key that is typed in another form would be proved absent.
             Read::NORMALIZE => held.contains_key(*name) && held.get(*name) != read.get(*name),
             // Entries that a program gave one by one say nothing of their kind or columns.
-            _ => held.contains_key(Read::FORMAT) && read.contains_key(Read::FORMAT) && held.get(*name) != read.get(*name),
+            _ => {
+                held.contains_key(Read::FORMAT) && read.contains_key(Read::FORMAT) && held.get(*name) != read.get(*name)
+            }
         };
-        match [Read::FORMAT, Read::KEY_COLUMNS, Read::NORMALIZE].into_iter().filter(|_| base.entries() > 0).find(differs) {
+        match [Read::FORMAT, Read::KEY_COLUMNS, Read::NORMALIZE]
+            .into_iter()
+            .filter(|_| base.entries() > 0)
+            .find(differs)
+        {
             Some(what) if !self.reshape => {
                 Err(Cause::Reshaped { what, before: said(held, what), after: said(read, what) }.into())
             }

@@ -1,6 +1,7 @@
 //! Small whole files that a user names: keys, proofs, witnesses and lists. Reads are bounded, and writes are all or
 //! nothing.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -47,8 +48,9 @@ pub fn read_secret(source: &Path, limit: usize) -> Result<Zeroizing<Vec<u8>>> {
         };
     }
     if is_file_name(source) {
-        // A digest's secret has no tag, so only a short name or one with an extension is known to be harmless.
-        let is_harmless = source.as_os_str().len() < 16 || source.extension().is_some_and(|ending| ending.len() <= 6);
+        // A digest's secret has no tag, so only a short name or a usual ending is known to be harmless.
+        let is_usual = |ending: &OsStr| ["key", "secret", "credential", "txt"].iter().any(|usual| ending == *usual);
+        let is_harmless = source.as_os_str().len() < 16 || source.extension().is_some_and(is_usual);
         if !is_harmless && !source.exists() {
             return Err(
                 Error::input("there is no file with the name that was given for the secret").with_hint(NAME_THE_SECRET)

@@ -135,7 +135,7 @@ fn run(cli: Cli, output: &mut Output) -> Result<Exit> {
             .map_err(|error| Error::unavailable(format!("cannot start {threads} threads: {error}")))?;
     }
     #[cfg(any(feature = "dictionary", feature = "multiset"))]
-    veriset_multiset::Backend::from_env().map_err(Error::input)?;
+    veriset::Backend::from_env().map_err(Error::input)?;
     match cli.command {
         #[cfg(feature = "dictionary")]
         Command::Dictionary(command) => command.run(output),

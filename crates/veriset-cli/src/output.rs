@@ -45,9 +45,16 @@ impl Output {
         if self.json { self.line(object) } else { self.line(text) }
     }
 
+    /// Prints text or JSON. JSON allows some characters in a string that end a line or drive a terminal, so those are
+    /// written as its escapes.
     pub(crate) fn line(&mut self, text: impl Display) -> Result<()> {
-        let written = writeln!(self.stdout, "{text}");
-        self.check(written)
+        let is_active = |c: char| (c.is_control() && !matches!(c, '\n' | '\t')) || matches!(c, '\u{2028}' | '\u{2029}');
+        let inert = |c: char| if is_active(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+        let mut text = text.to_string();
+        if text.contains(is_active) {
+            text = text.chars().map(inert).collect();
+        }
+        self.raw_line(text.as_bytes())
     }
 
     /// Prints a line that the caller has made safe in a way of its own.

@@ -72,3 +72,5 @@ pub use veriset_schemes as schemes;
 pub use veriset_base::{
     Advice, Error, ErrorKind, Piece, Result, Setting, Value, advice, files, period, secrets, shown, text,
 };
+#[cfg(any(feature = "dictionary", feature = "multiset"))]
+pub use veriset_multiset::Backend;

@@ -5,12 +5,12 @@ use std::net::{SocketAddr, TcpStream};
 use std::sync::{Mutex, OnceLock};
 
 use veriset::dictionary::Server;
+use veriset_client::api::{self, Bundle};
 use veriset_dictionary::codec::put_bytes;
 use veriset_dictionary::{Proof, VerifiedHead};
 use veriset_fuzz::history::{self, KEYS, VERSIONS};
 use veriset_fuzz::store::Stored;
 use veriset_fuzz::{Input, scratch};
-use veriset_store::api::{self, Bundle};
 
 /// The store, then lines of a target, a range, a plan and a body. `$` stands for the name of a segment.
 pub const REQUESTS: &[&str] = &[
@@ -71,12 +71,12 @@ pub fn question(input: &mut Input<'_>) -> Option<()> {
     let mut batch = Vec::new();
     keys.iter().for_each(|key| put_bytes(&mut batch, key));
     let get = |target: String, body| send(0, &target, "", "", body).expect("a reply").body;
-    let under_head = |body: Vec<u8>| {
-        let client = veriset_store::Client::new(stored.files().open(), stored.trust.clone(), None);
-        client.newest(None, None)?.at(version as u64)?.head().lookup_unsorted(&keys, &body)
-    };
+    let under_head =
+        |body: Vec<u8>| stored.newest(&stored.files().open())?.at(version as u64)?.head().lookup_unsorted(&keys, &body);
     let answers = match way {
-        0 => Proof::new(&get(format!("v1/proof?at={version}{query}"), b"")).verify(&stored.trust, &keys),
+        0 => Proof::new(&get(format!("v1/proof?at={version}{query}"), b""))
+            .at(version as u64)
+            .verify(&stored.trust, &keys),
         1 => under_head(get(format!("v1/versions/{version}/key?{query}"), b"")),
         _ => under_head(get(format!("v1/versions/{version}/batch"), &batch)),
     };

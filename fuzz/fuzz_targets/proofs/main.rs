@@ -5,6 +5,7 @@
 mod api;
 
 use api::{question, reply, request};
+use veriset_client::Source;
 use veriset_dictionary::Proof;
 use veriset_dictionary::codec::{Invalid, Reader};
 use veriset_dictionary::scheme::Query;
@@ -12,7 +13,6 @@ use veriset_dictionary::schemes::{ALL_ENTRIES, Balancer, Design};
 use veriset_fuzz::history::{self, History, KEYS, SCHEMES, VERSIONS};
 use veriset_fuzz::store::Stored;
 use veriset_fuzz::{Input, choices, target, texts};
-use veriset_store::Source;
 
 target! {
     lookup: choices(&[SCHEMES.len(), 3]),
@@ -44,7 +44,10 @@ fn lookup(input: &mut Input<'_>) -> Option<()> {
     // A superseded tuple has a credential from each of its epochs, and 0xff begins a list of all the entries.
     // Everywhere else a query has one proof.
     let scheme = history.head(version).scheme();
-    assert!(proof == honest || scheme.starts_with("tuple") || scheme == "acc-spec-ss" || proof[0] == 0xff, "a second proof");
+    assert!(
+        proof == honest || scheme.starts_with("tuple") || scheme == "acc-spec-ss" || proof[0] == 0xff,
+        "a second proof"
+    );
     Some(())
 }
 
@@ -66,7 +69,7 @@ fn file(input: &mut Input<'_>) -> Option<()> {
     let honest = history.dictionary.proof(&keys, version as u64).unwrap();
     let donor = history.dictionary.proof(&keys, self::version(input) as u64).unwrap();
     let bytes = input.edit(&honest, &donor);
-    let answers = veriset::dictionary::verify(Proof::new(&bytes), history.trust(), &keys);
+    let answers = Proof::new(&bytes).at(version as u64).verify(history.trust(), &keys);
     assert!(answers.is_ok() || bytes != honest);
     let answers = answers.ok()?;
     history::assert_answers(&answers, &keys, &history.models[answers.first()?.version() as usize]);
@@ -106,7 +109,7 @@ fn changes(input: &mut Input<'_>) -> Option<()> {
 fn key_history(input: &mut Input<'_>) -> Option<()> {
     let (stored, version, key) = (Stored::of(0), version(input), *input.pick(&KEYS));
     let store = stored.files().open();
-    let newest = veriset_store::Client::new(store.clone(), stored.trust.clone(), None).newest(None, None).unwrap();
+    let newest = stored.newest(&store).unwrap();
     let honest = store.history(version as u64, key).unwrap();
     let donor = store.history(self::version(input) as u64, key).unwrap();
     let proof = input.edit(&honest, &donor);

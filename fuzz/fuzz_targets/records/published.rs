@@ -1,20 +1,32 @@
 //! What `check` and `revoked` read from a dictionary whose author signed any values and metadata.
 
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use veriset::dictionary::Client;
+use veriset::dictionary::{Author, Client};
 use veriset::records::{Revocation, Verdict, check_files, revocation};
-use veriset_dictionary::MetadataEntry;
+use veriset_client::Record;
+use veriset_client::layout::{Segments, segment_name};
+use veriset_dictionary::paged::{self, Locator, Sink, Tree};
 use veriset_dictionary::scheme::{Edit, Mode};
+use veriset_dictionary::{Fields, Head, MetadataEntry, SignedHead};
 use veriset_fuzz::history::secret;
+use veriset_fuzz::store::{Files, Shared};
 use veriset_fuzz::{Input, scratch};
 use veriset_records::{Certificate, Metadata};
-use veriset_store::{Folder, Publisher, State, Store, Update};
 
 use crate::crl::{COVERAGE, ISSUER};
 
 const EMPTY_SHA256: &str = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855";
 const REVOKED: &str = r#"{"date":"2024-03-01T00:00:00Z","reason":"keyCompromise"}"#;
+
+struct Segment(Vec<u8>);
+
+impl Sink for Segment {
+    fn append(&mut self, bytes: &[u8]) -> veriset_dictionary::Result<Locator> {
+        self.0.extend(bytes);
+        Ok(Locator { segment: 0, offset: (self.0.len() - bytes.len()) as u32, length: bytes.len() as u32 })
+    }
+}
 
 /// Whatever the value of a key that is present, the answer is never that it is absent.
 pub fn published(input: &mut Input<'_>) -> Option<()> {
@@ -31,13 +43,22 @@ pub fn published(input: &mut Input<'_>) -> Option<()> {
     let metadata =
         metadata.map(|(name, value)| (name.into(), MetadataEntry { critical: false, value: input.damage(value) }));
 
-    let (folder, state, key) = (scratch::folder("store"), State::at(scratch::folder("author")), secret(0));
-    let store = Store::new(Box::new(Folder::new(folder.clone())));
-    let trust = Publisher::init(&store, &key, &state, "fuzz", "paged").unwrap();
-    let mut edits: &[Edit<'_>] = &[(b"80", Some(&value)), (b"empty", Some(&value))];
-    let update = Update { metadata: Some(metadata.into()), ..Update::default() };
-    Publisher::begin(&store, &key, &state, None).unwrap().publish(&mut edits, Mode::Merge, update).unwrap();
-    let version = Client::new(folder, &trust).unwrap().without_state().newest().unwrap();
+    // An author's draft would refuse such a version, so its records are put together here.
+    let (files, key) = (Shared::new(Files::default()), secret(0));
+    let trust = Author::of_store(files.store(), secret(0))
+        .state_folder(scratch::folder("author"))
+        .init("fuzz", "paged")
+        .unwrap();
+    let (store, mut pages) = (files.store(), Segment(b"VSG\x01".to_vec()));
+    let (first, mut edits): (_, &[Edit<'_>]) =
+        (store.newest_record().unwrap(), &[(b"80", Some(&value)), (b"empty", Some(&value))]);
+    let tree = paged::apply(&*store, &mut pages, Tree::EMPTY, 1, &mut edits, Mode::Merge, &mut |_, _, _| ()).unwrap();
+    let next = first.head().successor(&first.log_after(), SystemTime::now());
+    let head = Head::new(&Fields { root: tree.hash.to_vec(), metadata: metadata.into(), ..next }).unwrap();
+    let signed = SignedHead::sign(head, Some(&first.signed), &key, None).unwrap();
+    store.storage().create(&segment_name(0), &pages.0).unwrap();
+    store.commit(&Record::new(signed, tree.location(), Segments::default(), first.log_after(), &key).unwrap()).unwrap();
+    let version = Client::with_fetcher(files, &trust).without_state().allow_stale(true).newest().unwrap();
 
     if kind < 2 {
         let checked = check_files(&version, &[scratch::file("empty", b"")]).ok()?.swap_remove(0).ok()?;

@@ -1,6 +1,5 @@
 //! `diff`.
 
-use std::borrow::Cow;
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
@@ -129,7 +128,7 @@ fn print(output: &mut Output, difference: Difference<'_>, shape: Shape) -> Resul
     if !output.json {
         let count = format!("{}{count}", if in_a { '-' } else { '+' });
         return match (shape, &text, shown) {
-            (Shape::Row, Some(row), _) => output.line(format_args!("{count}\t{}", inert(row))),
+            (Shape::Row, Some(row), _) => output.line(format_args!("{count}\t{row}")),
             (_, _, Some(shown)) => output.fields(&[count.as_bytes(), shown]),
             _ => output.line(format_args!("{count}\t(known only by its hash, {})", hex::encode(&hash[..8]))),
         };
@@ -141,20 +140,11 @@ fn print(output: &mut Output, difference: Difference<'_>, shape: Shape) -> Resul
     if let (Shape::Row, Some(row)) = (shape, &text) {
         // Parsing the row back into a value would round its numbers.
         let start = object.to_string();
-        return output.line(format_args!("{},\"row\":{}}}", start.trim_end_matches('}'), inert(row)));
+        return output.line(format_args!("{},\"row\":{row}}}", start.trim_end_matches('}')));
     }
     output::set_bytes(&mut object, "row", shown);
     if element.is_none() {
         object["hash"] = hex::encode(hash).into();
     }
-    output.line(inert(&object.to_string()))
-}
-
-/// The same JSON without the characters that it allows in a string, but that end a line or drive a terminal.
-fn inert(json: &str) -> Cow<'_, str> {
-    let is_active = |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}');
-    if !json.contains(is_active) {
-        return json.into();
-    }
-    json.chars().map(|c| if is_active(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() }).collect()
+    output.line(object)
 }

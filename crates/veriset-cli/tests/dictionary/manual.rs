@@ -22,7 +22,8 @@ fn the_quick_start_and_the_readme_run() {
 
 #[test]
 fn the_manual_and_the_guide_to_ci_run() {
-    for (page, last_lines) in [("docs/cli.md", "\n22\n22\n"), ("docs/guides/ci.md", "\n22\nforgot example.org/ports/")] {
+    for (page, last_lines) in [("docs/cli.md", "\n22\n22\n"), ("docs/guides/ci.md", "\n22\nforgot example.org/ports/")]
+    {
         let (sandbox, text) = (Sandbox::new(), std::fs::read_to_string(root().join(page)).unwrap());
         let script: String = text.split("```sh\n").skip(1).map(|block| block.split_once("```").unwrap().0).collect();
         assert!(sandbox.shell(&format!("export TMPDIR=$PWD\n{script}")).exits(0).stdout.contains(last_lines), "{page}");

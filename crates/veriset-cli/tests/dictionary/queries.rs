@@ -82,7 +82,9 @@ fn list_history_changes_and_log() {
     assert_eq!(ask(&sandbox, "history store a").exits(0).undated(), "1\tset\t1\n2\tremoved\n3\tset\t5\n");
     assert_eq!(
         ask(&sandbox, "history store c --json").exits(0).json(),
-        [json!({"version": 2, "present": true, "value": "4", "time": ask(&sandbox, "log store --json").json()[2]["time"]})]
+        [
+            json!({"version": 2, "present": true, "value": "4", "time": ask(&sandbox, "log store --json").json()[2]["time"]})
+        ]
     );
     ask(&sandbox, "history store never").exits(1);
 

@@ -4,10 +4,10 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use veriset_dictionary::codec::{Reader, put_bytes};
 use veriset_dictionary::log::Log;
-use veriset_dictionary::{Freshness, prove_ancestor};
 use veriset_dictionary::scheme::Scheme;
 use veriset_dictionary::signed::SignedHead;
 use veriset_dictionary::{Error, Fields, Head, MetadataEntry, Proof, SecretKey, Trust, VerifiedHead};
+use veriset_dictionary::{Freshness, prove_ancestor};
 
 use crate::{mutations, refused};
 
@@ -42,7 +42,10 @@ impl Line {
         change(&mut fields);
         let secret = |public| (0..9).map(key).find(|key| key.public() == public).unwrap();
         let (head, retired) = (Head::new(&fields).unwrap(), fields.retired_key.map(secret));
-        self.push(SignedHead::sign(head, self.heads.last(), &secret(fields.key), retired.as_ref().map(|key| key as _)).unwrap());
+        self.push(
+            SignedHead::sign(head, self.heads.last(), &secret(fields.key), retired.as_ref().map(|key| key as _))
+                .unwrap(),
+        );
         self
     }
 
