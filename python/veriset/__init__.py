@@ -1,6 +1,7 @@
 """Check claims about a set without holding it or trusting whoever does.
 
 - What does this key map to, and is the mirror lying? `init`, `publish`, `open` and `verify`.
+- Is this download the listed one, and is this certificate revoked? `check` and `revoked`.
 - Do two copies hold the same rows, and which differ? `digest`, `sketch` and `diff`, and `veriset.dask` on a cluster.
 - Is this element in the set, by a witness of constant size? `Accumulator` and `Public`.
 - Which groups do we share, without either of us showing the others? `Group` and `Member`.
@@ -18,13 +19,23 @@ The code has had no outside audit.
 """
 
 from ._accumulator import Accumulator, Public, update_witness
-from ._author import SCHEMES, Published, init, publish, refresh, rotate
+from ._author import SCHEMES, Published, init, publish, refresh, revert, rotate
 from ._data import ReadOptions
-from ._dictionary import Answer, Change, Dictionary, Head, verify
+from ._dictionary import Answer, Change, Dictionary, Head, forget, verify
 from ._dictionary import open as open
 from ._diff import Diff, Difference, diff
-from ._errors import Error, InputError, InputWarning, StaleError, UnavailableError, VerificationError
+from ._errors import (
+    Error,
+    ForkError,
+    InputError,
+    InputWarning,
+    LostRaceError,
+    StaleError,
+    UnavailableError,
+    VerificationError,
+)
 from ._handshake import Group, GroupInfo, Member, Session
+from ._lists import Checked, CheckedFile, Revocation, check, revoked
 from ._multiset import ALGORITHMS, Digest, Secret, Sketch, digest, sketch
 from ._native import __version__ as __version__
 
@@ -35,31 +46,40 @@ __all__ = [
     "Accumulator",
     "Answer",
     "Change",
+    "Checked",
+    "CheckedFile",
     "Dictionary",
     "Diff",
     "Difference",
     "Digest",
     "Error",
+    "ForkError",
     "Group",
     "GroupInfo",
     "Head",
     "InputError",
     "InputWarning",
+    "LostRaceError",
     "Member",
     "Public",
     "Published",
     "ReadOptions",
+    "Revocation",
     "Secret",
     "Session",
     "Sketch",
     "StaleError",
     "UnavailableError",
     "VerificationError",
+    "check",
     "diff",
     "digest",
+    "forget",
     "init",
     "publish",
     "refresh",
+    "revert",
+    "revoked",
     "rotate",
     "sketch",
     "update_witness",

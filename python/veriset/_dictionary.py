@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, TypeVar, overload
 
-from . import _native
+from . import _lists, _native
 from ._errors import InputError
 from ._pickles import Result
 from ._values import Path, Period, Text, natural, period, texts
@@ -137,6 +137,14 @@ class Dictionary:
     def log(self) -> Iterator[Head]:
         """The heads from version 0 to this one."""
         return (Head(*head) for head in _drain(self._version.log()))
+
+    def check(self, files: Path | Iterable[Path]) -> _lists.Checked:
+        """Compare files with this checksum list, as `veriset.check` does."""
+        return _lists.check(self, files)
+
+    def revoked(self, certificate: bytes | Path) -> _lists.Revocation:
+        """Ask these revocation lists about a certificate, as `veriset.revoked` does."""
+        return _lists.revoked(self, certificate)
 
     def __getitem__(self, key: Text) -> bytes:
         value = self._version.get(key)

@@ -1,7 +1,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from os import PathLike
-from typing import Any, Generic, TypeAlias, TypeVar, final
+from typing import Any, Generic, Literal, TypeAlias, TypeVar, final
 
 from typing_extensions import Self
 
@@ -18,6 +18,7 @@ _Change: TypeAlias = tuple[bytes, bytes | None, bytes | None]
 _Published: TypeAlias = tuple[int, int, int, int, int, bool, datetime | None, list[_Change] | None]
 _Head: TypeAlias = tuple[int, int, datetime, datetime | None, str, bytes]
 _Answer: TypeAlias = tuple[bytes, bytes | None, int, datetime | None]
+_Checked: TypeAlias = tuple[Literal["ok", "mismatch", "not_listed"], bytes | None, str | None, str | None]
 
 __all__ = [
     "ALGORITHMS",
@@ -36,6 +37,7 @@ __all__ = [
     "Table",
     "Version",
     "__version__",
+    "check",
     "command",
     "forget",
     "init",
@@ -44,6 +46,7 @@ __all__ = [
     "read_file",
     "refresh",
     "revert",
+    "revoked",
     "rotate",
     "update_witness",
     "verify",
@@ -152,6 +155,10 @@ class Version:
 class Cursor(Generic[_T]):
     def fetch(self) -> list[_T]: ...
 
+def check(version: Version, files: list[str]) -> tuple[list[_Checked], int]: ...
+def revoked(
+    version: Version, certificate: bytes | _Path
+) -> tuple[bool, str, datetime | None, str | None, datetime, datetime | None, int]: ...
 def update_witness(witness: bytes | _Path, changes: bytes | _Path) -> bytes: ...
 
 @final

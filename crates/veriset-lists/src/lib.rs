@@ -5,10 +5,17 @@
 
 #![forbid(unsafe_code)]
 
+mod checksums;
 mod error;
 mod guard;
+mod names;
+#[cfg(feature = "crl")]
+mod revocation;
 #[cfg(feature = "crl")]
 mod succession;
 
+pub use checksums::{Checked, Verdict, check_files};
 pub use error::ListError;
 pub use guard::{Guard, check_successor};
+#[cfg(feature = "crl")]
+pub use revocation::{Revocation, read_certificates, revocation};

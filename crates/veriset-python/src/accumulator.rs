@@ -26,7 +26,7 @@ struct Choices(String, Option<u64>, Option<u16>, Option<usize>, Option<PathBuf>)
 
 /// A file by its path, or its contents.
 #[derive(FromPyObject)]
-enum File {
+pub enum File {
     Contents(PyBackedBytes),
     Path(PathBuf),
 }
@@ -182,7 +182,7 @@ impl Public {
 }
 
 impl File {
-    fn load<T>(self, read: fn(PathBuf) -> Result<T>, decode: fn(&[u8]) -> Result<T>) -> Result<T> {
+    pub fn load<T>(self, read: fn(PathBuf) -> Result<T>, decode: fn(&[u8]) -> Result<T>) -> Result<T> {
         match self {
             Self::Path(path) => read(path),
             Self::Contents(bytes) => decode(&bytes),

@@ -11,6 +11,7 @@ mod dictionary;
 mod handshake;
 mod hints;
 mod job;
+mod lists;
 mod multiset;
 
 use std::ffi::OsString;
@@ -38,6 +39,7 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     author::register(module)?;
     dictionary::register(module)?;
     handshake::register(module)?;
+    lists::register(module)?;
     multiset::register(module)
 }
 

@@ -21,16 +21,9 @@
 //! ```
 
 #[cfg(feature = "dictionary")]
-mod checksums;
-#[cfg(feature = "dictionary")]
-mod names;
+pub use veriset_lists::{Checked, ListError, Verdict, check_files};
 #[cfg(feature = "crl")]
-mod revocation;
-
-#[cfg(feature = "dictionary")]
-pub use checksums::{Checked, Verdict, check_files};
-#[cfg(feature = "crl")]
-pub use revocation::{Revocation, read_certificates, revocation};
+pub use veriset_lists::{Revocation, read_certificates, revocation};
 #[cfg(feature = "crl")]
 pub use veriset_records::Certificate;
 #[cfg(feature = "arrow")]

@@ -40,7 +40,7 @@ impl Revoked {
         let serial = chain[0].serial();
         let version = self.source.client()?.open_for(None, &[&serial])?;
 
-        let found = revocation(&version, &chain[0], SystemTime::now())?;
+        let found = revocation(&version, &chain[0], version.verifier().now())?;
         let (exit, mut object) = match &found {
             Revocation::NotRevoked { as_of, until, .. } => (
                 Exit::Yes,

@@ -58,7 +58,12 @@ fn a_server_sees_no_folder_that_the_list_lacks() {
              seq {others} | sed \"s|.*|$(sha256sum < list | cut -c-64)  pool/&|\" >> list
              cp app.tar home/private; cp dist/app.tar home/private/dist; echo 3 > home/private/Zoë/new.tar"
         );
-        let sandbox = published(&script, "--format checksums");
+        let sandbox = published(
+            &format!("{script}; cp list kept; sed s,dist/app,dist/a, kept | sed -n 2p >> list"),
+            "--format checksums",
+        );
+        // The first name under `dist` is one that was removed.
+        sandbox.run("publish store kept --format checksums --secret key").exits(0);
         let (watched, whole) = (Watched::start(&sandbox), sandbox.path("home/private/dist/app.tar"));
         let files = ["home/private/app.tar", whole.to_str().unwrap(), "home/private/Zoë/new.tar"];
         let mut command = sandbox.command(&["check", &watched.url, "--trust", "trust", "--json"]);

@@ -154,6 +154,17 @@ fn an_overdue_list_proves_no_absence() {
 }
 
 #[test]
+fn an_overdue_list_answers_only_a_reader_who_allows_it() {
+    let ca = Authority::with(
+        "list unused a 1 77; openssl ca -gencrl -cert ca.pem -keyfile ca.key \
+         -crl_lastupdate 20240301000000Z -crl_nextupdate 20240308000000Z -out overdue.crl",
+    );
+    ca.publish("overdue.crl").exits(0);
+    ca.ask().exits(4);
+    ca.0.run("revoked store lost.pem --allow-stale --trust trust").exits(1);
+}
+
+#[test]
 fn the_guide_runs() {
     let guide = include_str!("../../../../docs/guides/revocation.md");
     let printed = Sandbox::new().shell(&crate::blocks(guide, "```sh")).exits(0).stdout;

@@ -8,10 +8,11 @@ use rayon::prelude::*;
 use serde_json::Value;
 use sha2::{Digest, Sha224, Sha256, Sha384, Sha512};
 use veriset_base::{Error, Result, Setting, advice, files, shown};
+use veriset_client::Version;
+use veriset_dictionary::Answer;
 use veriset_records::Metadata;
 
-use super::names;
-use crate::dictionary::{Answer, Version};
+use crate::names;
 
 /// Only so many unlisted files get a search for a similar name.
 const MAX_SEARCHES: usize = 10;

@@ -6,9 +6,8 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde_json::Value;
 use veriset_base::{Error, Result, files};
+use veriset_client::Version;
 use veriset_records::{Certificate, Coverage, Metadata};
-
-use crate::dictionary::Version;
 
 /// The largest file of certificates.
 const MAX_FILE: u64 = 4 << 20;
@@ -37,7 +36,7 @@ pub enum Revocation {
         /// When the next list is due, if this one says.
         until: Option<SystemTime>,
     },
-    /// The list that covers the certificate should have been replaced by now.
+    /// The list that covers the certificate should have been replaced by now, and the reader does not allow stale answers.
     #[non_exhaustive]
     Stale {
         /// When the next list was due.
@@ -85,8 +84,9 @@ pub fn read_certificates(path: impl AsRef<Path>) -> Result<Vec<Certificate>> {
 ///
 /// # Errors
 ///
-/// If the lookup fails or does not verify.
+/// If the version is stale, or the lookup fails or does not verify.
 pub fn revocation(version: &Version, certificate: &Certificate, now: SystemTime) -> Result<Revocation> {
+    version.check_fresh()?;
     let not_covered = |cause: &str| Ok(Revocation::NotCovered { cause: cause.to_owned() });
     let Some(coverage) = version.head().metadata(Metadata::CRL_COVERAGE) else {
         return not_covered("the dictionary holds no revocation list");
@@ -99,8 +99,9 @@ pub fn revocation(version: &Version, certificate: &Certificate, now: SystemTime)
     if as_of.duration_since(now).is_ok_and(|ahead| ahead > CLOCK_SKEW) {
         return not_covered("the list is dated in the future, or this machine's clock is behind");
     }
+    // A plain lookup is stale once any list is overdue. Here only the certificate's own list matters.
     let answer = version.allow_stale().get(certificate.serial())?;
-    if let Some(since) = until.filter(|&until| until < now) {
+    if let Some(since) = until.filter(|&until| until < now && !version.verifier().freshness().allow_stale) {
         return Ok(Revocation::Stale { since, listed: answer.value().is_some() });
     }
     match answer.value() {

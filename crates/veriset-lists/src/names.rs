@@ -4,9 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Component, Path};
 
 use veriset_base::Result;
-use veriset_records::{MAX_KEY, Metadata, listed_name, normalize_key};
-
-use crate::dictionary::Version;
+use veriset_client::Version;
+use veriset_records::{MAX_KEY, Metadata, listed_name};
 
 /// A list of up to so many entries is fetched whole, and so is one that has not many more than there are files.
 const SMALL_LIST: u64 = 256;
@@ -17,8 +16,8 @@ pub(crate) fn of_files(version: &Version, files: &[&Path]) -> Result<Vec<Vec<Vec
     let head = version.head();
     let is_debian = head.metadata(Metadata::FORMAT) == Some(b"deb822");
     let mut names: Vec<_> = files.iter().map(|file| candidates(file, is_debian)).collect();
-    // Only `paged` can prove that no name starts with a folder.
-    if head.scheme() != "paged" || names.iter().flatten().all(|name| folder_of(name).is_empty()) {
+    // A local store tells nobody, and only `paged` can prove that no name starts with a folder.
+    if version.is_local() || head.scheme() != "paged" || names.iter().flatten().all(|name| folder_of(name).is_empty()) {
         return Ok(names);
     }
     let mut folders = if is_debian && head.metadata(Metadata::KEY_COLUMNS).is_none() {
@@ -32,7 +31,7 @@ pub(crate) fn of_files(version: &Version, files: &[&Path]) -> Result<Vec<Vec<Vec
     };
     for names in &mut names {
         for name in std::mem::take(names) {
-            let folder = normalize_key(head.metadata(Metadata::NORMALIZE), folder_of(&name))?;
+            let folder = head.normal_key(folder_of(&name))?;
             if folder.is_empty() || folders.has(&folder, version)? {
                 names.push(name);
             }
@@ -45,7 +44,7 @@ pub(crate) fn of_files(version: &Version, files: &[&Path]) -> Result<Vec<Vec<Vec
 enum Folders {
     /// All of them.
     Known(BTreeSet<Vec<u8>>),
-    /// For each start of a folder that was asked about, the first name at or after it.
+    /// For each start of a folder that was asked about, what [`first_from`] gave.
     Probed(HashMap<Vec<u8>, Vec<u8>>),
 }
 
@@ -60,8 +59,8 @@ impl Folders {
         while shown < folder.len() {
             let start = &folder[..=shown];
             if !first_names.contains_key(start) {
-                let first = version.prefix(start).next().transpose()?.map(|entry| entry.key().to_vec());
-                first_names.insert(start.to_vec(), first.unwrap_or_default());
+                let first = first_from(version, start)?;
+                first_names.insert(start.to_vec(), first);
             }
             let name = &first_names[start];
             if !name.starts_with(start) {
@@ -70,6 +69,19 @@ impl Folders {
             shown = name.iter().zip(folder).take_while(|(a, b)| a == b).count();
         }
         Ok(true)
+    }
+}
+
+/// The first name that starts with `start`, if there is one. Removed names keep their leaves, so a page may be empty.
+fn first_from(version: &Version, start: &[u8]) -> Result<Vec<u8>> {
+    let (mut from, mut limit) = (start.to_vec(), 1);
+    loop {
+        let page = version.page(&from, None, limit)?;
+        match (page.items.first(), page.next) {
+            (Some(first), _) => return Ok(first.key().to_vec()),
+            (None, Some(next)) if next.starts_with(start) => (from, limit) = (next, Version::BATCH.min(8 * limit)),
+            (None, _) => return Ok(Vec::new()),
+        }
     }
 }
 
