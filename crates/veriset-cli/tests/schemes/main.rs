@@ -4,5 +4,6 @@
 mod advise;
 #[path = "../common/mod.rs"]
 mod common;
+mod keys;
 mod mirrors;
 mod stores;

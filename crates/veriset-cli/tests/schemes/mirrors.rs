@@ -68,7 +68,8 @@ mod served {
             let sandbox = store(&scheme);
             let server = Server::start(&sandbox);
             expect(&sandbox, &server.url, "ssh", Some("22"));
-            sandbox.run("rotate store --secret old.key --new-secret new.key").exits(0);
+            let rotated = sandbox.run("rotate store --secret old.key --new-secret new.key").exits(0);
+            sandbox.write("new-trust.txt", rotated.stdout);
             publish(&sandbox, "new.key", "smtp,25\nssh,2222");
             // A server that is slow to check a version goes on offering the one before.
             let caught_up = |_| sandbox.run(&format!("get {} ssh {TRUST}", server.url)).exits(0).stdout == "2222\n";
@@ -78,6 +79,8 @@ mod served {
             let server = Server::start(&sandbox);
             expect(&sandbox, &server.url, "ftp", None);
             expect(&sandbox, &server.url, "ftp --at 1", Some("21"));
+            let under_new_line = sandbox.run(&format!("get {} ftp --at 1 --trust new-trust.txt", server.url));
+            assert_eq!(under_new_line.exits(0).stdout, "21\n");
             sandbox.run(&format!("mirror {} copy {TRUST}", server.url)).exits(0);
             expect(&sandbox, "copy", "ssh --at 2", Some("22"));
             sandbox.run(&format!("list {} {TRUST}", server.url)).exits(if scheme == "paged" { 0 } else { 2 });
