@@ -101,7 +101,7 @@ fn a_near_miss_is_absent_with_a_hint() {
     }
     assert!(!ask(&sandbox, "get store key777").exits(1).stderr.contains("hint"));
 
-    publish(&sandbox, "cafe\u{301},1\n", "--normalize nfc").exits(0);
+    publish(&sandbox, "cafe\u{301},1\n", "--normalize nfc --max-removed 100%").exits(0);
     for spelling in ["cafe\u{301}", "caf\u{e9}"] {
         ask(&sandbox, &format!("get store {spelling} --proof p")).exits(0);
         ask(&sandbox, "verify p cafe\u{301}").exits(0);

@@ -6,7 +6,7 @@ use veriset_dictionary::codec::put_number;
 use veriset_dictionary::memory::Dictionary;
 use veriset_dictionary::scheme::Query;
 use veriset_dictionary::signed::{MAX_SIGNED_HEAD, SignedHead};
-use veriset_dictionary::{Error, Fields, Head, SecretKey};
+use veriset_dictionary::{Fields, Head, SecretKey};
 
 use crate::heads::{Line, at, key};
 use crate::refused;
