@@ -2,9 +2,12 @@
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
+use std::time::UNIX_EPOCH;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ed25519_dalek::{Signer, SigningKey};
+use veriset_dictionary::memory::Dictionary;
+use veriset_dictionary::{Fields, Head, MetadataEntry, crl};
 use veriset_fuzz::Input;
 use veriset_records::{Certificate, Coverage, Entries, Metadata, Options};
 use x509_cert::crl::CertificateList;
@@ -64,7 +67,9 @@ pub fn certificate(input: &mut Input<'_>) -> Option<()> {
     let (in_pem, signed) = (input.flag(), make_certificate(input));
     let file = input.damage(&if in_pem { pem("CERTIFICATE", &signed) } else { signed.clone() });
     let coverage = input.damage(&COVERAGE);
+    readers_agree(&coverage, &input.damage(b"00:80:01"));
     let certificate = Certificate::all(&file).ok()?.swap_remove(0);
+    assert_eq!(crl::serial_key(certificate.serial().as_bytes()).unwrap(), certificate.serial().as_bytes());
     assert!(certificate.serial().trim_start_matches('-').bytes().all(|digit| digit.is_ascii_hexdigit()));
     publish(
         &file,
@@ -76,6 +81,20 @@ pub fn certificate(input: &mut Input<'_>) -> Option<()> {
         assert_eq!(certificate.serial(), Certificate::all(&signed).unwrap()[0].serial(), "the issuer did not sign it");
     }
     Some(())
+}
+
+/// What a reader without X.509 makes of a coverage, and of a serial that a user typed.
+fn readers_agree(coverage: &[u8], serial: &[u8]) {
+    static FIRST: LazyLock<Fields> = LazyLock::new(|| Dictionary::paged().unwrap().heads()[0].fields().clone());
+    let metadata = [(crl::COVERAGE.into(), MetadataEntry { critical: false, value: coverage.to_vec() })].into();
+    let due = Head::new(&Fields { metadata, ..FIRST.clone() }).and_then(|head| crl::stale_after(&head));
+    if let (Ok(due), Ok(coverage)) = (due, Coverage::from_bytes(coverage)) {
+        let seconds = due.map(|due| due.duration_since(UNIX_EPOCH).unwrap().as_secs() as i64);
+        assert_eq!(seconds, coverage.scopes().iter().filter_map(|scope| scope.period().until).min());
+    }
+    if let Ok(key) = crl::serial_key(serial) {
+        assert_eq!(crl::serial_key(&key).unwrap(), key);
+    }
 }
 
 #[derive(Debug, PartialEq)]
