@@ -12,8 +12,8 @@ use veriset_records::{Elements, Input, Options, Row};
 use crate::cause::Cause;
 use crate::digest::Digest;
 use crate::digester::Digester;
-use crate::explain::{Explanation, explain};
-use crate::method::require_same;
+use crate::explain::{Explanation, explain, padded_columns};
+use crate::method::unlike_sources;
 use crate::sketch::{Sketch, Sniffed};
 use crate::source::Source;
 use crate::spill::Marks;
@@ -114,10 +114,14 @@ impl Digester {
         for list in sources.iter_mut().filter(|source| source.origin.list) {
             list.recipe = list.recipe.clone().with_exact(is_exact);
         }
-        let [a, b] = &sources;
-        require_same([&a.recipe, &b.recipe], [&a.columns, &b.columns])
-            .map_err(|error| error.about(format!("{} and {}", a.name, b.name)))?;
-        let mut sketch = self.empty_sketch(a, capacity, None)?;
+        if let Some(difference) = sources[0].recipe.difference(&sources[1].recipe) {
+            let tables = sources.iter_mut().filter(|source| source.has_rows());
+            let padded = tables.flat_map(|table| padded_columns(&self.watcher, table)).collect();
+            let [a, b] = &sources;
+            let error = unlike_sources(difference, [&a.recipe, &b.recipe], [&a.columns, &b.columns], &padded);
+            return Err(error.about(format!("{} and {}", a.name, b.name)));
+        }
+        let mut sketch = self.empty_sketch(&sources[0], capacity, None)?;
         let located = loop {
             for (source, sign) in sources.iter_mut().zip([1, -1]) {
                 source.make_repeatable(&self.watcher)?;

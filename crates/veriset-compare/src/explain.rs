@@ -3,6 +3,7 @@
 //! Rows cannot be paired without a key, so each column is compared by itself, as a multiset of values. One reading
 //! finds the columns that differ. A second compares those again under each way of reading that might settle them.
 //! A way that rounds values is tried only to tell which side has lost digits, and is never suggested.
+//! Nor is one that drops the zeros before a code, or a column that one side lacks.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
@@ -11,6 +12,7 @@ use unicode_normalization::UnicodeNormalization;
 use veriset_base::{Advice, Result, Setting};
 use veriset_records::{Cell, ColumnType, Kind, Row};
 
+use crate::cause::Cause;
 use crate::method::listed;
 use crate::profile::{Profile, Value};
 use crate::source::Source;
@@ -78,6 +80,8 @@ struct Column {
     nulls: [u64; NULL_SPELLINGS.len()],
     /// Whether some cells are null already.
     has_nulls: bool,
+    /// The sum of its cells' [`padding`].
+    padding: u64,
 }
 
 type Table = BTreeMap<String, Column>;
@@ -88,11 +92,10 @@ pub(crate) fn explain(watcher: &Watcher, [a, b]: [&mut Source<'_>; 2]) -> Result
     let (names, is_text) = ([a.name.clone(), b.name.clone()], [!a.origin.typed, !b.origin.typed]);
     let fault =
         |column: &str, finding| ColumnFault { column: column.into(), settling_type: None, lost_digits: None, finding };
-    let (mut columns, mut shared, mut suspects) = (Vec::new(), Vec::new(), BTreeMap::new());
+    let (mut columns, mut suspects) = (Vec::new(), BTreeMap::new());
     for name in first.iter().flat_map(Table::keys).collect::<BTreeSet<_>>() {
         match first.each_ref().map(|table| table.get(name)) {
             [Some(in_a), Some(in_b)] => {
-                shared.push(name.clone());
                 if let Some(distance) = in_a.distance(in_b, 0).filter(|&distance| distance >= AT_FAULT) {
                     suspects.insert(name.as_str(), (distance, readings([in_a, in_b])));
                 }
@@ -103,10 +106,6 @@ pub(crate) fn explain(watcher: &Watcher, [a, b]: [&mut Source<'_>; 2]) -> Result
         }
     }
     let mut remedy = Remedy::default();
-    if !columns.is_empty() {
-        remedy.columns = shared;
-    }
-
     let to_try = |name: &str| suspects.get(name).map(|(_, readings)| &readings[..]);
     let second = if suspects.is_empty() {
         Default::default()
@@ -127,13 +126,21 @@ pub(crate) fn explain(watcher: &Watcher, [a, b]: [&mut Source<'_>; 2]) -> Result
             let reading = &readings[best];
             let nulls: Vec<_> = remedy.nulls.iter().chain(&reading.nulls).copied().collect();
             let as_in = |[a, b]: [&Value; 2]| format!(", as in {} and {}", shown(a), shown(b));
+            let respelled = || here.respelled(there);
+            let is_number = |found: ColumnType| matches!(found.kind(), Kind::Integer | Kind::Decimal | Kind::Float);
             if reading.rounds {
-                if let Some((side, pair)) = here.respelled(there).find_map(|pair| Some((poorer(pair)?, pair))) {
+                if let Some((side, pair)) = respelled().find_map(|pair| Some((poorer(pair)?, pair))) {
                     fault.finding = format!("differs: {} has lost digits{}", names[side], as_in(pair));
                     fault.lost_digits = Some(side);
                 }
+            } else if reading.column_type.is_some_and(is_number) && in_a.padding != in_b.padding {
+                let side = usize::from(in_b.padding < in_a.padding);
+                let example = respelled().find(|[a, b]| padding(&a.text) != padding(&b.text));
+                let example = example.map(as_in).unwrap_or_default();
+                fault.finding = format!("differs: {} has lost leading zeros or plus signs{example}", names[side]);
+                fault.lost_digits = Some(side);
             } else if reading.nulls.is_empty() || !would_hide_values(&nulls, &first, is_text) {
-                let example = here.respelled(there).min_by_key(|[a, b]| a.text == b.text);
+                let example = respelled().min_by_key(|[a, b]| a.text == b.text);
                 fault.finding = format!("is written in two ways{}", example.map(as_in).unwrap_or_default());
                 fault.settling_type = reading.column_type;
                 remedy.types.extend(reading.column_type.map(|declared| (name.to_owned(), declared.to_string())));
@@ -145,6 +152,30 @@ pub(crate) fn explain(watcher: &Watcher, [a, b]: [&mut Source<'_>; 2]) -> Result
     }
     columns.sort_by(|a, b| a.column.cmp(&b.column));
     Ok(remedy.explaining(columns))
+}
+
+/// How many plus signs and zeros a number would lose from its start. They are part of a postal code or a phone number.
+fn padding(text: &str) -> u64 {
+    let text = text.trim_start().trim_start_matches('-').as_bytes();
+    text.windows(2).take_while(|pair| matches!(pair, [b'+' | b'0', b'0'..=b'9'])).count() as u64
+}
+
+/// The columns in which some text has [`padding`], among the first rows. They only improve a hint, so the reading may fail.
+pub(crate) fn padded_columns(watcher: &Watcher, source: &mut Source<'_>) -> BTreeSet<String> {
+    const ENOUGH_ROWS: usize = 100_000;
+    let (mut padded, mut rows) = (BTreeSet::new(), 0);
+    let _ = source.for_each(watcher, |piece| {
+        for row in piece.elements.iter().filter_map(|element| Row::decode(element)) {
+            for cell in row.cells() {
+                if cell.kind == Kind::Text && padding(cell.text) > 0 && !padded.contains(cell.column) {
+                    padded.insert(cell.column.to_owned());
+                }
+            }
+        }
+        rows += piece.elements.len();
+        if rows < ENOUGH_ROWS { Ok(()) } else { Err(Cause::Cancelled.into()) }
+    });
+    padded
 }
 
 /// Whether reading `nulls` as null could hide a real difference in any column. It could where a spelling is more
@@ -187,7 +218,6 @@ fn poorer(pair: [&Value; 2]) -> Option<usize> {
 /// The read options to suggest.
 #[derive(Default)]
 struct Remedy {
-    columns: Vec<String>,
     nfc: bool,
     nulls: BTreeSet<&'static str>,
     types: Vec<(String, String)>,
@@ -197,10 +227,6 @@ impl Remedy {
     fn explaining(self, columns: Vec<ColumnFault>) -> Explanation {
         use veriset_base::Value::{List, Pairs};
         let (mut settings, mut options) = (Vec::new(), Vec::new());
-        if !self.columns.is_empty() {
-            options.push(["--columns".to_owned(), self.columns.join(",")]);
-            settings.push(Setting { name: "columns", value: List(self.columns) });
-        }
         if self.nfc {
             options.push(["--normalize", "nfc"].map(str::to_owned));
             settings.push(Setting::text("normalize", "nfc"));
@@ -333,6 +359,7 @@ impl Column {
     fn add(&mut self, cell: &Cell<'_>, readings: &[Reading]) {
         self.cells += 1;
         self.has_nulls |= cell.kind == Kind::Null;
+        self.padding += padding(cell.text);
         let is_text = cell.kind == Kind::Text;
         if is_text && let Some(spelling) = NULL_SPELLINGS.iter().position(|null| *null == cell.text) {
             self.nulls[spelling] += 1;
@@ -355,6 +382,7 @@ impl Column {
     fn merge(&mut self, other: Self) {
         self.cells += other.cells;
         self.has_nulls |= other.has_nulls;
+        self.padding += other.padding;
         self.nulls.iter_mut().zip(other.nulls).for_each(|(count, more)| *count += more);
         for (slot, other) in self.profiles.iter_mut().zip(other.profiles) {
             match (slot.as_mut(), other) {

@@ -71,10 +71,15 @@ impl Method {
     }
 }
 
-/// Fails unless two sources have the same recipe. `columns` are those that each is known to have, if any are.
-pub(crate) fn require_same(recipes: [&Recipe; 2], columns: [&[String]; 2]) -> Result<()> {
+/// The error for two sources whose recipes have this `difference`. `columns` are those that each is known to have, if
+/// any are, and `padded` those that hold codes such as `02134`.
+pub(crate) fn unlike_sources(
+    mut difference: String,
+    recipes: [&Recipe; 2],
+    columns: [&[String]; 2],
+    padded: &BTreeSet<String>,
+) -> Error {
     let [a, b] = recipes;
-    let Some(mut difference) = a.difference(b) else { return Ok(()) };
     let is_shared = |name: &str| columns.iter().all(|side| side.is_empty() || side.iter().any(|has| has == name));
     let types = recipes.map(|recipe| recipe.types().collect::<BTreeMap<_, _>>());
     let (mut to_declare, mut unshared) = (Vec::new(), false);
@@ -85,7 +90,11 @@ pub(crate) fn require_same(recipes: [&Recipe; 2], columns: [&[String]; 2]) -> Re
             let side = if declared[0].is_some() { "first" } else { "second" };
             difference += &format!("; only the {side} has a column {}", shown(name));
         } else if declared[0] != declared[1] {
-            to_declare.push((name.to_owned(), lossless(declared).to_owned()));
+            let lossless = match lossless(declared) {
+                "integer" | "decimal" if padded.contains(name) => "text",
+                other => other,
+            };
+            to_declare.push((name.to_owned(), lossless.to_owned()));
         }
     }
     let mut settings = Vec::new();
@@ -97,12 +106,16 @@ pub(crate) fn require_same(recipes: [&Recipe; 2], columns: [&[String]; 2]) -> Re
     if !to_declare.is_empty() {
         settings.push(Setting { name: "types", value: Value::Pairs(to_declare) });
     }
-    let advice = if a.is_rows() != b.is_rows() || settings.is_empty() {
+    // Leaving a column out would hide that one side has lost it. What pandas adds of its own accord is no such loss.
+    let is_lost = |name: &String| !is_shared(name) && !name.starts_with("__index_level_");
+    let advice = if unshared && columns.into_iter().flatten().any(is_lost) {
+        "export both with the same columns".into()
+    } else if a.is_rows() != b.is_rows() || settings.is_empty() {
         same_options()
     } else {
         listed("read both with", &settings)
     };
-    Err(Error::from(Cause::Recipes { recipes: recipes.map(label), difference }).with_advice(advice))
+    Error::from(Cause::Recipes { recipes: recipes.map(label), difference }).with_advice(advice)
 }
 
 /// Some words, and then the settings with a space before each.

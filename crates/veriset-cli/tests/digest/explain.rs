@@ -23,7 +23,7 @@ fn the_suggested_options_settle_a_respelled_column() {
     let pick = |n: u32, words: [&str; 2]| words[n as usize % 2].to_owned();
     let time = |n: u32| format!("{:02}:{:02}", n / 60, n % 60);
     let cases: [(Column, Column, &str); 10] = [
-        (&|n| format!("{n:05}"), &|n| n.to_string(), "--type x=integer"),
+        (&|n| format!("{n}.0"), &|n| n.to_string(), "--type x=integer"),
         (&|n| format!("{n}.50"), &|n| format!("{n}.5"), "--type x=decimal"),
         (&|n| format!("{n}.{}", n % 5), &|n| format!("{n}.{}", n % 5).replace(".0", ""), "--type x=decimal"),
         (&|n| format!("{n},50"), &|n| format!("{n},5"), "--type x=decimal:comma"),
@@ -109,10 +109,8 @@ fn a_few_real_differences_do_not_hide_the_advice_nor_call_for_it() {
 fn json_numbers_and_an_extra_column_are_explained() {
     let sandbox = with_files(&[("a.csv", "id,loaded at\n1,x\n2,x\n"), ("b.jsonl", "{\"id\":1}\n{\"id\":2}\n")]);
     let (columns, options) = advice(&sandbox, "a.csv b.jsonl");
-    assert_eq!(
-        (&columns[..], options.as_deref()),
-        (&["id".into(), "loaded at".into()][..], Some("--columns id --type id=integer"))
-    );
+    assert_eq!((&columns[..], options.as_deref()), (&["id".into(), "loaded at".into()][..], Some("--type id=integer")));
+    sandbox.run("diff a.csv b.jsonl --type id=integer").exits(1);
     sandbox.run("diff a.csv b.jsonl --columns id --type id=integer").exits(0);
 }
 
@@ -120,4 +118,33 @@ fn json_numbers_and_an_extra_column_are_explained() {
 fn the_advice_outlives_a_reader_that_leaves() {
     let sandbox = tables(&|n| format!("{n}.50"), &|n| format!("{n}.5"));
     sandbox.shell("veriset diff a.csv b.csv | head -n 1").says("--type x=decimal");
+}
+
+#[test]
+fn no_option_is_offered_to_drop_the_start_of_a_code() {
+    let cases: [(Column, Column); 4] = [
+        (&|n| format!("{n:05}"), &|n| n.to_string()),
+        (&|n| format!("{n:06}"), &|n| format!("{n:05}")),
+        (&|n| format!("+49{n}"), &|n| format!("49{n}")),
+        (&|n| if n == 77 { "077".into() } else { n.to_string() }, &|n| format!("{n}.0")),
+    ];
+    for (whole, cut) in cases {
+        let sandbox = tables(whole, cut);
+        for files in ["a.csv b.csv", "b.csv a.csv"] {
+            let ran = sandbox.run(&format!("diff {files} --summary")).exits(1).says("b.csv has lost leading zeros");
+            assert!(!ran.stderr.contains("hint"), "{ran:?}");
+        }
+    }
+}
+
+#[test]
+fn the_hint_for_a_typed_side_hides_no_lost_zero_or_column() {
+    let sandbox =
+        with_files(&[("codes.csv", "id,name\n07,Ann\n08,Bob\n09,Cy\n"), ("names.csv", "name\nAnn\nBob\nCy\n")]);
+    let typed = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/inputs/pandas/ids-from-7.parquet");
+    std::fs::copy(typed, sandbox.path("typed.parquet")).unwrap();
+    sandbox.run("diff codes.csv typed.parquet").exits(2).says("--type id=text");
+    sandbox.run("diff codes.csv typed.parquet --type id=text").exits(1).says("typed.parquet has lost leading zeros");
+    let ran = sandbox.run("diff names.csv typed.parquet").exits(2).says("only the second has a column \"id\"");
+    assert!(!ran.stderr.contains("--columns"), "{ran:?}");
 }
