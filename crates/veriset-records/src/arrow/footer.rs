@@ -19,7 +19,7 @@ use super::cells::Fixed;
 use super::table::PIECE;
 use crate::error::{Error, Result, shown};
 use crate::fault::Fault;
-use crate::limits::{MAX_NESTING, MAX_ROW};
+use crate::limits::{MAX_COLUMNS, MAX_NESTING, MAX_ROW};
 
 /// The most bytes in a footer or a page. Writers cut pages at 100 MB or less.
 const MAX_PART: usize = 128 << 20;
@@ -104,19 +104,47 @@ fn most_pages(column: &ColumnChunkMetaData) -> u64 {
     counted.filter(|&pages| pages > 0).unwrap_or(column.num_values()).max(1) as u64
 }
 
-/// The decoder recurses through a schema without a limit, so it gets a stack in proportion to the footer.
+/// The decoder recurses through a schema without a limit, so it gets a stack for as many levels as its input could hold.
+///
+/// Each level ends in a zero byte. The schema comes first, so ever longer starts of the footer are tried, and the
+/// stack is in proportion to the schema and not to the row groups.
 fn decode_schema(footer: &[u8]) -> Result<Arc<SchemaDescriptor>> {
-    fn depth(node: &Type) -> usize {
-        if node.is_group() { 1 + node.get_fields().iter().map(|field| depth(field)).max().unwrap_or(0) } else { 0 }
+    // A column takes up to six zeros.
+    const MOST_ZEROS: usize = 7 * MAX_COLUMNS;
+    let mut allowed = 2048;
+    loop {
+        let start = &footer[..memchr::memchr_iter(0, footer).nth(allowed).unwrap_or(footer.len())];
+        match decode_levels(start, allowed)? {
+            Ok(Some(schema)) => return Ok(schema),
+            Ok(None) => {
+                return Err(Error::new(format_args!(
+                    "the schema is nested deeper than the limit of {MAX_NESTING} levels"
+                )));
+            }
+            Err(error) if start.len() == footer.len() => return Err(error),
+            Err(_) if allowed == MOST_ZEROS => return Err(damaged("its schema is too large, or cannot be decoded")),
+            Err(_) => allowed = MOST_ZEROS.min(allowed + allowed / 2),
+        }
     }
-    let decode = || match guarded(|| ParquetMetaDataReader::decode_schema(footer))? {
-        schema if depth(schema.root_schema()) <= MAX_NESTING => Ok(schema),
-        _ => Err(Error::new(format_args!("the schema is nested deeper than the limit of {MAX_NESTING} levels"))),
+}
+
+/// Decodes a schema of at most `levels`, and gives it unless it is too deep. The outer error is a lack of memory.
+fn decode_levels(bytes: &[u8], levels: usize) -> Result<Result<Option<Arc<SchemaDescriptor>>>> {
+    // Unoptimized, the decoder takes about 5 KiB for a level.
+    const FRAME: usize = if cfg!(debug_assertions) { 8 << 10 } else { 2 << 10 };
+    fn fits(node: &Type, levels: usize) -> bool {
+        !node.is_group() || levels > 0 && node.get_fields().iter().all(|field| fits(field, levels - 1))
+    }
+    // Dropping a schema recurses too, so a deep one must not leave the thread.
+    let decode = || {
+        let schema = guarded(|| ParquetMetaDataReader::decode_schema(bytes))?;
+        Ok(fits(schema.root_schema(), MAX_NESTING).then_some(schema))
     };
-    let thread = std::thread::Builder::new().stack_size(footer.len().saturating_mul(512).clamp(2 << 20, 256 << 20));
+    let thread = std::thread::Builder::new().stack_size(levels.saturating_mul(FRAME));
     std::thread::scope(|scope| {
-        let decoded = thread.spawn_scoped(scope, decode).map_err(Error::io)?.join();
-        decoded.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        let no_room = |error| Error::new(format_args!("there is not enough memory to decode its schema: {error}"));
+        let decoded = thread.spawn_scoped(scope, decode).map_err(no_room)?.join();
+        Ok(decoded.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })
 }
 

@@ -3,6 +3,8 @@
 mod cells;
 #[cfg(feature = "parquet")]
 mod footer;
+#[cfg(feature = "parquet")]
+mod pages;
 mod pandas;
 #[cfg(feature = "parquet")]
 mod parquet;

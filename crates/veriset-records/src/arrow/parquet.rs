@@ -6,14 +6,14 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
-use arrow_schema::{DataType, Field, Fields, Schema};
-use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
-};
-use parquet::arrow::{ProjectionMask, parquet_to_arrow_schema};
+use arrow_schema::{DataType, Field, Fields};
+use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
+use parquet::arrow::{FieldLevels, ProjectionMask, parquet_to_arrow_field_levels, parquet_to_arrow_schema};
+use parquet::file::metadata::ParquetMetaData;
 use parquet::file::reader::Length;
 
 use super::footer::{self, damaged, guarded, wrong_row_count};
+use super::pages::Group;
 use super::table::Selection;
 use crate::error::{Error, Result};
 use crate::input::{self, Origin, Progress};
@@ -24,9 +24,9 @@ use crate::source::Opened;
 const PIECE_BYTES: usize = 2 << 20;
 
 struct Batches {
-    file: File,
-    metadata: ArrowReaderMetadata,
-    mask: ProjectionMask,
+    file: Arc<File>,
+    metadata: ParquetMetaData,
+    levels: FieldLevels,
     /// The row groups still to come, each with the size of its batches.
     groups: std::iter::Enumerate<std::vec::IntoIter<usize>>,
     /// The reader of the present row group, and how many rows it owes.
@@ -50,10 +50,9 @@ pub(super) fn open(origin: Origin, plan: &Plan, progress: &mut Progress) -> Resu
 
     let viewed = |field: &Arc<Field>| Field::clone(field).with_data_type(uncopied(field.data_type()));
     let fields: Fields = schema.fields().iter().map(viewed).collect();
-    let options = ArrowReaderOptions::new().with_schema(Schema::new(fields).into());
-    let metadata = guarded(|| ArrowReaderMetadata::try_new(metadata.into(), options))?;
+    let levels = guarded(|| parquet_to_arrow_field_levels(stored, mask, Some(&fields)))?;
     progress.total = Some(rows);
-    let mut batches = Batches { file, metadata, mask, groups, group: None, pieces: Default::default() };
+    let mut batches = Batches { file: file.into(), metadata, levels, groups, group: None, pieces: Default::default() };
     Ok(selection.open(std::iter::from_fn(move || batches.next().transpose()), plan, progress))
 }
 
@@ -65,12 +64,10 @@ impl Batches {
             }
             let Some((reader, owed)) = &mut self.group else {
                 let Some((index, size)) = self.groups.next() else { return Ok(None) };
-                let file = self.file.try_clone().map_err(Error::io)?;
-                let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, self.metadata.clone())
-                    .with_row_groups(vec![index])
-                    .with_projection(self.mask.clone())
-                    .with_batch_size(size);
-                self.group = Some((guarded(|| builder.build())?, self.metadata.metadata().row_group(index).num_rows()));
+                let group = self.metadata.row_group(index);
+                let pages = Group { file: &self.file, metadata: &self.metadata, group };
+                let reader = || ParquetRecordBatchReader::try_new_with_row_groups(&self.levels, &pages, size, None);
+                self.group = Some((guarded(reader)?, group.num_rows()));
                 continue;
             };
             match guarded(|| reader.next().transpose())? {

@@ -63,3 +63,41 @@ fn the_end_of_a_file_must_frame_a_footer() {
         refused("f.parquet", bytes, "", &[cause]);
     }
 }
+
+#[test]
+fn a_schema_of_very_many_levels_is_refused() {
+    for levels in [200, 20_000, 60_000] {
+        let count = levels + 2;
+        let mut footer = vec![0x15, 2, 0x19, 0xfc, count as u8 | 0x80, (count >> 7) as u8 | 0x80, (count >> 14) as u8];
+        footer.extend(b"\x48\x01r\x15\x02\0");
+        footer.extend(b"\x35\0\x18\x01g\x15\x02\0".repeat(levels));
+        footer.extend(b"\x15\x02\x25\0\x18\x01x\0\x16\0\x19\x0c\0");
+        let file = [b"PAR1", &footer[..], &(footer.len() as u32).to_le_bytes(), b"PAR1"].concat();
+        refused("f.parquet", file, "", &["nested deeper"]);
+    }
+}
+
+#[test]
+fn a_wide_schema_is_read_whole() {
+    let column = |number| (format!("c{number}"), std::sync::Arc::new(Int32Array::from(vec![number])) as _);
+    let batch = RecordBatch::try_from_iter((0..3000).map(column)).unwrap();
+    let mut writer = parquet::arrow::ArrowWriter::try_new(Vec::new(), batch.schema(), None).unwrap();
+    writer.write(&batch).unwrap();
+    assert_eq!(rows("f.parquet", writer.into_inner().unwrap(), "columns=c2999"), r#"{"c2999":2999}"#);
+}
+
+#[test]
+fn a_dictionary_that_overstates_its_values_is_refused() {
+    let words = veriset_records::arrow_array::StringArray::from(vec!["abcdefgh"]);
+    let batch = RecordBatch::try_from_iter([("x", std::sync::Arc::new(words) as _)]).unwrap();
+    let mut writer = parquet::arrow::ArrowWriter::try_new(Vec::new(), batch.schema(), None).unwrap();
+    writer.write(&batch).unwrap();
+    let mut file = writer.into_inner().unwrap();
+    // The count grows by four bytes, and the page shrinks by as many.
+    assert_eq!(file[4..13], *b"\x15\x04\x15\x18\x15\x18\x4c\x15\x02");
+    let text = file.windows(8).position(|bytes| bytes == b"abcdefgh").unwrap();
+    file.drain(text..text + 4);
+    file[text - 4] = 4;
+    file.splice(4..13, *b"\x15\x04\x15\x10\x15\x10\x4c\x15\xfe\xff\xff\xff\x0f");
+    refused("f.parquet", file, "", &["more values than it holds"]);
+}
