@@ -104,6 +104,17 @@ def test_an_unnamed_index_of_labels_is_a_column(labels):
     assert list(frame.columns) == ["n"]
 
 
+@pytest.mark.parametrize("indexes", [([101, 205], [205, 101]), (range(1, 3), range(7, 9))])
+def test_frames_that_differ_only_in_unnamed_ids_get_no_verdict(indexes):
+    a, b = (pandas.DataFrame({"n": [1, 2]}, index=index) for index in indexes)
+    with pytest.raises(veriset.InputError, match="unnamed indexes"):
+        veriset.diff(a, b)
+    assert not veriset.diff(a.rename_axis("id"), b.rename_axis("id")).equal
+    assert veriset.diff(a, b.reset_index(drop=True)).equal
+    assert veriset.diff(a, b, columns=["n"]).equal
+    assert veriset.diff(a, a.iloc[::-1]).equal
+
+
 def test_an_index_is_not_hidden_by_another_column_of_its_name():
     a, b = (pandas.DataFrame({"id": [1, 2]}, index=pandas.Index(ids, name="id")) for ids in ([5, 6], [6, 5]))
     with pytest.warns(veriset.InputWarning, match="index"):

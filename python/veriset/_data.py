@@ -125,7 +125,7 @@ def _with_index_as_columns(frame: Any) -> Any:
     A level without a name of its own gets the one that it has in a Parquet file.
     """
     index = frame.index
-    if index.nlevels == 1 and index.name is None and index.dtype.kind in "iu":
+    if _is_numbered(index):
         return frame
     frame = frame.reset_index(drop=True)
     for number, level in enumerate(index.names):
@@ -135,6 +135,18 @@ def _with_index_as_columns(frame: Any) -> Any:
         elif level is None or not values.equals(frame[level]):
             frame[f"__index_level_{number}__"] = values
     return frame
+
+
+def integer_labels(data: Any) -> bool:
+    """Whether this is a pandas frame whose unnamed integer index is more than a count of its rows, in some order."""
+    pandas = sys.modules.get("pandas")
+    if not pandas or not isinstance(data, pandas.DataFrame) or not _is_numbered(data.index):
+        return False
+    return not data.index.sort_values().equals(pandas.RangeIndex(len(data)))
+
+
+def _is_numbered(index: Any) -> bool:
+    return bool(index.nlevels == 1 and index.name is None and index.dtype.kind in "iu")
 
 
 def _from_pandas(frame: Any, name: str) -> Any:

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Literal
 
-from ._data import ReadOptions, native_options
+from ._data import ReadOptions, integer_labels, native_options
+from ._errors import InputError
 from ._multiset import Secret, Sketch, as_secret, digester
 from ._operands import DataOrFiles, operand
 from ._pickles import Result
@@ -100,8 +101,19 @@ def diff(
     second = b._sketch if isinstance(b, Sketch) else operand(b, "table b")
     reader = digester(as_secret(secret), native_options(options, [first, second]), threads)
     found, only_a, only_b, notes, verdict, equal = reader.diff(first, second, limit)
+    if equal and not options.get("columns") and integer_labels(a) and integer_labels(b):
+        _require_same_labels(a, b, threads, options)
     rows = [Difference("a" if in_a else "b", count, as_row(row), line, hash) for in_a, count, row, line, hash in found]
     return Diff(tuple(rows), only_a, only_b, tuple(notes), verdict, only_a == only_b == 0 and not equal)
+
+
+def _require_same_labels(a: Any, b: Any, threads: int | None, options: ReadOptions) -> None:
+    """Such an index may hold ids, or the row numbers that a filter left. No verdict may rest on a guess of which."""
+    if diff(a.rename_axis("(index)"), b.rename_axis("(index)"), limit=0, threads=threads, **options):
+        raise InputError(
+            "the frames differ only in their unnamed indexes, which may hold ids or old row numbers",
+            'call rename_axis("id") on both to compare the indexes, or reset_index(drop=True) if they are not data',
+        )
 
 
 def as_row(element: bytes | list[tuple[str, str, str]] | None) -> dict[str, Any] | bytes | None:

@@ -26,11 +26,15 @@ pub(super) fn value_in<'a>(first: &'a [String], below: &[Vec<String>]) -> Option
     let mut found = None;
     for (index, name) in first.iter().enumerate().filter(|(index, name)| *index == 0 || !name.is_empty()) {
         let cells = below.iter().filter_map(|row| row.get(index)).filter(|cell| !cell.is_empty());
-        let shapes: Vec<_> = cells.map(|cell| shape(cell)).collect();
+        let shapes: Vec<_> = cells.clone().map(|cell| shape(cell)).collect();
+        let is_in_series = |own| 2 * cells.filter(|cell| stem(cell) == Some(own)).count() > shapes.len();
         let is_usual = |of: &Shape| 2 * shapes.iter().filter(|&&found| found == Some(*of)).count() > shapes.len();
         match (shape(name), SHAPES.into_iter().find(is_usual)) {
             (own, Some(usual)) if own != Some(usual) => return None,
             (Some(own), usual) if usual.is_some() || below.is_empty() && own != Shape::Year => {
+                found.get_or_insert(name.as_str());
+            }
+            (None, None) if stem(name).is_some_and(is_in_series) => {
                 found.get_or_insert(name.as_str());
             }
             _ => {}
@@ -62,6 +66,11 @@ fn shape(text: &str) -> Option<Shape> {
         (has_digit && text.len() >= 16 && text.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-'))
             .then_some(Shape::Hex)
     }
+}
+
+/// What comes before the number in a code such as `u1` or `SKU-0042`.
+fn stem(text: &str) -> Option<&str> {
+    Some(text.trim_end_matches(|c: char| c.is_ascii_digit())).filter(|stem| stem.len() < text.len())
 }
 
 fn number(text: &str) -> Option<f64> {

@@ -51,6 +51,8 @@ fn a_first_line_that_is_like_the_rows_below_it_is_not_taken_for_the_header() {
         "Ann,30\nBob,25\n",
         "1,2\n3,4\n",
         "5\n7\n",
+        "u1,a\nu2,b\n",
+        "tea,SKU-0042\njam,SKU-0007\n",
         "1,a,\n2,b,5\n",
         "x;1,5\ny;2\n",
         "Ann,1990\nBob,1985\n",
