@@ -34,7 +34,6 @@ class Head:
         reader = Reader(data)
         reader.format(b"VSH")
         self.data = data
-        self.rotations = 0  # up to this head; `read_signed_head` counts them
         self.name = reader.text()
         self.scheme = reader.text()
         self.parameters = reader.sized(MAX_HEAD)
@@ -81,7 +80,6 @@ def read_signed_head(reader: Reader, trust: Trust) -> Head:
             since = head.version
     require(len(set(keys)) == len(keys), "a retired key returns")
     require(trust.key in keys, "the trusted key has no part in this head")
-    head.rotations = len(keys) - 1
     return head
 
 

@@ -61,6 +61,7 @@ def verify(
         raise Stale(f"version {newest.version} is too old, or dated too far ahead")
     if at is None and version != newest.version:
         raise Stale(f"version {version} is not the newest, and was not asked for")
-    if at is None and version == newest.rotations:
+    says_something = head.entries or any(head.root) or any(name != "withdraws" for name, _, _ in head.metadata)
+    if at is None and not (version and says_something):
         raise Stale(f"nothing was published up to version {version}")
     return Answer(version, [present.get(key) for key in keys])

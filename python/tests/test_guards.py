@@ -63,6 +63,9 @@ def test_secrets_are_neither_published_nor_repeated(trust, monkeypatch):
         lambda: veriset.refresh("store", secret=text),
         lambda: veriset.init("other", secret=text),
         lambda: veriset.open("store", text),
+        lambda: veriset.init("other", secret="k", name=text),
+        lambda: veriset.init(text, secret="k"),
+        lambda: publish(text),
     ):
         with pytest.raises(veriset.InputError) as caught:
             attempt()

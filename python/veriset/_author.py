@@ -200,5 +200,5 @@ def _flattened(entries: Any) -> Iterator[Text]:
 
 def _pair(entry: Any) -> Any:
     if not isinstance(entry, tuple | list) or len(entry) != 2:
-        raise TypeError(f"expected a pair of a key and a value, not {entry!r:.80}")
+        raise TypeError(f"expected a pair of a key and a value, not this {type(entry).__name__}")
     return entry

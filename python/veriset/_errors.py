@@ -7,6 +7,8 @@ import warnings
 from types import FrameType
 from typing import ClassVar
 
+from . import _native
+
 
 class Error(Exception):
     """No answer was given. A verified "no", which is exit 1 on the command line, is a result and never an exception.
@@ -27,6 +29,7 @@ class Error(Exception):
     """What the user might do about it."""
 
     def __init__(self, message: str, hint: str | None = None) -> None:
+        message = _native.redacted(str(message))
         super().__init__(message, hint)
         self.message = message
         self.hint = hint

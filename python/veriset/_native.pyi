@@ -44,6 +44,7 @@ __all__ = [
     "parse_period",
     "publish",
     "read_file",
+    "redacted",
     "refresh",
     "revert",
     "revoked",
@@ -126,6 +127,7 @@ class Digester:
     ) -> tuple[list[tuple[bool, int, _Element | None, int | None, bytes]], int, int, list[str]]: ...
     def find(self, data: _Source, hashes: list[bytes]) -> list[tuple[bytes, _Element]]: ...
 
+def redacted(message: str) -> str: ...
 def init(setup: _Setup, name: str, scheme: str, valid_for: timedelta | None) -> str: ...
 def publish(
     setup: _Setup, sources: Sequence[_Source], delete: Iterable[_Text], options: Options, plan: dict[str, Any], terms: dict[str, Any]

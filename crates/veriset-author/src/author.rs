@@ -102,13 +102,14 @@ impl Author {
     /// As [`Author::init`], with another validity period. Zero means that versions never expire.
     pub fn init_valid_for(&self, name: &str, scheme: &str, validity: Duration) -> Result<Trust> {
         let (setup, store, key) = (self.for_real()?, &self.setup.store, &*self.setup.key);
+        veriset_base::files::refuse_secret_as_name(name.as_ref())?;
         let trust = Trust::generate(name, key.public_key())?;
         let taken = || Error::input("a dictionary is already here").about(&**store);
         if let Some(newest) = store.find_newest()? {
             let own = check_record(&newest, key).map(|head| format!("{}; its trust line is {}", taken(), head.trust()));
             return Err(own.map_or_else(|_| taken(), Error::input));
         }
-        setup.check_no_secrets()?;
+        store.check_no_secrets()?;
         let signers = Signers { key, retired: None };
         let claim = match Claim::find(store.storage(), 0, key) {
             Err(error) if error.kind() == ErrorKind::Verification => return Err(taken()),
@@ -156,9 +157,13 @@ impl Author {
 
     /// Starts a version with the contents and the metadata of the earlier `version`. Entries cannot be added to it.
     ///
-    /// If a later version was signed but lost its data before it was committed, that one is withdrawn first.
+    /// If the last version that was signed has lost its own data, it is withdrawn first.
     pub fn revert(&self, version: u64) -> Result<Draft<'_>> {
-        Draft::reverting(self.begin(Intent::Revert)?, version)
+        let mut writer = self.begin(Intent::Revert)?;
+        if version < writer.head().version() {
+            writer.withdraw_if_lost()?;
+        }
+        Draft::reverting(writer, version)
     }
 
     /// Makes a version with the same contents and a new time, once it has read them all and found them undamaged.

@@ -13,6 +13,7 @@ use veriset_dictionary::{Cause, Head, MAX_KEY, MAX_VALUE, Metadata, crl, normali
 use crate::duplicates::{Duplicates, Resolved, Rules};
 use crate::guards::{Guards, MaxRemoved};
 use crate::published::Published;
+use crate::removals::Removals;
 use crate::sorter::{Origin, Sorter};
 use crate::stage::{Stage, Watcher};
 use crate::writer::{Update, Writer};
@@ -33,6 +34,7 @@ pub struct Draft<'a> {
     pub(crate) restores: Option<Contents>,
     pub(crate) watcher: Watcher<'a>,
     inserted: u64,
+    removals: Removals,
     pub(crate) guards: Guards,
     validity: Option<Duration>,
 }
@@ -51,6 +53,7 @@ impl<'a> Draft<'a> {
             restores: None,
             watcher: Box::new(|_| Ok(())),
             inserted: 0,
+            removals: Removals::default(),
             guards: Guards::default(),
             validity: None,
         }
@@ -113,7 +116,9 @@ impl<'a> Draft<'a> {
     /// As [`Draft::insert`].
     pub fn remove(&mut self, key: impl AsRef<[u8]>) -> Result<()> {
         self.admit_entries()?;
-        self.push(key.as_ref(), None, Origin::new(0, 0))
+        self.push(key.as_ref(), None, Origin::new(0, 0))?;
+        self.removals.note(key.as_ref());
+        Ok(())
     }
 
     /// Makes the version, durably. If it would be the same as the one before, it is made only once half of that one's
@@ -129,6 +134,14 @@ impl<'a> Draft<'a> {
         if let Some(warning) = self.writer.engine()?.warning(kept + given) {
             (self.watcher)(Stage::Note(&warning))?;
         }
+        // Only `paged` answers a few lookups without reading the whole store.
+        if kept > 0
+            && base.fields().scheme.is_paged()
+            && !self.removals.is_empty()
+            && let Some(remark) = self.removals.check(&self.writer.version()?)?
+        {
+            (self.watcher)(Stage::Note(&remark))?;
+        }
         let metadata = self.next_metadata();
         // Revocation lists are their issuer's signed word, and a revert names its contents, so neither is an accident.
         let has_lists = metadata.as_ref().is_some_and(|metadata| metadata.contains_key(crl::COVERAGE));
@@ -141,7 +154,7 @@ impl<'a> Draft<'a> {
             // The first value of a key is the one to restore, and each serial comes once.
             self.rules.policy = Duplicates::First;
         }
-        let always = self.writer.is_unpublished();
+        let always = !base.is_published() && self.restores.is_none();
         let must_hold_entries =
             is_guarded && !guards.allow_empty && (always || (self.mode == Mode::Replace && base.entries() > 0));
         let (earlier, restores) = (RefCell::new(self.writer.earlier_heads()), self.restores);
@@ -157,7 +170,7 @@ impl<'a> Draft<'a> {
             if restores.is_some_and(|contents| contents != head.fields().contents) {
                 return Err(Error::verification("the store did not give the whole of the earlier version"));
             }
-            veriset_lists::check_successor(head, &mut *earlier.borrow_mut(), guards.reshape)
+            veriset_lists::check_successor(head, tally.removed, &mut *earlier.borrow_mut(), guards.reshape)
         };
         let mut tell = |key: &[u8], before: Option<&[u8]>, after: Option<&[u8]>| {
             if stopped.borrow().is_ok() {
@@ -166,6 +179,7 @@ impl<'a> Draft<'a> {
         };
         let mut edits = Resolved::new(self.sorter.finish()?, self.rules, given, &watcher)?;
         let mut update = Update { validity: self.validity, metadata, always, ..Update::new(&mut edits, self.mode) };
+        update.publishes = restores.is_none();
         update.approve = Some(&approve);
         if self.writer.setup.dry_run {
             update.observer = Some(&mut tell);

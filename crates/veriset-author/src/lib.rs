@@ -13,6 +13,7 @@ mod keys;
 mod published;
 mod reading;
 mod recovery;
+mod removals;
 mod revert;
 mod segments;
 mod setup;

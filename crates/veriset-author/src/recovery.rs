@@ -4,10 +4,10 @@
 use std::sync::Arc;
 
 use veriset_base::{Error, ErrorKind, Result};
-use veriset_client::layout::Segments;
-use veriset_client::{Record, Remembered, Signers};
+use veriset_client::layout::{Segments, head_name};
+use veriset_client::{Record, Remembered, Signers, Stored};
 use veriset_dictionary::codec::{Invalid, ensure};
-use veriset_dictionary::{Cause, Fields, MetadataEntry, SignedHead, Signer, WITHDRAWS};
+use veriset_dictionary::{Cause, Fields, Head, MetadataEntry, SignedHead, Signer, WITHDRAWS};
 
 use crate::claim::Claim;
 use crate::setup::check_record;
@@ -53,10 +53,6 @@ impl Writer<'_> {
             }
             let Some(claim) = claim else { return Ok(false) };
             let version = claim.head.version();
-            if setup.dry_run {
-                self.warnings.push(format!("an interrupted publish claimed version {version}, which would come first"));
-                return Ok(false);
-            }
             claim.head.check_follows(Some(self.head()), &self.newest.log_after())?;
             let signers = match intent {
                 _ if claim.head.fields().retired_key.is_none() => Signers { key: &*setup.key, retired: None },
@@ -65,12 +61,22 @@ impl Writer<'_> {
                 }
                 _ => return Err(Cause::UnfinishedRotation { store: storage.to_string() }.into()),
             };
-            if signed.is_some_and(|known| known.head().version() > version) {
-                self.withdraw(claim)?;
+            if signed.is_some_and(|known| known.head().version() > version) && !setup.dry_run {
+                self.withdraw(claim.head)?;
                 continue;
             }
             let engine = self.engine()?;
-            match engine.resume(&*setup.store, Some(&self.newest), &claim.head, &claim.location, signers) {
+            // A withdrawal builds on the version before the one that it withdraws.
+            let base = match claim.head.metadata(WITHDRAWS) {
+                Some(_) => setup.store.record(version.saturating_sub(2))?,
+                None => self.newest.clone(),
+            };
+            match engine.resume(&*setup.store, Some(&base), &claim.head, &claim.location, signers) {
+                Ok(()) if setup.dry_run => {
+                    self.warnings
+                        .push(format!("an interrupted publish claimed version {version}, which would come first"));
+                    return Ok(false);
+                }
                 Ok(()) => {
                     let record = sign(setup, Some(&self.newest), claim, signers)?;
                     setup.store.commit(&record)?;
@@ -87,7 +93,10 @@ impl Writer<'_> {
                 }
                 // The signature may be out, so this version can never be another.
                 Err(_) if matches!(intent, Intent::Revert) && self.head().fields().scheme.is_paged() => {
-                    self.withdraw(claim)?
+                    self.withdraw(claim.head)?;
+                    if setup.dry_run {
+                        return Ok(false);
+                    }
                 }
                 Err(error) => {
                     let error = Error::from(Cause::SignedAndLost { version, reason: error.to_string() });
@@ -96,6 +105,24 @@ impl Writer<'_> {
                 }
             }
         }
+    }
+
+    /// Withdraws the newest version if its own data is lost, so that an earlier one can be brought back.
+    pub(crate) fn withdraw_if_lost(&mut self) -> Result<()> {
+        let (store, lost) = (&self.setup.store, self.newest.clone());
+        // A version without segments changed no entry, and has nothing of its own to lose.
+        if !lost.head().fields().scheme.is_paged() || (lost.segments.count == 0 && !lost.is_withdrawn()) {
+            return Ok(());
+        }
+        let before = store.record(lost.version().saturating_sub(1))?;
+        lost.head().check_follows(Some(before.head()), &before.log_after())?;
+        let engine = self.engine()?;
+        match engine.audit(&**store, Some(&before), &lost, &mut |_, _, _| ()) {
+            Err(error) if is_loss(&error) || lost.is_withdrawn() => engine.check_whole(&**store, &before)?,
+            verdict => return verdict,
+        }
+        self.newest = before;
+        self.withdraw(lost.head().clone())
     }
 
     /// Under some schemes a store that is rolled back keeps the statements of the lost versions. If their key signs
@@ -116,11 +143,19 @@ impl Writer<'_> {
     }
 
     /// Commits a signed version without its data, under a later one that brings back the contents from before it.
-    fn withdraw(&mut self, lost: Claim) -> Result<()> {
+    fn withdraw(&mut self, lost: Head) -> Result<()> {
+        if self.setup.dry_run {
+            self.warnings.push(format!("version {} would be withdrawn first", lost.version()));
+            return Ok(());
+        }
         let (setup, before) = (self.setup, self.newest.clone());
         let (storage, signers) = (setup.store.storage(), Signers { key: &*setup.key, retired: None });
-        let hollow = Claim { head: lost.head, location: Vec::new(), segments: Segments::default() };
+        let hollow = Claim { head: lost, location: Vec::new(), segments: Segments::default() };
         let withdrawn = sign(setup, Some(&before), hollow, signers)?;
+
+        if setup.store.find(withdrawn.version())?.is_some() {
+            storage.replace(&head_name(withdrawn.version()), &withdrawn.encode())?;
+        }
 
         let old = before.head().fields();
         let mut fields = Fields {
@@ -131,7 +166,7 @@ impl Writer<'_> {
             ..withdrawn.head().successor(&withdrawn.log_after(), setup.clock.now())
         };
         fields.metadata.insert(WITHDRAWS.into(), MetadataEntry { critical: false, value: Vec::new() });
-        let head = veriset_dictionary::Head::new(&fields)?;
+        let head = Head::new(&fields)?;
         // An earlier try may have claimed it already, with its own time.
         Claim { head, location: before.location.clone(), segments: Segments::default() }.win(
             storage,
@@ -143,7 +178,7 @@ impl Writer<'_> {
         ensure(claim.head.metadata(WITHDRAWS).is_some(), "another version follows the lost one")?;
         let restored: Record = sign(setup, Some(&withdrawn), claim, signers)?;
 
-        // No reader finds the later record before the earlier, so the hollow one is never the newest.
+        // No reader finds the later record without the earlier, so an uncommitted version never becomes the newest.
         setup.store.commit(&restored)?;
         setup.store.commit(&withdrawn)?;
         self.warnings.push(format!("version {} was withdrawn", withdrawn.version()));

@@ -1,9 +1,8 @@
 //! Fills a draft with what undoes the versions after an earlier one.
 
-use veriset_base::{Error, Result};
-use veriset_client::{Plan, Stored, Verifier, Version};
+use veriset_base::{Error, Piece, Result, Setting, advice};
+use veriset_client::Stored;
 use veriset_dictionary::WITHDRAWS;
-use veriset_dictionary::codec::ensure;
 use veriset_dictionary::scheme::Mode;
 
 use crate::draft::Draft;
@@ -16,17 +15,25 @@ impl<'a> Draft<'a> {
         if version > last {
             return Err(Error::input(format!("there is no version {version}; the newest is {last}")));
         }
-        let verifier = Verifier::stateless(&writer.trust).allow_stale(true);
-        let newest = Version::open(&verifier, store.files().clone(), Plan { at: Some(last), ..Plan::default() })?;
-        ensure(**newest.head() == *writer.head(), "the store now holds another head")?;
+        let (newest, record) = (writer.version()?, writer.newest.clone());
         let target = newest.at(version)?;
 
+        if newest.head().is_published() && !target.head().is_published() {
+            let advice = advice![
+                "to remove every entry, ",
+                Piece::Operation("publish"),
+                " empty input with ",
+                Setting::on("allow_empty")
+            ];
+            return Err(Error::input(format!("nothing was published by version {version}")).with_advice(advice));
+        }
         let mut draft = Self::new(writer, Mode::Merge);
         let source = draft.rules.add_source(&format!("version {version}"), false)?;
         let mut restore = |key: &[u8], value: Option<&[u8]>| draft.push_checked(key, value, Origin::new(source, 0));
         if target.head().fields().scheme.is_paged() {
             for change in target.changes_from(&newest) {
-                let change = change?;
+                // A check of the whole names the file, where the comparison does not.
+                let change = change.map_err(|error| engine.check_whole(&**store, &record).err().unwrap_or(error))?;
                 restore(change.key(), change.after())?;
             }
         } else {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use veriset_base::{Error, Result, files};
+use veriset_base::{Error, Result, Setting, advice};
 use veriset_client::{Clock, Memory, Plan, Record, Source, Verifier};
 use veriset_dictionary::{Cause, Signer, Trust, VerifiedHead};
 use veriset_store::{StateFolder, Store};
@@ -33,7 +33,18 @@ impl Setup {
         for name in self.location_files() {
             let held = self.state.load(&name)?.filter(|held| *held != location_file(found));
             if let (Some(held), None) = (held, &self.only) {
-                let remembered = String::from_utf8_lossy(&held).lines().last().unwrap_or_default().to_owned();
+                let text = String::from_utf8_lossy(&held);
+                let Some(remembered) = text.strip_prefix("veriset location 1\n").map(|name| name.trim_end().to_owned())
+                else {
+                    let cause = Cause::DamagedState {
+                        file: self.state.place(&name),
+                        reason: "it names no dictionary".into(),
+                        of_author: true,
+                    };
+                    return Err(
+                        Error::from(cause).with_advice(advice!["name the dictionary with ", Setting::any("trust")])
+                    );
+                };
                 return Err(
                     Cause::Swapped { store: self.store.to_string(), found: found.name().into(), remembered }.into()
                 );
@@ -50,13 +61,6 @@ impl Setup {
             }
         }
         Ok(())
-    }
-
-    /// Refuses a folder with a secret file beside the store's own, whichever way this author's key came.
-    pub(crate) fn check_no_secrets(&self) -> Result<()> {
-        let entries = self.store.fetcher().local_path().and_then(|folder| folder.read_dir().ok());
-        let mut paths = entries.into_iter().flatten().flatten().map(|entry| entry.path());
-        paths.find(|path| files::holds_secret(path)).map_or(Ok(()), |path| Err(files::inside_store(&path)))
     }
 
     /// Establishes that `newest` is the newest head of the public copy, or continues it.

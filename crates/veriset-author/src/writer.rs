@@ -10,13 +10,13 @@ use std::time::Duration;
 
 use veriset_base::{Error, Result};
 use veriset_client::layout::Segments;
-use veriset_client::{Engine, Job, Record, Remembered, Signers, Stored};
+use veriset_client::{Engine, Job, Plan, Record, Remembered, Signers, Stored, Verifier, Version};
 use veriset_dictionary::codec::ensure;
 use veriset_dictionary::contents::Tally;
 use veriset_dictionary::log::Log;
 use veriset_dictionary::paged::Sink;
 use veriset_dictionary::scheme::{Edits, Mode, Observer};
-use veriset_dictionary::{Cause, Fields, Head, Metadata, SignedHead, Signer, Trust};
+use veriset_dictionary::{Cause, EMPTIED, Fields, Head, Metadata, MetadataEntry, SignedHead, Signer, Trust};
 
 use crate::claim::Claim;
 use crate::published::Published;
@@ -44,6 +44,8 @@ pub(crate) struct Update<'u> {
     pub(crate) metadata: Option<Metadata>,
     /// Makes a version even if nothing but the time changes.
     pub(crate) always: bool,
+    /// Whether the entries are the author's word even if there are none.
+    pub(crate) publishes: bool,
     /// The key that takes over, if this is a rotation.
     pub(crate) new_key: Option<&'u dyn Signer>,
     /// Hears of each change.
@@ -62,6 +64,7 @@ impl<'u> Update<'u> {
             validity: None,
             metadata: None,
             always: false,
+            publishes: false,
             new_key: None,
             observer: None,
             approve: None,
@@ -77,7 +80,7 @@ impl<'a> Writer<'a> {
         let trust = check_record(&*store.find_newest()?.ok_or_else(no_dictionary)?, key)?.trust();
         setup.check_name(&trust)?;
         setup.check_location(&trust)?;
-        setup.check_no_secrets()?;
+        store.check_no_secrets()?;
         let lock = if setup.dry_run { None } else { Some(lock(setup, &trust)?) };
         // Whoever held the lock may have published. And the hint will not do here: the record itself must exist.
         let newest = store.find(store.newest_record()?.version())?;
@@ -98,9 +101,13 @@ impl<'a> Writer<'a> {
         self.setup.store.engine(&self.head().fields().scheme)
     }
 
-    /// Whether no version but rotations has followed version 0.
-    pub(crate) fn is_unpublished(&self) -> bool {
-        self.newest.signed.signers().len() as u64 == self.newest.version() + 1
+    /// The newest version, to ask questions of.
+    pub(crate) fn version(&self) -> Result<Version> {
+        let plan = Plan { at: Some(self.head().version()), ..Plan::default() };
+        let verifier = Verifier::stateless(&self.trust).allow_stale(true);
+        let newest = Version::open(&verifier, self.setup.store.files().clone(), plan)?;
+        ensure(**newest.head() == *self.head(), "the store now holds another head")?;
+        Ok(newest)
     }
 
     /// The heads up to the newest, newest first. Each is the one that the head after it names.
@@ -210,6 +217,9 @@ pub(crate) fn draft(
         let drafted = engine.draft(&**store, job, sink)?;
         fields.root = drafted.root;
         fields.contents = tally.apply_to(&fields.contents)?;
+        if update.publishes && !Head::new(&fields)?.is_published() {
+            fields.metadata.insert(EMPTIED.into(), MetadataEntry { critical: false, value: Vec::new() });
+        }
         Ok((Head::new(&fields)?, drafted.location))
     };
     let ((head, location), segments) = if setup.dry_run {

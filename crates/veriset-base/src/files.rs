@@ -120,6 +120,11 @@ pub fn holds_secret(path: &Path) -> bool {
     read && secrets::starts(text.trim_ascii_start())
 }
 
+/// Whether `path` is a small regular file with a secret anywhere in it, such as a file of environment variables.
+pub fn quotes_secret(path: &Path) -> bool {
+    path.is_file() && read_wiped(path, 1 << 16).is_ok_and(|bytes| secrets::is_in(&bytes))
+}
+
 /// Whether `path`, or the place that it links to, lies in `folder` or below it. Neither has to exist.
 pub fn is_inside(path: &Path, folder: &Path) -> bool {
     let folder = resolved(folder);

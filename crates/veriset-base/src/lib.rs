@@ -21,4 +21,4 @@ pub mod text;
 
 pub use advice::{Advice, Piece, Setting, Value};
 pub use error::{Error, ErrorKind, Result};
-pub use shown::shown;
+pub use shown::{shown, unescaped};

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
 use bytes::Bytes;
-use veriset_base::{Error, Piece, Result, Setting, advice};
+use veriset_base::{Error, Result};
 use veriset_dictionary::codec::{Invalid, ensure};
 use veriset_dictionary::paged::{Locator, Pages};
 use veriset_dictionary::scheme::{Query, Scheme};
@@ -188,14 +188,7 @@ impl Pages for Files {
 
     fn damaged(&self, at: Locator, Invalid(reason): Invalid) -> veriset_dictionary::Error {
         let cause = Cause::Damaged { store: self.to_string(), file: segment_name(at.segment), reason: reason.into() };
-        let repair = advice![
-            "restore that file from a backup, or run ",
-            Piece::Operation("mirror"),
-            " with ",
-            Setting::on("repair"),
-            " from a sound copy into this store",
-        ];
-        Error::from(cause).with_advice(repair).into()
+        Error::from(cause).into()
     }
 }
 

@@ -10,7 +10,7 @@ use crate::version::{Version, prefix_end};
 const MAX_STEPS: usize = 400;
 
 impl Version {
-    /// A present key that differs from `key` only by case, spaces or Unicode form, if one can be found cheaply.
+    /// A present key that differs from `key` only by case, spaces, escapes or Unicode form, if one can be found cheaply.
     ///
     /// On a local disk the dictionary is searched. From afar only the other Unicode forms and the key without its
     /// outer spaces are tried, so that most absent keys cost no further request.
@@ -21,6 +21,7 @@ impl Version {
         if local {
             guesses.extend([trimmed.to_lowercase(), trimmed.to_uppercase()]);
         }
+        guesses.extend(veriset_base::unescaped(text.as_bytes()).and_then(|bytes| String::from_utf8(bytes).ok()));
         guesses.retain(|guess| guess != text && guess.len() <= MAX_KEY);
         if let Some(found) = self
             .get_many(&guesses)?

@@ -154,7 +154,7 @@ impl Version {
 
     /// Each version up to this one that set, changed or removed `key`, oldest first. No mirror can leave one out.
     pub fn history(&self, key: impl AsRef<[u8]>) -> Result<Vec<Answer>> {
-        self.check_fresh()?;
+        self.check_current()?;
         self.head.fields().scheme.require_paged("a key's history")?;
         let key = self.head.normal_key(key.as_ref())?;
         sorted_keys(&[&key])?;

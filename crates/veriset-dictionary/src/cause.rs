@@ -21,7 +21,7 @@ pub enum Cause {
     /// The version holds revocation lists, and their issuer should have replaced one by now.
     #[error("a revocation list in version {version} should have been replaced {} ago", roughly(*.late))]
     ListsOutOfDate { version: u64, late: Duration },
-    /// The newest version is version 0, or only rotations came after that. Any mirror could offer it.
+    /// The newest version is version 0, or only refreshes and rotations came after that. Any mirror could offer it.
     #[error("nothing was published up to version {version}, which is the newest there")]
     Unpublished { version: u64 },
     /// A proof is about an earlier version than its own newest head, and that version was not asked for.
@@ -42,7 +42,7 @@ pub enum Cause {
     /// A file of the store is not what the signed head commits to.
     #[error("{store}: {file} is damaged: {reason}")]
     Damaged { store: String, file: String, reason: String },
-    /// The author withdrew this version, because its data was lost before it was committed.
+    /// The author withdrew this version, because its data was lost.
     #[error("version {version} was withdrawn by its author, and has no data")]
     Withdrawn { version: u64 },
     /// A proof would take more reading than the repository allows for one.
@@ -144,6 +144,16 @@ impl Cause {
                 run("revert"),
                 format!(" to version {}", version.saturating_sub(1)),
             ],
+            Self::Missing { .. } | Self::Damaged { .. } => advice![
+                "a reader can try another mirror; the store's keeper can restore the file, or run ",
+                run("mirror"),
+                " with ",
+                on("repair"),
+                " from a sound copy; without one, the author can ",
+                run("revert"),
+                " the newest version",
+            ],
+            Self::RolledBack { .. } => advice!["use a mirror that is up to date, or a newer proof"],
             Self::UnfinishedRotation { .. } => advice!["run ", run("rotate"), " again with the same two keys"],
             Self::Swapped { .. } => advice!["if that is meant, name the new dictionary with ", any("trust")],
             Self::NoMemory { .. } => advice!["restore the state folder, or ", run("rotate"), " to a new key"],

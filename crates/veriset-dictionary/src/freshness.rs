@@ -6,8 +6,7 @@ use veriset_base::Result;
 
 use crate::cause::Cause;
 use crate::crl;
-use crate::head::Head;
-use crate::verified::VerifiedHead;
+use crate::head::{Head, WITHDRAWS};
 
 /// How far an author's clock may be ahead of a reader's that limits a head's age.
 const CLOCK_SKEW: Duration = Duration::from_secs(300);
@@ -51,11 +50,19 @@ impl Freshness {
     }
 }
 
-impl VerifiedHead {
-    /// Fails for version 0, and for a version that only rotations separate from it. Every dictionary has such an empty
-    /// version, so it must answer only a reader who names it.
+impl Head {
+    /// Whether the author has published anything, even an empty table, by this version. Version 0 and the refreshes and
+    /// rotations straight after it say nothing of any key.
+    pub fn is_published(&self) -> bool {
+        let fields = self.fields();
+        let has_leaves = fields.scheme.is_paged() && fields.root != [0; 32];
+        let has_metadata = fields.metadata.keys().any(|name| name != WITHDRAWS);
+        fields.version > 0 && (fields.contents.entries > 0 || has_leaves || has_metadata)
+    }
+
+    /// Fails unless the version [is published](Head::is_published). Any mirror can offer an empty version from before
+    /// that, so it must answer only a reader who names it.
     pub fn check_published(&self) -> Result<()> {
-        let version = self.version();
-        if self.rotations() == version { Err(Cause::Unpublished { version }.into()) } else { Ok(()) }
+        if self.is_published() { Ok(()) } else { Err(Cause::Unpublished { version: self.version() }.into()) }
     }
 }

@@ -71,6 +71,8 @@ pub struct MetadataEntry {
 
 /// The metadata entry of a version that takes the place of the one before it, whose data was lost. It has no value.
 pub const WITHDRAWS: &str = "withdraws";
+/// The metadata entry that tells an empty table that was published from none at all. It has no value.
+pub const EMPTIED: &str = "emptied";
 
 const MAGIC: &[u8; 3] = b"VSH";
 const FORMAT: u8 = 1;

@@ -71,7 +71,7 @@ pub use answer::{Answer, Change, Page};
 pub use cause::Cause;
 pub use error::{Error, Result};
 pub use freshness::Freshness;
-pub use head::{Fields, Head, Metadata, MetadataEntry, WITHDRAWS};
+pub use head::{EMPTIED, Fields, Head, Metadata, MetadataEntry, WITHDRAWS};
 pub use key::{PublicKey, SecretKey, Signer, Trust};
 pub use key_form::{NORMALIZE, normalize};
 pub use proof::Proof;

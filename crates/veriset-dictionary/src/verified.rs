@@ -62,11 +62,6 @@ impl VerifiedHead {
         self.version() < self.anchor.trusted_since
     }
 
-    /// How many of the versions up to this one are rotations.
-    pub(crate) fn rotations(&self) -> u64 {
-        self.anchor.signers[1..].partition_point(|(since, _)| *since <= self.version()) as u64
-    }
-
     /// The head of an earlier `version`, from a proof that it is in this head's log.
     pub fn ancestor(&self, version: u64, proof: &[u8]) -> Result<Self> {
         let mut reader = Reader::new(proof);

@@ -43,26 +43,32 @@ impl Guard {
 
 /// Refuses a version that could undo a revocation, however it was made. Call it before `next` is signed.
 ///
+/// `removed` counts the entries of the version before that `next` lacks.
 /// `earlier` are the heads before `next`, newest first. Only the first is read, unless `next` holds lists and that one
 /// does not hold the same issuer's. `reshape` lets the issuer change, and lets lists be dropped. It does not admit a
 /// list that is plainly older than its issuer's last in the dictionary.
 ///
 /// # Errors
 /// A [`ListError`], or the failure to read a head.
-pub fn check_successor(next: &Head, earlier: impl IntoIterator<Item = Result<Head>>, reshape: bool) -> Result<()> {
+pub fn check_successor(
+    next: &Head,
+    removed: u64,
+    earlier: impl IntoIterator<Item = Result<Head>>,
+    reshape: bool,
+) -> Result<()> {
     for (index, head) in earlier.into_iter().enumerate() {
         let (head, may_drop) = (head?, reshape || index > 0);
+        let missing = head.entries().saturating_sub(next.entries()).max(if index == 0 { removed } else { 0 });
         match (head.metadata(crl::COVERAGE), next.metadata(crl::COVERAGE)) {
             (Some(_), None) if !may_drop => return Err(ListError::NoLists.into()),
             (_, None) => break,
             (None, Some(_)) => {}
-            (Some(held), Some(given)) if held == given && next.entries() >= head.entries() => break,
+            (Some(held), Some(given)) if held == given && missing == 0 => break,
             #[cfg(feature = "crl")]
             (Some(held), Some(given)) => {
                 use veriset_records::Coverage;
                 let (held, given) = (Coverage::from_bytes(held)?, Coverage::from_bytes(given)?);
                 if given.has_issuer_of(&held) {
-                    let missing = head.entries().saturating_sub(next.entries());
                     return Ok(crate::succession::check(&held, &given, missing, next.time(), reshape)?);
                 }
                 if !may_drop {

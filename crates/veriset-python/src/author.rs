@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use pyo3::prelude::*;
+use pyo3::types::PyString;
 use veriset::dictionary::{
     self, Author, Draft, Duplicates, SecretKey, Stage, read_secret_key, read_trust, with_key_file,
 };
@@ -45,11 +46,18 @@ struct Published(u64, u64, u64, u64, u64, bool, Option<SystemTime>, Option<Vec<C
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("SCHEMES", dictionary::schemes())?;
+    module.add_function(wrap_pyfunction!(redacted, module)?)?;
     module.add_function(wrap_pyfunction!(init, module)?)?;
     module.add_function(wrap_pyfunction!(publish, module)?)?;
     module.add_function(wrap_pyfunction!(revert, module)?)?;
     module.add_function(wrap_pyfunction!(refresh, module)?)?;
     module.add_function(wrap_pyfunction!(rotate, module)?)
+}
+
+/// A message without any secret that it quotes.
+#[pyfunction]
+fn redacted(message: &Bound<'_, PyString>) -> String {
+    veriset::secrets::redacted(message.to_string_lossy().into_owned())
 }
 
 #[pyfunction]

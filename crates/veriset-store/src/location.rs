@@ -13,6 +13,7 @@ use crate::store::Store;
 
 /// Opens a folder or a bucket, to write to. Nothing is read yet.
 pub fn open_store(location: &OsStr) -> Result<Store> {
+    veriset_base::files::refuse_secret_as_name(location.as_ref())?;
     match url(location) {
         None if location.is_empty() => Err(Error::input("the location of the store is empty")),
         // The text is left out, as it may hold a password.

@@ -1,10 +1,11 @@
 //! A store that can be written to: its files, its commits and its hints.
 
+use std::collections::VecDeque;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use veriset_base::Result;
-use veriset_client::layout::{CHECKPOINT, LATEST, MAX_RECORD, head_name};
+use veriset_base::{Result, files};
+use veriset_client::layout::{CHECKPOINT, FOLDERS, LATEST, MAX_RECORD, head_name};
 use veriset_client::{Fetcher, Files, Record};
 use veriset_dictionary::codec::ensure;
 
@@ -39,6 +40,31 @@ impl Store {
     /// Where the files are written.
     pub fn storage(&self) -> &dyn Storage {
         &*self.storage
+    }
+
+    /// Refuses a folder in which another file holds a secret, since a copy of the folder would publish it.
+    pub fn check_no_secrets(&self) -> Result<()> {
+        /// A store may share its folder with a large site.
+        const MOST_ENTRIES: usize = 10_000;
+        let Some(root) = self.storage.local_path() else { return Ok(()) };
+        let (mut folders, mut seen) = (VecDeque::from([root.to_owned()]), 0);
+        while let Some(folder) = folders.pop_front() {
+            for entry in folder.read_dir().into_iter().flatten().flatten().take(MOST_ENTRIES - seen) {
+                let (path, name) = (entry.path(), entry.file_name());
+                seen += 1;
+                // The store's own folders grow with every version, and git's is not published.
+                if folder == root
+                    && [LATEST, CHECKPOINT, ".git", ".incoming"].iter().chain(&FOLDERS).any(|own| name == **own)
+                {
+                    continue;
+                } else if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                    folders.push_back(path);
+                } else if files::holds_secret(&path) || files::quotes_secret(&path) {
+                    return Err(files::inside_store(&path));
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Creates a version's record, which is the commit. Its other files must be there already.

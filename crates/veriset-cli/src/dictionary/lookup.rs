@@ -34,6 +34,7 @@ impl Get {
         let version = self.source.client()?.open_for(self.question.at, &keys)?;
         let answers = match &self.proof {
             Some(path) => {
+                files::check_replaceable(path, "proof", &["VSP"])?;
                 let (answers, proof) = version.prove(&keys)?;
                 files::write(path, &proof)?;
                 answers
@@ -113,7 +114,7 @@ impl Question {
                 if let Ok(Some(similar)) = version.similar_key(answer.key()) {
                     let (similar, key) = (shown(&similar), shown(answer.key()));
                     note(format_args!(
-                        "hint: {similar} is present; it differs from {key} by case, spaces or Unicode form"
+                        "hint: {similar} is present; it differs from {key} by case, spaces, escapes or Unicode form"
                     ));
                 }
             }

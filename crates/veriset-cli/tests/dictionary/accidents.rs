@@ -85,7 +85,10 @@ fn a_dry_run_prints_the_changes_and_writes_nothing() {
     assert_eq!(publish(&sandbox, "b,3\nc,4\n", "--dry-run").exits(0).stdout, expected);
     let dry = publish(&sandbox, "b,3\nc,4\n", "--dry-run --json").exits(0).json().remove(0);
     publish(&sandbox, "", "--dry-run").exits(2);
-    sandbox.run("revert store 0 --secret key --dry-run").exits(0);
+    sandbox.run("revert store 1 --secret key --dry-run").exits(0);
+    sandbox.run("revert store 0 --secret key").exits(2).says("--allow-empty");
+    sandbox.shell("rm -r state").exits(0);
+    sandbox.run("revert store 1 --secret key --dry-run").exits(0);
     assert!(files(&sandbox.path("store")) == before && !sandbox.path("state").exists());
 
     let real = publish(&sandbox, "b,3\nc,4\n", "--json").exits(0).json().remove(0);
@@ -123,4 +126,26 @@ fn a_value_cannot_pass_for_more_rows() {
     assert_eq!(ask(&sandbox, "changes store 0 1").exits(0).stdout.replace("+\t", ""), rows);
     assert_eq!(ask(&sandbox, "history store alice").exits(0).stdout.lines().count(), 1);
     assert_eq!(ask(&sandbox, "get store alice").exits(0).stdout, "user\nroot\tadmin\n");
+}
+
+#[test]
+fn a_removal_that_misses_its_key_is_not_silent() {
+    let sandbox = dictionary();
+    publish(&sandbox, "CORP\\alice,admin\nbob,user\n", "").exits(0);
+    let delete = |keys: &str| sandbox.shell(&format!("{keys} | veriset publish store --delete - --secret key"));
+    delete("veriset list store --trust trust | cut -f1").exits(2).says("escaped form");
+    delete("echo Bob").exits(0).says("\"Bob\" was not there to remove, but \"bob\" is");
+    delete(r"echo 'CORP\alice'").exits(0);
+    assert_eq!(ask(&sandbox, "list store").exits(0).stdout, "bob\tuser\n");
+}
+
+#[test]
+fn a_proof_replaces_only_a_proof() {
+    let sandbox = with_rows(3);
+    let before = files(&sandbox.path(""));
+    for file in ["trust", "rows.csv", "store/heads/1"] {
+        ask(&sandbox, &format!("get store key1 --no-state --proof {file}")).exits(2);
+    }
+    assert_eq!(files(&sandbox.path("")), before);
+    (0..2).for_each(|_| _ = ask(&sandbox, "get store key1 --proof p").exits(0));
 }

@@ -11,9 +11,10 @@ fn version_0_answers_only_when_it_is_named() {
     sandbox
         .shell("cp -r store rotated && VERISET_STATE_DIR=s veriset rotate rotated --secret key --new-secret k2")
         .exits(0);
+    sandbox.shell("cp -r store refreshed && VERISET_STATE_DIR=r veriset refresh refreshed --secret key").exits(0);
     publish(&sandbox, "bad,1\n", "").exits(0);
     sandbox.shell("mkdir -p mirror/heads && cp store/heads/0 mirror/heads/ && cp store/heads/0 mirror/latest").exits(0);
-    for mirror in ["mirror", "rotated"] {
+    for mirror in ["mirror", "rotated", "refreshed"] {
         for question in ["get {} bad", "get {} bad --allow-stale", "list {}", "history {} bad", "check {} trust"] {
             let refused = ask(&sandbox, &format!("{} --no-state", question.replace("{}", mirror))).exits(4);
             assert_eq!(refused.says("nothing was published").stdout, "");
@@ -27,6 +28,7 @@ fn version_0_answers_only_when_it_is_named() {
 #[test]
 fn a_dictionary_can_start_empty_on_purpose() {
     let sandbox = dictionary();
+    sandbox.run("refresh store --secret key").exits(0);
     publish(&sandbox, "", "").exits(2).says("--allow-empty");
     publish(&sandbox, "", "--allow-empty").exits(0);
     ask(&sandbox, "get store bad").exits(1);

@@ -29,7 +29,7 @@ fn bad_input_leaves_the_store_as_it_was() {
     publish(&sandbox, "b,1\n", "--valid-for 0s").exits(2);
     publish(&sandbox, "b,1\n", "--hex").exits(2).says("--format hex");
     sandbox.run("publish store other.key --secret key").exits(2).says("holds a secret");
-    ask(&sandbox, "get store a --proof key").exits(2).says("never overwritten");
+    ask(&sandbox, "get store a --proof key").exits(2).says("holds no proof");
     assert_eq!(files(&sandbox.path("store")), before);
     assert!(!sandbox.path("nowhere").exists());
     assert_eq!(publish(&sandbox, "", "--allow-empty --json").exits(0).json()[0]["removed"], 1);

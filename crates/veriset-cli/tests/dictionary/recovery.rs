@@ -31,6 +31,7 @@ fn a_damaged_page_is_named_is_not_signed_for_and_can_be_repaired() {
     let (sandbox, rows) = (dictionary(), many_rows(300, &"v".repeat(40)) + "long," + &"x".repeat(600) + "\n");
     publish(&sandbox, &rows, "").exits(0);
     ask(&sandbox, "mirror store backup").exits(0);
+    sandbox.run("refresh store --secret key").exits(0);
     let segment = only_file(&sandbox, "store/segments", |_| true);
     let (name, length) = (segment.file_name().unwrap().to_str().unwrap(), segment.metadata().unwrap().len() as usize);
     for at in (5..length).step_by(length / 12).chain([length - 1]) {
@@ -39,7 +40,34 @@ fn a_damaged_page_is_named_is_not_signed_for_and_can_be_repaired() {
         publish(&sandbox, &rows.replace('x', "y"), "").exits(3).says(name).says("--repair");
         ask(&sandbox, "mirror backup store --repair").exits(0);
     }
-    assert_eq!(sandbox.run("refresh store --secret key --json").exits(0).json()[0]["version"], 2);
+    assert_eq!(sandbox.run("refresh store --secret key --json").exits(0).json()[0]["version"], 3);
+}
+
+#[test]
+fn a_newest_version_that_no_copy_has_any_more_is_reverted() {
+    for is_deleted in [true, false] {
+        let sandbox = dictionary();
+        publish(&sandbox, "a,1\nb,1\n", "").exits(0);
+        let first = only_file(&sandbox, "store/segments", |_| true);
+        publish(&sandbox, "a,2\nb,1\n", "").exits(0);
+        ask(&sandbox, "get store a").exits(0);
+        let second = only_file(&sandbox, "store/segments", |path| first.as_os_str() != path);
+        if is_deleted {
+            std::fs::remove_file(&second).unwrap()
+        } else {
+            flip(&second, 20)
+        };
+
+        let name = second.file_name().unwrap().to_str().unwrap();
+        let code = if is_deleted { 5 } else { 3 };
+        sandbox.run("refresh store --secret key").exits(code).says(name).says("veriset revert");
+        ask(&sandbox, "audit store").exits(code).says(name);
+        sandbox.run("revert store 1 --secret key --dry-run").exits(0).says("would be withdrawn");
+        sandbox.run("revert store 1 --secret key").exits(0).says("version 2 was withdrawn");
+        publish(&sandbox, "a,3\nb,1\n", "").exits(0);
+        assert_eq!(ask(&sandbox, "history store a").exits(0).undated(), "1\tset\t1\n4\tset\t3\n");
+        ask(&sandbox, "mirror store copy").exits(0);
+    }
 }
 
 #[test]

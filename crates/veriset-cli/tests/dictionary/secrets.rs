@@ -74,6 +74,7 @@ fn a_key_inside_the_store_is_refused_by_every_command() {
         ("mkdir store/private && mv key store/private/", "store/private/key"),
         ("mv key store/heads/k && ln -s store/heads/k key", "key"),
         ("cp key store/backup", "key"),
+        ("mkdir -p store/a/b && echo SIGNING_KEY=$(cat key) > store/a/b/.env", "key"),
     ] {
         let sandbox = dictionary();
         publish(&sandbox, "a,1\n", "").exits(0);

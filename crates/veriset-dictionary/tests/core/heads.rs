@@ -30,7 +30,8 @@ pub struct Line {
 impl Line {
     pub fn new() -> Self {
         let trust = Trust::generate("test", key(0).public()).unwrap();
-        let first = Fields::first(&trust, Scheme::paged(), vec![0; 32], at(0));
+        let mut first = Fields::first(&trust, Scheme::paged(), vec![0; 32], at(0));
+        first.metadata.insert(veriset_dictionary::EMPTIED.into(), MetadataEntry { critical: false, value: vec![] });
         let mut line = Self { trust, heads: Vec::new(), logs: vec![Log::default()] };
         line.push(SignedHead::sign(Head::new(&first).unwrap(), None, &key(0), None).unwrap());
         line
@@ -262,7 +263,8 @@ fn heads_have_limits_and_one_encoding() {
         change(&mut fields);
         assert!(Head::new(&fields).is_err());
     }
-    let bare = line.heads[1].head().as_bytes();
+    let bare = Head::new(&Fields { metadata: Default::default(), ..line.next() }).unwrap();
+    let bare = bare.as_bytes();
     let with_metadata = |names: [&str; 2]| {
         let mut bytes = [&bare[..bare.len() - 1], &[2]].concat();
         for name in names {

@@ -58,13 +58,15 @@ pub fn mirror(
 ) -> Result<Mirrored> {
     let trust = verifier.trust();
     // Before the client remembers anything, so that a fork of the copy does not become the line that it follows.
-    if let Some(own) = copy_newest(copy, trust, repair)? {
-        check_continues(source, copy, &own, verifier)?;
-    }
-    let newest = Version::of_any_age(verifier, source.clone(), Plan::default())?;
+    let own = copy_newest(copy, trust, repair)?;
+    let is_behind = own.map_or(Ok(false), |own| check_continues(source, copy, &own, verifier, repair))?;
+    // A backup mends the versions that it has, although this machine has seen later ones.
+    let reader = if is_behind { verifier.clone().without_state() } else { verifier.clone() };
+    let newest = Version::of_any_age(&reader, source.clone(), Plan::default())?;
     if verifier.freshness().max_age.is_some() {
         verifier.freshness().check(newest.head(), verifier.now())?;
     }
+    copy.check_no_secrets()?;
     copy.storage().prepare()?;
     let local = copy.storage().local_path();
     // Two runs on one folder take turns. Where a folder cannot be locked they only repeat each other's work.
@@ -112,7 +114,7 @@ pub fn mirror(
         staging.clear();
     }
     let hinted = match &run.last {
-        Some(last) if repair && outcome.is_ok() => copy.write_hints(last),
+        Some(last) if repair && outcome.is_ok() && !is_behind => copy.write_hints(last),
         Some(last) => copy.update_hints(last),
         None => Ok(()),
     };
@@ -151,17 +153,18 @@ fn copy_newest(copy: &Store, trust: &Trust, repair: bool) -> Result<Option<Arc<R
     checked.or_else(damaged)
 }
 
-/// Establishes that the source's newest head is the copy's or continues it. A fork leaves its evidence.
-fn check_continues(source: &Files, copy: &Store, own: &Record, verifier: &Verifier) -> Result<()> {
+/// Establishes that the source's newest head is the copy's or continues it. A fork leaves its evidence. Returns whether
+/// the source is behind, which only a `repair` allows.
+fn check_continues(source: &Files, copy: &Store, own: &Record, verifier: &Verifier, repair: bool) -> Result<bool> {
     let offered = Verifier::stateless(verifier.trust()).newest_of_any_age(source, Plan::default())?;
     let (version, seen) = (offered.version(), own.version());
     let known = if version < seen { copy.record(version)?.signed.clone() } else { own.signed.clone() };
     let verdict = verifier.remembered().check(&known, &offered, Some(source));
     verdict.map_err(|error| about(error, format_args!("{source} does not continue {}", copy.storage())))?;
-    if version < seen {
+    if version < seen && !repair {
         return Err(Error::from(Cause::RolledBack { version, seen, witness: copy.to_string() }).about(source));
     }
-    Ok(())
+    Ok(version < seen)
 }
 
 struct Run<'a> {

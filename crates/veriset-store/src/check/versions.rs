@@ -47,7 +47,8 @@ pub(super) fn check_versions(
         let mut tick = || progress(Checking { version, newest: newest.head().version(), bytes: view.bytes() });
         tick()?;
         let record = source.record(version)?;
-        let subject = format_args!("{source}: version {version}");
+        let files = record.segments.names().next().map_or(String::new(), |first| format!(", in {first} or after it"));
+        let subject = format_args!("{source}: version {version}{files}");
         checker.check_record(&record, &head).map_err(|error| about(error, subject))?;
         if record.is_withdrawn() {
             let is_signed =
