@@ -129,18 +129,6 @@ impl Modulus {
         self.0.context.mul(&mut a.0.0, None, Some(&b.0.0));
     }
 
-    /// `a·b`, into `out`, without allocating.
-    #[inline]
-    pub fn mul_into(&self, out: &mut Residue, a: &Residue, b: &Residue) {
-        self.0.context.mul(&mut out.0.0, Some(&a.0.0), Some(&b.0.0));
-    }
-
-    /// [`Self::mul_into`] on the [`Residue::limbs`] of residues, for tables that are laid out flat.
-    #[inline]
-    pub fn mul_montgomery(&self, out: &mut [u64], a: &[u64], b: &[u64]) {
-        self.0.context.mul(out, Some(a), Some(b));
-    }
-
     /// `a²`, into `a`, without allocating.
     #[inline]
     pub fn square_assign(&self, a: &mut Residue) {

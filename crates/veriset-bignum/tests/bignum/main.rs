@@ -94,15 +94,11 @@ fn residues_agree() {
             let (x, y, a, b) = (model(&a), model(&b), n.reduce(&a), n.reduce(&b));
             let same = |got: &_, expected: BoxedMontyForm| assert_eq!(n.retrieve(got), ours(&expected.retrieve()));
             same(&n.mul(&a, &b), &x * &y);
-            let mut flat = vec![0; width];
-            n.mul_montgomery(&mut flat, a.limbs(), b.limbs());
-            same(&Residue::from_limbs(flat), &x * &y);
             same(&n.neg(&b), -&y);
             same(&n.pow(&a, &e), x.pow(&theirs(&e)));
             same(&n.pow_vartime(&a, &e), x.pow(&theirs(&e)));
             same(&n.pow_of_two(&e), model(&Int::from(2)).pow(&theirs(&e)));
-            let mut running = n.one();
-            n.mul_into(&mut running, &a, &b);
+            let mut running = n.mul(&a, &b);
             n.square_assign(&mut running);
             n.add_assign(&mut running, &a);
             n.sub_assign(&mut running, &b);
