@@ -72,3 +72,10 @@ def test_an_overdue_list_gives_no_answer():
         veriset.revoked(lists, EXPIRED_LIST / "expiring.pem")
     with pytest.raises(veriset.StaleError):
         lists.get("03")
+
+
+def test_pickled_results_are_loaded():
+    """lists.pickle was made once, and is never made again."""
+    checked, revocation = pickle.loads(Path(__file__).with_name("lists.pickle").read_bytes())
+    assert checked == veriset.Checked((veriset.CheckedFile("a", "mismatch", b"a", "00", "01"),), 1)
+    assert revocation and (revocation.serial, revocation.date.year, revocation.until) == ("77", 2024, None)

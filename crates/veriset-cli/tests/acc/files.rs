@@ -229,3 +229,10 @@ fn a_set_made_without_columns_takes_those_of_its_first_rows() {
         }
     }
 }
+
+#[test]
+fn the_manuals_example_runs() {
+    let manual = include_str!("../../../../docs/accumulators.md");
+    let script = manual.split("```sh").nth(1).unwrap().split("```").next().unwrap();
+    assert_eq!(Sandbox::new().shell(script).exits(0).stdout.matches("member\tada\n").count(), 3);
+}

@@ -94,3 +94,12 @@ fn a_handle_sees_the_folder_as_it_is() {
     fs::remove_dir_all(sandbox.path("set")).unwrap();
     assert!(matches!(first.set().unwrap_err().cause(), Some(KeeperError::NoAccumulator { .. })));
 }
+
+#[test]
+fn what_a_killed_command_was_writing_does_not_outlive_the_next() {
+    let sandbox = with_set("bilinear", "--secret key");
+    let left = [".veriset-partial-key", "set/.veriset-partial-state"];
+    sandbox.shell(&format!("cp key {}; cp set/state {}", left[0], left[1])).exits(0);
+    sandbox.run("acc prove set ada -o witness --secret key").exits(0);
+    assert!(left.iter().all(|name| !sandbox.path(name).exists()));
+}
