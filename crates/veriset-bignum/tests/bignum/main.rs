@@ -7,7 +7,7 @@ use crypto_bigint::{BoxedUint, ConcatenatingMul, Gcd, NonZero, Odd, Resize};
 use crypto_primes::Flavor;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
-use veriset_bignum::{Cancelled, Crt, Int, Modulus, Power, Residue, SafePrimeForm};
+use veriset_bignum::{Cancelled, Crt, Int, Modulus, Power, SafePrimeForm};
 use veriset_bignum::{is_prime, is_safe_prime, next_safe_prime, safe_prime, safe_prime_pair};
 
 /// Limbs of all zeros and all ones are common, since carries go wrong there.
