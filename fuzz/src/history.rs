@@ -144,7 +144,7 @@ impl History {
 
     fn new(scheme: &str) -> Self {
         let trust = Trust::new("fuzz", secret(0).public());
-        let mut dictionary = schemes::in_memory(schemes::parse(scheme).unwrap(), secret(0), trust).unwrap();
+        let mut dictionary = Dictionary::new(schemes::parse(scheme).unwrap(), secret(0), trust).unwrap();
         let (first, models) = (dictionary.heads()[0].clone(), models(scheme));
         let mut updates = vec![dictionary.author.seal(&first, &secret(0)).unwrap()];
         for (version, model) in models.iter().enumerate().skip(1) {

@@ -7,6 +7,8 @@ use crate::contents::Tally;
 use crate::log::Log;
 use crate::queries::sorted_keys;
 use crate::scheme::{Author, Edit, Mode, Query, Repository, Scheme};
+#[cfg(feature = "schemes")]
+use crate::schemes;
 use crate::signed::SignedHead;
 use crate::{Error, Fields, Head, Proof, Result, SecretKey, Trust, VerifiedHead, paged};
 
@@ -25,18 +27,18 @@ impl Dictionary {
     pub fn paged() -> Result<Self> {
         let key = SecretKey::generate()?;
         let trust = Trust::generate("memory", key.public())?;
-        let (author, repository) = (paged::MemoryAuthor::default(), paged::MemoryRepository::default());
-        Self::with(Scheme::paged(), key, trust, Box::new(author), Box::new(repository))
+        Self::new(Scheme::paged(), key, trust)
     }
 
-    /// Version 0 of a dictionary whose author and repository have seen no version yet.
-    pub fn with(
-        scheme: Scheme,
-        key: SecretKey,
-        trust: Trust,
-        mut author: Box<dyn Author>,
-        repository: Box<dyn Repository>,
-    ) -> Result<Self> {
+    /// Version 0 of a dictionary in any scheme that this build has.
+    pub fn new(scheme: Scheme, key: SecretKey, trust: Trust) -> Result<Self> {
+        let (mut author, repository): (Box<dyn Author>, Box<dyn Repository>) = match scheme.is_paged() {
+            true => (Box::<paged::MemoryAuthor>::default(), Box::<paged::MemoryRepository>::default()),
+            #[cfg(feature = "schemes")]
+            false => (schemes::author(&scheme, trust.name(), &key)?, schemes::repository(&scheme, trust.name())?),
+            #[cfg(not(feature = "schemes"))]
+            false => return Err(scheme.unknown()),
+        };
         let root = author.apply(0, &mut &[][..], Mode::Merge, &mut |_, _, _| ())?;
         let first = Fields::first(&trust, scheme, root, SystemTime::now());
         let mut dictionary = Self { author, repository, key, trust, heads: Vec::new(), logs: vec![Log::default()] };

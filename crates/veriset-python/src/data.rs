@@ -32,11 +32,7 @@ pub enum Data {
 
 /// The calling thread's end of an iterator. It packs one chunk while the work reads another, and never gives a Python
 /// object to another thread.
-pub struct Pump<'py> {
-    items: Bound<'py, PyIterator>,
-    full: Sender<Chunk>,
-    empty: Receiver<Chunk>,
-}
+pub type Pump<'py> = Box<dyn FnOnce() -> PyResult<()> + 'py>;
 
 /// The working thread's end of an iterator.
 pub struct Feed {
@@ -138,25 +134,23 @@ impl Data {
     }
 }
 
-impl Pump<'_> {
-    /// Returns at the end of the items, or when the work has stopped reading them.
-    pub fn run(mut self) -> PyResult<()> {
-        while let Some(mut chunk) = job::receive(self.items.py(), &mut self.empty)? {
-            chunk.bytes.clear();
-            chunk.ends.clear();
-            while chunk.ends.len() % 2 == 1 || (chunk.ends.len() < CHUNK_ITEMS && chunk.bytes.len() < CHUNK_BYTES) {
-                let Some(item) = self.items.next() else {
-                    // Work that has failed reports that itself.
-                    let _ = self.full.send(Chunk { is_last: true, ..chunk });
-                    return Ok(());
-                };
-                append(&item?, &mut chunk.bytes)?;
-                chunk.ends.push(chunk.bytes.len());
-            }
-            let _ = self.full.send(chunk);
+/// Returns at the end of the items, or when the work has stopped reading them.
+fn pump(mut items: Bound<'_, PyIterator>, full: &Sender<Chunk>, mut empty: Receiver<Chunk>) -> PyResult<()> {
+    while let Some(mut chunk) = job::receive(items.py(), &mut empty)? {
+        chunk.bytes.clear();
+        chunk.ends.clear();
+        while chunk.ends.len() % 2 == 1 || (chunk.ends.len() < CHUNK_ITEMS && chunk.bytes.len() < CHUNK_BYTES) {
+            let Some(item) = items.next() else {
+                // Work that has failed reports that it
+                let _ = full.send(Chunk { is_last: true, ..chunk });
+                return Ok(());
+            };
+            append(&item?, &mut chunk.bytes)?;
+            chunk.ends.push(chunk.bytes.len());
         }
-        Ok(())
+        let _ = full.send(chunk);
     }
+    Ok(())
 }
 
 impl Feed {
@@ -165,7 +159,8 @@ impl Feed {
         for _ in 0..2 {
             empty.send(Chunk::default()).expect("the receiver is at hand");
         }
-        pumps.push(Pump { items: iterable.try_iter()?, full: send_full, empty: receive_empty });
+        let items = iterable.try_iter()?;
+        pumps.push(Box::new(move || pump(items, &send_full, receive_empty)));
         Ok(Self { full, empty })
     }
 

@@ -15,7 +15,6 @@ use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use veriset::{Error, Result};
 
-use crate::data::Pump;
 use crate::exception;
 
 /// A number of threads that stands for all cores.
@@ -50,21 +49,21 @@ pub fn run<T: Send + 'static>(
     py: Python<'_>,
     work: impl FnOnce(&Control) -> Result<T> + Send + 'static,
 ) -> PyResult<T> {
-    run_fed(py, ALL_CORES, Vec::new(), work)
+    run_fed(py, ALL_CORES, Vec::<fn() -> PyResult<()>>::new(), work)
 }
 
 /// Runs `work` while this thread drives `pumps`, whose feeds it must read in the same order. Its notes become warnings.
 pub fn run_fed<T: Send + 'static>(
     py: Python<'_>,
     threads: usize,
-    pumps: Vec<Pump<'_>>,
+    pumps: Vec<impl FnOnce() -> PyResult<()>>,
     work: impl FnOnce(&Control) -> Result<T> + Send + 'static,
 ) -> PyResult<T> {
     let (pool, control, (done, mut outcome)) = (Pool::borrow(threads)?, Control::default(), mpsc::channel());
     let shared = control.clone();
     // Nobody listens to work that was abandoned.
     pool.workers.spawn(move || drop(done.send(catch_unwind(AssertUnwindSafe(|| work(&shared))))));
-    let finished = match pumps.into_iter().try_for_each(Pump::run).and_then(|()| receive(py, &mut outcome)) {
+    let finished = match pumps.into_iter().try_for_each(|pump| pump()).and_then(|()| receive(py, &mut outcome)) {
         Ok(finished) => finished.expect("the work reports before it hangs up"),
         Err(interruption) => {
             control.0.cancelled.store(true, Ordering::Relaxed);

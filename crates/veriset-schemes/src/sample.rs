@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use veriset_dictionary::codec::Reader;
 use veriset_dictionary::memory::Dictionary;
 use veriset_dictionary::scheme::{Edit, Mode, Query, Scheme};
-use veriset_dictionary::schemes::{self, Design, Signing};
+use veriset_dictionary::schemes::{Design, Signing};
 use veriset_dictionary::{Error, Result, SecretKey, Trust};
 
 use crate::workload::Workload;
@@ -58,7 +58,7 @@ impl Sampler {
     pub(crate) fn new(scheme: &Scheme, workload: Workload) -> Result<Self> {
         let key = SecretKey::generate()?;
         let trust = Trust::generate("advise", key.public())?;
-        let dictionary = schemes::in_memory(scheme.clone(), key, trust)?;
+        let dictionary = Dictionary::new(scheme.clone(), key, trust)?;
         Ok(Self { dictionary, design: Design::of(scheme), workload, present: 0..0, changed: 0 })
     }
 

@@ -20,9 +20,8 @@ pub use roles::{Care, Rebuildable, Resumable};
 pub use tuples::listing::{ALL_ENTRIES, require_all_entries};
 pub use warning::warning;
 
-use crate::memory::Dictionary;
-use crate::scheme::{Author, Repository, Scheme, Verify};
-use crate::{Result, SecretKey, Trust, VerifiedHead, paged};
+use crate::scheme::{Scheme, Verify};
+use crate::{Result, SecretKey, VerifiedHead};
 
 /// The author of the dictionary called `name`, before version 0. `key` is the newest version's.
 pub fn author(scheme: &Scheme, name: &str, key: &SecretKey) -> Result<Box<dyn Resumable>> {
@@ -40,16 +39,6 @@ pub fn repository(scheme: &Scheme, name: &str) -> Result<Box<dyn Rebuildable>> {
         Design::Signed { signing, generations } => tuples::signed::repository(signing, generations, name, scheme),
         Design::Accumulated(options) => tuples::accumulated::repository(options, name, scheme),
     })
-}
-
-/// Version 0 of a dictionary in memory, in any of the 22 schemes.
-pub fn in_memory(scheme: Scheme, key: SecretKey, trust: Trust) -> Result<Dictionary> {
-    let (author, repository): (Box<dyn Author>, Box<dyn Repository>) = if scheme.is_paged() {
-        (Box::<paged::MemoryAuthor>::default(), Box::<paged::MemoryRepository>::default())
-    } else {
-        (author(&scheme, trust.name(), &key)?, repository(&scheme, trust.name())?)
-    };
-    Dictionary::with(scheme, key, trust, author, repository)
 }
 
 pub(crate) fn verifier(scheme: &Scheme) -> Option<&'static dyn Verify> {

@@ -67,7 +67,7 @@ impl Run {
 
     pub fn named(label: &str, name: &str) -> Self {
         let scheme = schemes::parse(label).unwrap();
-        let mut dictionary = schemes::in_memory(scheme.clone(), secret(0), trust(name)).unwrap();
+        let mut dictionary = Dictionary::new(scheme.clone(), secret(0), trust(name)).unwrap();
         let first = dictionary.heads()[0].clone();
         let updates = vec![dictionary.author.seal(&first, &secret(0)).unwrap()];
         Self { label: label.into(), scheme, dictionary, updates, models: vec![Model::new()] }
