@@ -40,17 +40,17 @@ impl Montgomery {
         limbs
     }
 
-    /// `out = a·b/R`, where a missing operand is `out` itself. One operand must be below n.
+    /// `out = out·b/R`, where a missing `b` is `out` itself. One operand must be below n.
     #[inline]
-    pub(crate) fn mul(&self, out: &mut [u64], a: Option<&[u64]>, b: Option<&[u64]>) {
+    pub(crate) fn mul(&self, out: &mut [u64], b: Option<&[u64]>) {
         // Only the portable path, for moduli of one limb and targets without assembly, touches this.
         thread_local!(static SCRATCH: Scratch = Scratch::new());
-        assert!(out.len() == self.width && [a, b].iter().flatten().all(|operand| operand.len() == self.width));
-        let (mut out, a, b) = (View::of_mut(out), a.map(View::of), b.map(View::of));
+        assert!(out.len() == self.width && b.is_none_or(|b| b.len() == self.width));
+        let (mut out, b) = (View::of_mut(out), b.map(View::of));
         let out = out.get_mut();
-        let [a, b] = [&a, &b].map(|operand| operand.as_ref().map_or(out.cast_const(), View::get));
-        // SAFETY: all three numbers have the modulus's width, and AWS-LC lets the result alias the operands.
-        check(SCRATCH.with(|scratch| unsafe { lc::BN_mod_mul_montgomery(out, a, b, self.get(), scratch.get()) }));
+        let b = b.as_ref().map_or(out.cast_const(), View::get);
+        // SAFETY: both numbers have the modulus's width, and AWS-LC lets the result alias the operands.
+        check(SCRATCH.with(|scratch| unsafe { lc::BN_mod_mul_montgomery(out, out, b, self.get(), scratch.get()) }));
     }
 
     /// `base^exponent` for a plain base below n, in time that depends on the exponent's width only.

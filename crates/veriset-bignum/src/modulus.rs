@@ -33,7 +33,7 @@ impl Modulus {
         let context = (bits > 1).then(|| Montgomery::new(&n.0))??;
         let (r_squared, plain_one) = (Residue(Int(context.r_squared())), Int::from(1).resized(n.0.len()));
         let mut r_cubed = r_squared.clone();
-        context.mul(&mut r_cubed.0.0, None, None);
+        context.mul(&mut r_cubed.0.0, None);
         Some(Self(Arc::new(Constants { context, n, bits, r_squared, r_cubed, plain_one })))
     }
 
@@ -82,7 +82,7 @@ impl Modulus {
     /// The integer below the modulus that a residue stands for, at the modulus's width.
     pub fn retrieve(&self, residue: &Residue) -> Int {
         let mut plain = residue.0.clone();
-        self.0.context.mul(&mut plain.0, None, Some(&self.0.plain_one.0));
+        self.0.context.mul(&mut plain.0, Some(&self.0.plain_one.0));
         plain
     }
 
@@ -126,13 +126,13 @@ impl Modulus {
     /// `a·b`, into `a`, without allocating.
     #[inline]
     pub fn mul_assign(&self, a: &mut Residue, b: &Residue) {
-        self.0.context.mul(&mut a.0.0, None, Some(&b.0.0));
+        self.0.context.mul(&mut a.0.0, Some(&b.0.0));
     }
 
     /// `a²`, into `a`, without allocating.
     #[inline]
     pub fn square_assign(&self, a: &mut Residue) {
-        self.0.context.mul(&mut a.0.0, None, None);
+        self.0.context.mul(&mut a.0.0, None);
     }
 
     /// `base^exponent`.
