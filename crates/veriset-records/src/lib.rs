@@ -66,7 +66,7 @@ pub use error::Error;
 pub use fault::Fault;
 pub use input::{Input, Progress};
 pub use limits::{MAX_COLUMNS, MAX_KEY, MAX_NESTING, MAX_ROW};
-pub use metadata::{Metadata, loose_key, normalize_key};
+pub use metadata::Metadata;
 pub use options::{Format, Normalization, Options, StrayRows};
 pub use recipe::Recipe;
 pub use row::{Cell, Kind, Row};

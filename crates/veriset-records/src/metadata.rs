@@ -1,12 +1,5 @@
 //! What a dictionary's signed head records about how its entries were read.
 
-use std::borrow::Cow;
-
-use unicode_normalization::UnicodeNormalization;
-
-use crate::error::{Error, Result, shown};
-use crate::row::push_text;
-
 /// One entry for the metadata map of a dictionary's head.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -26,7 +19,7 @@ impl Metadata {
     pub const KEY_COLUMNS: &str = "key-columns";
     /// The name of the value's column, if the value is not the whole row.
     pub const VALUE_COLUMN: &str = "value-column";
-    /// The normalization of keys, which [`normalize_key`] applies to a query.
+    /// The normalization of keys, which a client must apply to its query too.
     pub const NORMALIZE: &str = "normalize";
     /// Which certificates a revocation list speaks for, and until when.
     pub const CRL_COVERAGE: &str = "crl-coverage";
@@ -36,27 +29,5 @@ impl Metadata {
 
     pub(crate) fn new(name: &'static str, value: impl Into<Vec<u8>>) -> Self {
         Self { name, value: value.into(), critical: name == Self::NORMALIZE }
-    }
-}
-
-/// The key to look up for a user's query, given the head's value for [`Metadata::NORMALIZE`], if it has one.
-pub fn normalize_key<'a>(normalization: Option<&[u8]>, key: &'a [u8]) -> Result<Cow<'a, [u8]>> {
-    match normalization {
-        None => Ok(key.into()),
-        Some(b"nfc") => {
-            let mut normal = Vec::new();
-            push_text(&mut normal, key, true);
-            Ok(normal.into())
-        }
-        Some(other) => Err(Error::new(format_args!("the keys have the unknown normalization {}", shown(other)))
-            .with_hint("upgrade veriset")),
-    }
-}
-
-/// A key without its case, its spaces and its Unicode form. Keys that are equal in this way are worth a hint.
-pub fn loose_key(key: &[u8]) -> Vec<u8> {
-    match str::from_utf8(key) {
-        Ok(text) => text.nfkd().flat_map(char::to_lowercase).filter(|c| !c.is_whitespace()).collect::<String>().into(),
-        Err(_) => key.iter().filter(|byte| !byte.is_ascii_whitespace()).map(u8::to_ascii_lowercase).collect(),
     }
 }

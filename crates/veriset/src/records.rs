@@ -31,5 +31,4 @@ pub use veriset_records::arrow_array;
 pub use veriset_records::{
     Batch, Cell, ColumnType, Elements, Entries, Entry, Error as ReadError, Fault, Format, Input, Kind, MAX_COLUMNS,
     MAX_KEY, MAX_NESTING, MAX_ROW, Metadata, Normalization, Options, Progress, Recipe, Row, StrayRows, Summary,
-    loose_key, normalize_key,
 };

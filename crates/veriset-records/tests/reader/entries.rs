@@ -1,7 +1,5 @@
 //! Keys and values.
 
-use veriset_records::{loose_key, normalize_key};
-
 use crate::*;
 
 const TABLE: &str = "\u{feff}id, Name ,zone\n007,\"a \"\"b\"\"\",x\n2,,y\n";
@@ -51,16 +49,4 @@ fn the_head_records_what_a_query_needs() {
     let expected = ["format=table false", "key-columns=b\\ta false", "normalize=nfc true", "value-column=c false"];
     assert_eq!(metadata("f.csv", "a;b;c\n", "nfc"), expected);
     assert_eq!(metadata("f.json", "[]", "nfc"), expected);
-
-    let decomposed = "Zoe\u{308}".as_bytes();
-    assert_eq!(normalize_key(Some(b"nfc"), decomposed).unwrap(), "Zoë".as_bytes());
-    assert_eq!(normalize_key(None, decomposed).unwrap(), decomposed);
-    assert!(normalize_key(Some(b"nfkd"), decomposed).is_err());
-    assert_eq!(loose_key(decomposed), loose_key(" ZO Ë".as_bytes()));
-    assert_ne!(loose_key(decomposed), loose_key(b"Zoe"));
-}
-
-#[test]
-fn a_key_that_is_not_utf8_loses_its_ascii_case_and_spaces() {
-    assert_eq!(loose_key(b" A \xffb\t"), b"a\xffb");
 }
