@@ -11,7 +11,7 @@ use pyo3::types::PyCapsule;
 use veriset::Error;
 use veriset::records::Input;
 
-use crate::exception;
+use crate::failure::exception;
 use crate::job::{self, Control, lock};
 
 /// A stream that has been taken from its capsule, and can be read once.

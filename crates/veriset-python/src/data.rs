@@ -10,7 +10,7 @@ use veriset::records::{self, Input};
 use veriset::{Error, Result};
 
 use crate::arrow::{Stream, Table};
-use crate::exception;
+use crate::failure::exception;
 use crate::job::{self, Control};
 
 /// A chunk ends at this many items or bytes. It always has an even number of items, so that no pair is split.

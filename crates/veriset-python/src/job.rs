@@ -15,7 +15,7 @@ use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use veriset::{Error, Result};
 
-use crate::exception;
+use crate::failure::exception;
 
 /// A number of threads that stands for all cores.
 pub const ALL_CORES: usize = 0;

@@ -8,6 +8,7 @@ mod arrow;
 mod author;
 mod data;
 mod dictionary;
+mod failure;
 mod handshake;
 mod hints;
 mod job;
@@ -20,8 +21,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use pyo3::prelude::*;
-use veriset::dictionary::Cause;
-use veriset::{Error, files};
+use veriset::files;
+
+use crate::failure::exception;
 
 /// The largest proof, witness, public value or list of changes.
 const MAX_FILE: u64 = 2 << 30;
@@ -62,19 +64,4 @@ fn parse_period(text: &str) -> Option<Duration> {
 #[pyfunction]
 fn read_file(py: Python<'_>, path: PathBuf) -> PyResult<Vec<u8>> {
     job::run(py, move |_| files::read(&path, MAX_FILE))
-}
-
-/// The Python exception for a failure.
-fn exception(error: impl Into<Error>) -> PyErr {
-    let error: Error = error.into();
-    Python::attach(|py| {
-        let cause = match error.cause() {
-            Some(Cause::Fork { .. }) => "fork",
-            Some(Cause::LostRace { .. }) => "lost race",
-            _ => "",
-        };
-        let arguments = (error.kind().exit_code(), cause, error.to_string(), error.advice().map(hints::worded));
-        let made = py.import("veriset._errors").and_then(|errors| errors.call_method1("from_native", arguments));
-        made.map_or_else(|failure| failure, PyErr::from_value)
-    })
 }
