@@ -165,7 +165,15 @@ def refresh(
     return _published(_native.refresh((store, secret, state, trust, after), _validity(valid_for)))
 
 
-def rotate(store: Path, *, secret: Path, new_secret: Path, trust: Path | None = None, after: Path | None = None, state: Path | None = None) -> str:
+def rotate(
+    store: Path,
+    *,
+    secret: Path,
+    new_secret: Path,
+    trust: Path | None = None,
+    after: Path | None = None,
+    state: Path | None = None,
+) -> str:
     """Hand the dictionary over to the key in `new_secret`, which is made if there is none.
 
     Old trust lines go on working. Give new clients the one that is returned, which the old key cannot deceive.

@@ -194,18 +194,38 @@ def open(
 
 @overload
 def verify(  # type: ignore[overload-overlap]
-    proof: bytes | Path, keys: Text, trust: Path, *, at: int | None = None, max_age: Period | None = None, allow_stale: bool = False, state: Path | None = None, remember: bool = True,
+    proof: bytes | Path,
+    keys: Text,
+    trust: Path,
+    *,
+    at: int | None = None,
+    max_age: Period | None = None,
+    allow_stale: bool = False,
+    state: Path | None = None,
+    remember: bool = True,
 ) -> Answer: ...
 @overload
 def verify(
-    proof: bytes | Path, keys: Iterable[Text], trust: Path, *, at: int | None = None, max_age: Period | None = None, allow_stale: bool = False, state: Path | None = None, remember: bool = True,
+    proof: bytes | Path,
+    keys: Iterable[Text],
+    trust: Path,
+    *,
+    at: int | None = None,
+    max_age: Period | None = None,
+    allow_stale: bool = False,
+    state: Path | None = None,
+    remember: bool = True,
 ) -> list[Answer]: ...
 def verify(
     proof: bytes | Path,
     keys: Text | Iterable[Text],
     trust: Path,
     *,
-    at: int | None = None, max_age: Period | None = None, allow_stale: bool = False, state: Path | None = None, remember: bool = True,
+    at: int | None = None,
+    max_age: Period | None = None,
+    allow_stale: bool = False,
+    state: Path | None = None,
+    remember: bool = True,
 ) -> Answer | list[Answer]:
     """Check a proof offline, from its bytes or its file, and give the answer for a key or the answers for several.
 
