@@ -224,3 +224,14 @@ def test_what_is_not_a_table_is_refused():
 def test_a_widespread_difference_is_explained():
     a, b = (pyarrow.table({"id": range(50), "price": [f"{n}.5{zero}" for n in range(50)]}) for zero in ("", "0"))
     assert 'types={"price": "decimal"}' in veriset.diff(a, b, limit=0).notes[-1]
+
+
+def test_one_part_updates_a_digest_only_once_the_root_is_known(folder):
+    for region in ["eu", "us"]:
+        (folder / f"table/region={region}").mkdir(parents=True)
+        (folder / f"table/region={region}/part.csv").write_text("id\n1\n")
+    running = veriset.digest("table/region=eu", root="table")
+    with pytest.raises(veriset.InputError, match="root="):
+        running.update("table/region=us")
+    running.update("table/region=us", root="table")
+    assert running == veriset.digest("table")

@@ -49,9 +49,10 @@ class ReadOptions(TypedDict, total=False):
     empty_keys: str
     total_row: str
     issuer: bytes | Path | None
+    root: Path | None
 
 
-def native_options(options: ReadOptions, sources: Iterable[object]) -> _native.Options:
+def native_options(options: ReadOptions, sources: Iterable[object], *, continues: bool = False) -> _native.Options:
     """Check the options. They are refused beside an iterable, to which they would silently not apply."""
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     if unknown := options.keys() - ReadOptions.__optional_keys__:
@@ -63,7 +64,7 @@ def native_options(options: ReadOptions, sources: Iterable[object]) -> _native.O
     for name, convert in [("nulls", names), ("columns", names), ("types", _pairs), ("issuer", contents)]:
         if name in given:
             given[name] = convert(given[name])  # type: ignore[operator]
-    return _native.Options(**given)
+    return _native.Options(**given, continues=continues)
 
 
 def is_file_or_table(data: object) -> bool:

@@ -157,7 +157,7 @@ class Digest:
             # Items are always taken exactly.
             lasting.pop("exact", None)
         key = self._secret if secret is None else as_secret(secret)
-        return _digest(opened, self.algorithm, key, True, None, cast(ReadOptions, {**lasting, **options}))
+        return _digest(opened, self.algorithm, key, True, None, cast(ReadOptions, {**lasting, **options}), True)
 
     def _absorb(self, other: Digest, *, subtract: bool) -> Digest:
         self._digest = self._digest.combine(other._digest, subtract)
@@ -298,8 +298,9 @@ def _digest(
     allow_weak: bool,
     threads: int | None,
     options: ReadOptions,
+    continues: bool = False,
 ) -> Digest:
-    read = native_options(options, [os.devnull if opened is None else opened])
+    read = native_options(options, [os.devnull if opened is None else opened], continues=continues)
     reader = digester(secret, read, threads, algorithm, allow_weak)
     made = _wrapped(reader.digest(iter(())).blank() if opened is None else reader.digest(opened))
     made._secret = secret

@@ -85,6 +85,8 @@ class Options:
         repeated_headers: str = "error",
         empty_keys: str = "error",
         issuer: bytes | None = None,
+        root: _Path | None = None,
+        continues: bool = False,
     ) -> Self: ...
 
 @final

@@ -55,6 +55,9 @@ pub(crate) struct ReadOptions {
     /// Keep every byte of a line, and a table's NULs, empty rows, empty keys and the case of its names
     #[arg(long)]
     exact: bool,
+    /// The folder of the whole table: the name=value folders between it and a file are columns
+    #[arg(long, value_name = "DIR")]
+    root: Option<PathBuf>,
     /// Skip rows of only empty cells, even where they would be data
     #[arg(long)]
     skip_empty_rows: bool,
@@ -85,6 +88,7 @@ impl ReadOptions {
         options.nulls = self.nulls.clone();
         options.types = self.types.clone();
         options.columns = self.columns.clone();
+        options.root = self.root.clone();
         options.normalize = self.normalize;
         options.exact = self.exact;
         options.skip_empty_rows = self.skip_empty_rows;

@@ -68,7 +68,7 @@ impl Options {
     #[pyo3(signature = (
         *, format=None, delimiter=None, encoding=None, skip_rows=0, header=None, quotes=true, nulls=None, types=None,
         columns=None, normalize=None, exact=false, skip_empty_rows=false, repeated_headers="error",
-        empty_keys="error", total_row="error", issuer=None,
+        empty_keys="error", total_row="error", issuer=None, root=None, continues=false,
     ))]
     #[allow(clippy::too_many_arguments)]
     fn new(
@@ -88,6 +88,8 @@ impl Options {
         empty_keys: &str,
         total_row: &str,
         issuer: Option<Bytes>,
+        root: Option<PathBuf>,
+        continues: bool,
     ) -> PyResult<Self> {
         let mut options = records::Options::default();
         options.format = format.map(str::parse::<records::Format>).transpose().map_err(exception)?;
@@ -108,6 +110,7 @@ impl Options {
         options.total_row = total_row.parse().map_err(exception)?;
         (options.nulls, options.columns) = (nulls.unwrap_or_default(), columns.unwrap_or_default());
         options.issuer = issuer.map(|issuer| issuer.0);
+        (options.root, options.continues) = (root, continues);
         Ok(Self(options))
     }
 }

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use flate2::read::MultiGzDecoder;
 use veriset_base::text::{self, Encoding};
+use veriset_base::{Setting, advice};
 
 use crate::error::{Error, Result, shown};
 
@@ -123,8 +124,37 @@ impl Input {
         Ok(Self { name: self.name.clone(), origin: Origin::Parts(self.into_files()?) })
     }
 
+    /// The same file of a table, with the folders below `root` as its columns.
+    pub(crate) fn rooted(self, root: Option<&Path>, continues: bool) -> Result<Self> {
+        let (path, columns) = match &self.origin {
+            Origin::Path(path) => (path, 0),
+            Origin::Part(path, folders) => (path, folders.len()),
+            _ => return Ok(self),
+        };
+        if let Some(root) = root {
+            if !root.is_dir() {
+                return Err(Error::new(format_args!("the root {} is not a folder", shown(&*root.to_string_lossy()))));
+            }
+            if let Some(folders) = folders_of(path).strip_prefix(&folders_of(root)[..]) {
+                return Ok(Self::below(path, folders.to_vec()));
+            }
+        }
+        let typed = path.parent().into_iter().flat_map(Path::iter).rev().map(|folder| folder.to_string_lossy());
+        match typed.filter(|folder| is_column(folder)).nth(columns) {
+            Some(folder) if continues => {
+                let cause = format_args!("the folder {} may be a column of the earlier rows", shown(&*folder));
+                Err(Error::new(cause).with_advice(advice![
+                    "give ",
+                    Setting::any("root"),
+                    " the whole table's folder if it is one, and the file's own folder if it is not"
+                ]))
+            }
+            _ => Ok(self),
+        }
+    }
+
     fn below(path: &Path, mut folders: Vec<String>) -> Self {
-        folders.retain(|folder| folder.split_once('=').is_some_and(|(name, _)| !name.trim().is_empty()));
+        folders.retain(|folder| is_column(folder));
         let origin = if folders.is_empty() { Origin::Path(path.into()) } else { Origin::Part(path.into(), folders) };
         Self { name: path.display().to_string(), origin }
     }
@@ -160,6 +190,10 @@ impl Input {
         }
         Ok(())
     }
+}
+
+fn is_column(folder: &str) -> bool {
+    folder.split_once('=').is_some_and(|(name, _)| !name.trim().is_empty())
 }
 
 /// The names of the folders from the root down to a file, or down to and including a folder.

@@ -16,8 +16,10 @@ use crate::{checksums, csv, deb822, json, lines};
 pub(crate) fn file(input: Input, options: &Options, plan: &Plan, progress: &mut Progress) -> Result<Opened> {
     let format = options.format_of(&input);
     check_options(format, options, plan)?;
+    let is_table = matches!(format, Format::Csv | Format::Tsv | Format::Json | Format::Jsonl | Format::Parquet);
+    let input = if is_table { input.rooted(options.root.as_deref(), options.continues)? } else { input };
     match (&input.origin, format) {
-        (Origin::Part(_, folders), Format::Csv | Format::Tsv | Format::Json | Format::Jsonl | Format::Parquet) => {
+        (Origin::Part(_, folders), _) if is_table => {
             let partition = Partition::new(folders, options, plan)?;
             let plan = Plan { supplied: partition.names(), ..plan.clone() };
             Ok(parse(input, format, options, &plan, progress)?.within(partition))
@@ -74,6 +76,7 @@ fn check_options(format: Format, options: &Options, plan: &Plan) -> Result<()> {
         (Setting::any("key"), !plan.needed.is_empty()),
         (Setting::any("types"), !options.types.is_empty()),
         (Setting::any("columns"), !options.columns.is_empty()),
+        (Setting::any("root"), options.root.is_some()),
         (Setting::any("nulls"), !options.nulls.is_empty()),
         (Setting::any("delimiter"), options.delimiter.is_some()),
         (Setting::on("no_header"), options.no_header),

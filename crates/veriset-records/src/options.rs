@@ -1,7 +1,7 @@
 //! How to read a file.
 
 use std::fmt::{self, Display};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use crate::error::{Error, Result, shown};
@@ -32,6 +32,11 @@ pub struct Options {
     pub types: Vec<(String, ColumnType)>,
     /// The columns to read, or all if empty.
     pub columns: Vec<String>,
+    /// The folder of the whole table. The `name=value` folders between it and a file are columns.
+    pub root: Option<PathBuf>,
+    /// The rows join others that were read before. A path through a `name=value` folder then needs a [`root`](Self::root),
+    /// since the earlier rows may have that column.
+    pub continues: bool,
     /// The Unicode normalization of text, if any.
     pub normalize: Option<Normalization>,
     /// Keep a line's every byte, and a table's NULs, empty rows, empty keys and the case of its names.

@@ -110,9 +110,10 @@ impl Arguments {
         if let Some(expected) = expected {
             sum.expect(expected)?;
         }
+        let mut options = self.read.options()?;
+        options.continues = !from.is_empty();
         from.into_iter().try_for_each(|term| sum.add_term(term)).map_err(|error| error.about("--from"))?;
 
-        let options = self.read.options()?;
         let inputs = Input::together(self.files.iter().chain(&self.remove).map(PathBuf::as_path));
         for (index, input) in inputs.into_iter().enumerate() {
             let source = Source::open(input, &options)?;

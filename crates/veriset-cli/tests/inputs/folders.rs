@@ -32,6 +32,22 @@ fn the_files_of_a_folder_have_its_digest() {
 }
 
 #[test]
+fn one_part_updates_a_digest_only_once_the_root_is_known() {
+    let sandbox = datasets();
+    sandbox
+        .shell("veriset digest a > a.digest; printf 'id,region\\n2,us\\n' | veriset digest - --format csv > us.digest")
+        .exits(0);
+    for part in ["a/region=eu", "a/region=eu/part.csv"] {
+        let update = format!("digest --from a.digest --remove {part} --expect us.digest");
+        assert!(sandbox.run(&update).exits(2).stderr.contains("--root"));
+        sandbox.run(&format!("{update} --root b")).exits(2);
+        sandbox.run(&format!("{update} --root missing")).exits(2);
+        sandbox.run(&format!("{update} --root a")).exits(0);
+        sandbox.run(&format!("{update} --root a/region=eu")).exits(1);
+    }
+}
+
+#[test]
 fn a_folders_column_is_published() {
     for files in ["a", "a/region=eu/part.csv a/region=us/part.csv"] {
         let sandbox = datasets();
