@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::{self, Display};
 
 use crate::error::{Error, Result, shown};
 use crate::options::Normalization;
@@ -186,5 +187,12 @@ impl Recipe {
             return "all columns".into();
         }
         format!("columns {}", self.columns().map(shown).collect::<Vec<_>>().join(", "))
+    }
+}
+
+/// Writes the [label](Recipe::label).
+impl Display for Recipe {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.label())
     }
 }
