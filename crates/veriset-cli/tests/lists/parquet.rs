@@ -72,7 +72,7 @@ fn a_footer_that_declares_too_much_is_refused() {
     let small = schema(2, &[&node(1, 1)[..], leaf].concat());
     let sandbox = Sandbox::new();
     for (footer, cause) in [
-        (schema(20_001, &[node(1, 1).repeat(20_000), leaf.to_vec()].concat()), "128 levels"),
+        (schema(5001, &[node(1, 1).repeat(5000), leaf.to_vec()].concat()), "128 levels"),
         ([small, b"\x16\x00\x19".to_vec(), list(1 << 27, &[0; 100])].concat(), "damaged"),
     ] {
         sandbox.write(
