@@ -20,6 +20,7 @@ def publish(*data, **options):
     return veriset.publish("store", *data, secret="author.key", **options)
 
 
+@pytest.mark.filterwarnings("ignore:.*was not there to remove")
 def test_versions_follow_a_dict(trust):
     draw, models = random.Random(3), [{}]
     for version in range(1, 6):

@@ -68,8 +68,9 @@ def test_a_table_matches_a_csv_of_the_same_types(cli, folder):
     (folder / "t.csv").write_text("Name,ID\ntea,007\njam,2\n")
     table = polars.DataFrame({"id": [2, 7], "name": ["jam", "tea"]})
     assert str(digest(table)) == cli("digest", "t.csv", "--type", "id=integer")
-    with pytest.raises(veriset.InputError, match='types={"id": "integer"}'):
+    with pytest.raises(veriset.InputError, match='types={"id": "text"}'):
         veriset.diff(table, "t.csv")
+    assert not veriset.diff(table, "t.csv", types={"id": "text"}).equal
     assert veriset.diff(table, "t.csv", types={"id": "integer"}).equal
 
 
