@@ -4,15 +4,25 @@ from blake3 import derive_key, keyed_hash
 from encoding import MAX_KEY, MAX_VALUE, Reader, require
 from heads import Head
 
-VALUE, LEAF, SHORT_NODE, LONG_NODE = (
-    derive_key(f"veriset 2026-12 paged {purpose} v1", b"") for purpose in ("value", "leaf", "short node", "long node")
+VALUE, LEAF, NODE, SHORT_NODE, LONG_NODE = (
+    derive_key(f"veriset 2026-12 paged {purpose} v1", b"")
+    for purpose in ("value", "leaf", "framed node", "short node", "long node")
 )
 
 
-def node_hash(separator: bytes, left: bytes, right: bytes) -> bytes:
+def framed_hash(separator: bytes, left: bytes, right: bytes) -> bytes:
+    framed = len(separator).to_bytes(2, "little") + separator
+    return keyed_hash(NODE, framed + bytes(-len(framed) % 64) + left + right)
+
+
+def salted_hash(separator: bytes, left: bytes, right: bytes) -> bytes:
     if len(separator) > 15:
         return keyed_hash(LONG_NODE, left + right + separator)
     return keyed_hash(bytes([len(separator)]) + separator.ljust(15, b"\0") + SHORT_NODE[16:], left + right)
+
+
+NODE_HASHES = {b"\2": framed_hash, b"": salted_hash}
+"""By the parameters in the head."""
 
 
 def read_lookup(reader: Reader, head: Head, keys: list[bytes]) -> dict[bytes, bytes]:
@@ -29,7 +39,7 @@ def read_lookup(reader: Reader, head: Head, keys: list[bytes]) -> dict[bytes, by
         require(low < separator and (high is None or separator < high), "a separator is outside its interval")
         left = subtree([key for key in wanted if key < separator], low, separator, depth + 1)
         right = subtree([key for key in wanted if key >= separator], separator, high, depth + 1)
-        return node_hash(separator, left, right)
+        return NODE_HASHES[head.parameters](separator, left, right)
 
     def leaf(wanted: list[bytes], low: bytes, high: bytes | None) -> bytes:
         start = reader.at

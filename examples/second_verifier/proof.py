@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from blake3 import derive_key
 from encoding import MAX_KEY, BadInput, Reader, Stale, Unsupported, require, with_length
 from heads import Head, Trust, read_ancestor, read_signed_head
-from lookup import read_lookup
+from lookup import NODE_HASHES, read_lookup
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def verify(
     version = reader.number()
     require(at in (None, version), "the proof is for another version")
     head = newest if version == newest.version else read_ancestor(reader, newest, version)
-    if (head.scheme, head.parameters) != ("paged", b""):
+    if head.scheme != "paged" or head.parameters not in NODE_HASHES:
         raise Unsupported(f"this verifier does not know the scheme {head.scheme!r}")
 
     keys = as_stored(head, keys)

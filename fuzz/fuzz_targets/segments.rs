@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use veriset_dictionary::codec::{Invalid, put_bytes, put_number};
-use veriset_dictionary::paged::{self, Locator, Pages, Sink, Tree};
+use veriset_dictionary::paged::{self, Locator, NodeHash, Pages, Sink, Tree};
 use veriset_dictionary::scheme::{Edit, Mode};
 use veriset_dictionary::{Result, VerifiedHead};
 use veriset_fuzz::history::{self, History, Model, VERSIONS};
@@ -47,7 +47,7 @@ fn dishonest(input: &mut Input<'_>) -> Option<()> {
         }
     }
 
-    let (mut model, mut old) = (Model::new(), Tree::EMPTY);
+    let (mut model, mut old) = (Model::new(), Tree::empty(NodeHash::Framed));
     for (i, tree) in trees.into_iter().enumerate() {
         let mut observer = |key: &[u8], before: Option<&[u8]>, after: Option<&[u8]>| {
             let held = after.map_or(model.get(key).cloned(), |after| model.insert(key.to_vec(), after.to_vec()));
@@ -99,7 +99,7 @@ const KEY_COUNT: u8 = 24;
 
 /// In order. The later ones are too long for a short separator.
 fn key(number: u8) -> Vec<u8> {
-    vec![number; [0, 1, 1, 20][usize::from(number.div_ceil(8))]]
+    vec![number; [0, 1, 1, 70][usize::from(number.div_ceil(8))]]
 }
 
 #[derive(Clone, Default)]
@@ -142,7 +142,7 @@ impl Forger {
         (self.version, self.next_key) = (version, 0);
         let level = input.byte() % 3;
         let (item, at) = self.page(input, level);
-        Tree { hash: item.hash, root: Some(at) }
+        Tree { hash: item.hash, root: Some(at), node_hash: NodeHash::Framed }
     }
 
     fn page(&mut self, input: &mut Input<'_>, level: u8) -> (Item, Locator) {
@@ -205,20 +205,14 @@ fn subtree_hash(items: &[Item], separators: &[Vec<u8>], slots: &mut [[u8; 32]]) 
     let left = subtree_hash(&items[..split], &separators[..split - 1], &mut slots[..split - 1]);
     let right = subtree_hash(&items[split..], &separators[split..], &mut slots[split..]);
     let (separator, children) = (&separators[split - 1], [left, right].concat());
-    slots[split - 1] = if separator.len() > 15 {
-        keyed(&label("long node"), &[children, separator.clone()].concat())
-    } else {
-        let mut salted = label("short node");
-        salted[..16].fill(0);
-        salted[0] = separator.len() as u8;
-        salted[1..=separator.len()].copy_from_slice(separator);
-        keyed(&salted, &children)
-    };
+    let mut framed = [&(separator.len() as u16).to_le_bytes()[..], separator].concat();
+    framed.resize(framed.len().next_multiple_of(64), 0);
+    slots[split - 1] = keyed(&label("framed node"), &[framed, children].concat());
     slots[split - 1]
 }
 
 fn location(at: Locator) -> Vec<u8> {
-    Tree { hash: [0; 32], root: Some(at) }.location()
+    Tree { hash: [0; 32], root: Some(at), node_hash: NodeHash::Framed }.location()
 }
 
 fn label(purpose: &str) -> [u8; 32] {

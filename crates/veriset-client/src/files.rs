@@ -109,10 +109,9 @@ impl Files {
         let (first, engine) = match self.engine.get() {
             Some(chosen) => chosen,
             None => {
-                let engine: Box<dyn Engine> = if scheme.is_paged() {
-                    Box::new(Paged)
-                } else {
-                    (self.engines)(scheme).ok_or_else(|| scheme.unknown())?
+                let engine: Box<dyn Engine> = match scheme.node_hash() {
+                    Some(node_hash) => Box::new(Paged(node_hash)),
+                    None => (self.engines)(scheme).ok_or_else(|| scheme.unknown())?,
                 };
                 self.engine.get_or_init(|| (scheme.clone(), engine))
             }

@@ -4,18 +4,18 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use bytes::Bytes;
 use veriset_base::{Error, Result};
-use veriset_dictionary::paged::{self, Locator, Pages, Sink, Tree};
+use veriset_dictionary::paged::{self, Locator, NodeHash, Pages, Sink, Tree};
 use veriset_dictionary::scheme::{Observer, Query};
 use veriset_dictionary::{Cause, Head, prove_ancestor};
 
 use crate::engine::{Drafted, Engine, Job, Signers, Stored};
 use crate::record::Record;
 
-pub(crate) struct Paged;
+pub(crate) struct Paged(pub(crate) NodeHash);
 
 impl Engine for Paged {
     fn draft(&self, store: &dyn Stored, job: Job<'_, '_>, sink: &mut dyn Sink) -> Result<Drafted> {
-        let (old, version) = (job.previous.map_or(Ok(Tree::EMPTY), tree)?, job.version());
+        let (old, version) = (job.previous.map_or(Ok(Tree::empty(self.0)), tree)?, job.version());
         let new = paged::apply(store, sink, old, version, job.edits, job.mode, job.observer)?;
         Ok(Drafted { root: new.hash.to_vec(), location: new.location() })
     }
@@ -28,7 +28,7 @@ impl Engine for Paged {
         at: &[u8],
         _: Signers<'_>,
     ) -> Result<()> {
-        let old = previous.map_or(Ok(Tree::EMPTY), tree)?;
+        let old = previous.map_or(Ok(Tree::empty(self.0)), tree)?;
         Ok(paged::audit(store, old, Tree::open(head, at)?, head.version(), &mut |_, _, _| ())?)
     }
 
@@ -53,7 +53,7 @@ impl Engine for Paged {
     }
 
     fn audit(&self, store: &dyn Stored, previous: Option<&Record>, record: &Record, seen: Observer<'_>) -> Result<()> {
-        let (old, new) = (previous.map_or(Ok(Tree::EMPTY), tree)?, tree(record)?);
+        let (old, new) = (previous.map_or(Ok(Tree::empty(self.0)), tree)?, tree(record)?);
         Ok(paged::audit(store, old, new, record.version(), seen)?)
     }
 

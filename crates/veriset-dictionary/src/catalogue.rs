@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::head::Scheme;
-use crate::paged;
+use crate::paged::{self, NodeHash};
 use crate::scheme::Verify;
 
 impl Scheme {
@@ -28,12 +28,17 @@ impl Scheme {
 
     /// The default scheme.
     pub fn paged() -> Self {
-        Self { name: paged::NAME.into(), parameters: Vec::new() }
+        Self { name: paged::NAME.into(), parameters: NodeHash::Framed.parameters().into() }
     }
 
     /// Whether this is the default scheme.
     pub fn is_paged(&self) -> bool {
-        self.name == paged::NAME && self.parameters.is_empty()
+        self.node_hash().is_some()
+    }
+
+    /// How the scheme hashes its nodes, if it is `paged`.
+    pub fn node_hash(&self) -> Option<NodeHash> {
+        NodeHash::of(&self.parameters).filter(|_| self.name == paged::NAME)
     }
 
     /// Refuses a kind of query that only `paged` can prove.

@@ -6,7 +6,7 @@ use veriset::dictionary::{Author, Client};
 use veriset::records::{Revocation, Verdict, check_files, revocation};
 use veriset_client::Record;
 use veriset_client::layout::{Segments, segment_name};
-use veriset_dictionary::paged::{self, Locator, Sink, Tree};
+use veriset_dictionary::paged::{self, Locator, NodeHash, Sink, Tree};
 use veriset_dictionary::scheme::{Edit, Mode};
 use veriset_dictionary::{Fields, Head, MetadataEntry, SignedHead};
 use veriset_fuzz::history::secret;
@@ -52,7 +52,7 @@ pub fn published(input: &mut Input<'_>) -> Option<()> {
     let (store, mut pages) = (files.store(), Segment(b"VSG\x01".to_vec()));
     let (first, mut edits): (_, &[Edit<'_>]) =
         (store.newest_record().unwrap(), &[(b"80", Some(&value)), (b"empty", Some(&value))]);
-    let tree = paged::apply(&*store, &mut pages, Tree::EMPTY, 1, &mut edits, Mode::Merge, &mut |_, _, _| ()).unwrap();
+    let tree = paged::apply(&*store, &mut pages, Tree::empty(NodeHash::Framed), 1, &mut edits, Mode::Merge, &mut |_, _, _| ()).unwrap();
     let next = first.head().successor(&first.log_after(), SystemTime::now());
     let head = Head::new(&Fields { root: tree.hash.to_vec(), metadata: metadata.into(), ..next }).unwrap();
     let signed = SignedHead::sign(head, Some(&first.signed), &key, None).unwrap();

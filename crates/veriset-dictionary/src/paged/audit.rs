@@ -1,6 +1,7 @@
 //! Checks one version against the one before, at the cost of what changed.
 
 use super::changes::{Found, Stored, reveal, walk};
+use super::node::NodeHash;
 use super::page::Page;
 use super::place::{Locator, Pages, Tree};
 use crate::Result;
@@ -9,7 +10,7 @@ use crate::log::Hash;
 use crate::scheme::Observer;
 
 /// Given that `old` passed, establishes that `new` is a whole, ordered tree whose leaves date truly, and tells
-/// `observer` of each change. Before version 0 comes [`Tree::EMPTY`].
+/// `observer` of each change. Before version 0 comes [`Tree::empty`].
 pub fn audit(pages: &dyn Pages, old: Tree, new: Tree, version: u64, observer: Observer<'_>) -> Result<()> {
     if new == old {
         return Ok(());
@@ -27,25 +28,26 @@ pub fn audit(pages: &dyn Pages, old: Tree, new: Tree, version: u64, observer: Ob
     // second because only an ordered tree is sure not to reach one page by many paths.
     let Some(root) = new.root else { return Ok(()) };
     let old_root = old.root.map(|root| Page::load(pages, root)).transpose()?;
-    check_page(pages, &Page::load(pages, root)?, (new.hash, root), b"", old_root.as_ref())
+    check_page(pages, new.node_hash, &Page::load(pages, root)?, (new.hash, root), b"", old_root.as_ref())
 }
 
 /// Establishes that the store holds every page and value of `tree`, whose root the caller signed, undamaged.
 pub fn check_whole(pages: &dyn Pages, tree: Tree) -> Result<()> {
     let Some(root) = tree.root else { return Ok(()) };
-    check_page(pages, &Page::load(pages, root)?, (tree.hash, root), b"", None)
+    check_page(pages, tree.node_hash, &Page::load(pages, root)?, (tree.hash, root), b"", None)
 }
 
 /// Checks `page`, and all under it that the old tree does not hold in the very same place.
 fn check_page(
     pages: &dyn Pages,
+    node_hash: NodeHash,
     page: &Page,
     (hash, at): (Hash, Locator),
     low: &[u8],
     old_root: Option<&Page>,
 ) -> Result<()> {
     let damaged = |reason| pages.damaged(at, reason);
-    page.check(&hash).map_err(damaged)?;
+    page.check(node_hash, &hash).map_err(damaged)?;
     let mut twin = None;
     for i in 0..page.count {
         let low = if i == 0 { low } else { page.separator(i)? };
@@ -57,7 +59,7 @@ fn check_page(
             page.check_item(i).map_err(damaged)?;
             page.value(pages, i)?;
         } else {
-            check_page(pages, &page.load_child(pages, i)?, page.child(i)?, low, old_root)?;
+            check_page(pages, node_hash, &page.load_child(pages, i)?, page.child(i)?, low, old_root)?;
         }
     }
     Ok(())

@@ -8,9 +8,9 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
-use super::node::{EMPTY, Interval, Leaf, MAX_DEPTH, Value, node_hash};
+use super::node::{EMPTY, Interval, Leaf, MAX_DEPTH, NodeHash, Value};
 use super::page::{Page, middle};
-use super::place::{PROOF_PAGE_BYTES, Pages, Tree};
+use super::place::{PROOF_PAGE_BYTES, Pages, Tree, node_hash_of};
 use crate::answer::Page as Answers;
 use crate::codec::{Invalid, Reader, ensure, put_bytes};
 use crate::log::Hash;
@@ -31,7 +31,9 @@ pub(crate) fn verify_changes(
     proof: &[u8],
 ) -> Result<Answers<Change>> {
     ensure(old.fields().name == new.fields().name, "this is another dictionary")?;
-    let root = |head: &VerifiedHead| head.root_hash().map(|hash| Side::new(head.version(), *hash, Some(())));
+    let root = |head: &VerifiedHead| {
+        Ok::<_, Invalid>(Side::new(head.version(), node_hash_of(head)?, *head.root_hash()?, Some(())))
+    };
     let (mut proved, mut items) = (Proved { reader: Reader::new(proof), length: proof.len() }, Vec::new());
     let next = walk(&mut proved, [root(old)?, root(new)?], from, &mut |nodes, old, new| {
         reveal(nodes, old, new).map(|change| items.extend(change))
@@ -146,6 +148,7 @@ pub(super) fn walk<N: Nodes>(
 /// What is left of one tree: disjoint pieces, the lowest last.
 pub(super) struct Side<P> {
     version: u64,
+    node_hash: NodeHash,
     pieces: Vec<Piece<P>>,
 }
 
@@ -178,10 +181,10 @@ impl<P> Piece<P> {
 }
 
 impl<P> Side<P> {
-    fn new(version: u64, hash: Hash, place: Option<P>) -> Self {
+    fn new(version: u64, node_hash: NodeHash, hash: Hash, place: Option<P>) -> Self {
         let root = place.filter(|_| hash != EMPTY);
         let root = root.map(|place| Piece::Closed(Closed { hash, low: Bytes::new(), high: None, depth: 0, place }));
-        Self { version, pieces: root.into_iter().collect() }
+        Self { version, node_hash, pieces: root.into_iter().collect() }
     }
 
     fn position(&self) -> Option<(&[u8], Width<'_>)> {
@@ -207,7 +210,7 @@ impl<P> Side<P> {
                 }
             }
             Opening::Interior { separator, children: [left, right] } => {
-                ensure(node_hash(&separator, &left.0, &right.0) == node.hash, MISMATCH)?;
+                ensure(self.node_hash.hash(&separator, &left.0, &right.0) == node.hash, MISMATCH)?;
                 interval.split(&separator)?;
                 let depth = node.depth + 1;
                 let child = |(hash, place), low, high| Piece::Closed(Closed { hash, low, high, depth, place });
@@ -261,7 +264,7 @@ impl Stored<'_> {
     pub(super) fn roots(&self, [old, new]: [(u64, Tree); 2]) -> Result<[Side<Place>; 2]> {
         let side = |(version, tree): (u64, Tree)| -> Result<Side<Place>> {
             let page = tree.root.map(|root| Page::load(self.pages, root)).transpose()?;
-            Ok(Side::new(version, tree.hash, page.map(|page| (page.clone(), 0..page.count))))
+            Ok(Side::new(version, tree.node_hash, tree.hash, page.map(|page| (page.clone(), 0..page.count))))
         };
         Ok([side(old)?, side(new)?])
     }

@@ -1,9 +1,12 @@
 //! Two ways to hash a tree that is described from the bottom up: node by node, or many nodes at once.
+//!
+//! A node's separator does not depend on its children, so both first hash all the separators side by side. A node then
+//! costs one compression.
 
 use veriset_multiset::Backend;
 
-use super::lanes::{LANES, Lanes, MAX_MESSAGE};
-use super::node::{Leaf, children, leaf_key, node_hash, short_node_key};
+use super::lanes::{LANES, Lanes, MAX_MESSAGE, Place, compress_one};
+use super::node::{Leaf, NodeHash, children, framed_start, leaf_key, short_node_key};
 use crate::log::Hash;
 
 pub(super) trait TreeHasher<'a> {
@@ -20,33 +23,51 @@ pub(super) trait TreeHasher<'a> {
 }
 
 /// For a single path, in which each hash needs the one before.
-pub(super) struct OneByOne;
+pub(super) struct OneByOne<'a> {
+    node_hash: NodeHash,
+    hashes: Vec<Hash>,
+    /// Each comes after its children.
+    interiors: Vec<Interior<'a>>,
+}
 
-impl<'a> TreeHasher<'a> for OneByOne {
-    type Node = Hash;
+impl OneByOne<'_> {
+    pub(super) fn new(node_hash: NodeHash) -> Self {
+        // Room for a path among some millions of keys.
+        Self { node_hash, hashes: Vec::with_capacity(56), interiors: Vec::with_capacity(25) }
+    }
+}
+
+impl<'a> TreeHasher<'a> for OneByOne<'a> {
+    type Node = usize;
 
     #[inline]
-    fn known(&mut self, hash: &Hash) -> Hash {
-        *hash
+    fn known(&mut self, hash: &Hash) -> usize {
+        self.hashes.push(*hash);
+        self.hashes.len() - 1
     }
 
     #[inline]
-    fn leaf(&mut self, leaf: &Leaf<'a>) -> Hash {
-        leaf.hash()
+    fn leaf(&mut self, leaf: &Leaf<'a>) -> usize {
+        self.known(&leaf.hash())
     }
 
     #[inline]
-    fn interior(&mut self, separator: &'a [u8], left: Hash, right: Hash) -> Hash {
-        node_hash(separator, &left, &right)
+    fn interior(&mut self, separator: &'a [u8], left: usize, right: usize) -> usize {
+        let slot = self.known(&Hash::default());
+        self.interiors.push(Interior { slot, separator, children: [left, right] });
+        slot
     }
 
-    fn hash(&mut self, node: Hash) -> Hash {
-        node
+    fn hash(&mut self, node: usize) -> Hash {
+        start(self.node_hash, self.interiors.iter(), &mut self.hashes);
+        self.interiors.drain(..).for_each(|node| node.finish(self.node_hash, &mut self.hashes));
+        self.hashes[node]
     }
 }
 
 /// For a bushy tree. It notes the nodes, and later hashes those of one height side by side.
 pub(super) struct ManyAtOnce<'a> {
+    node_hash: NodeHash,
     hashes: Vec<Hash>,
     /// The slots of children whose parent has been hashed. They keep their hash until another node is described.
     free: Vec<usize>,
@@ -110,9 +131,9 @@ impl<'a> TreeHasher<'a> for ManyAtOnce<'a> {
 }
 
 impl ManyAtOnce<'_> {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(node_hash: NodeHash) -> Self {
         let (hashes, free) = (Vec::with_capacity(128), Vec::with_capacity(128));
-        Self { hashes, free, leaves: Vec::with_capacity(32), interiors: Vec::with_capacity(8) }
+        Self { node_hash, hashes, free, leaves: Vec::with_capacity(32), interiors: Vec::with_capacity(8) }
     }
 
     fn work(&mut self) {
@@ -123,27 +144,96 @@ impl ManyAtOnce<'_> {
         }
         self.leaves.clear();
 
-        let mut lanes = Lanes::default();
+        let node_hash = self.node_hash;
+        start(node_hash, self.interiors.iter().flatten(), hashes);
         for waiting in &mut self.interiors {
             for group in waiting.chunks(LANES) {
-                let mut slots = [None; LANES];
+                if group.len() <= 2 || !group.iter().all(|node| node_hash.is_short(node.separator)) {
+                    group.iter().for_each(|node| node.finish(node_hash, hashes));
+                    continue;
+                }
                 for (lane, node) in group.iter().enumerate() {
                     let [left, right] = node.children.map(|child| &hashes[child]);
-                    match short_node_key(node.separator).filter(|_| group.len() > 2) {
-                        Some(key) => {
-                            lanes.set(lane, &key, &children(left, right));
-                            slots[lane] = Some(node.slot);
-                        }
-                        None => hashes[node.slot] = node_hash(node.separator, left, right),
-                    }
+                    lanes.set(lane, &hashes[node.slot], &children(left, right));
                 }
-                if slots.iter().any(Option::is_some) {
-                    let done =
-                        slots.into_iter().zip(lanes.hash(backend)).filter_map(|(slot, hash)| Some((slot?, hash)));
-                    done.for_each(|(slot, hash)| hashes[slot] = hash);
-                }
+                let done = lanes.compress(backend, last_block(node_hash));
+                group.iter().zip(done).for_each(|(node, hash)| hashes[node.slot] = hash);
             }
             self.free.extend(waiting.drain(..).flat_map(|node| node.children));
+        }
+    }
+}
+
+/// Puts in the slot of each node with a short separator the chaining value that its children are compressed under.
+fn start<'n>(node_hash: NodeHash, nodes: impl Iterator<Item = &'n Interior<'n>>, hashes: &mut [Hash]) {
+    let mut nodes = nodes.filter(|node| node_hash.is_short(node.separator)).peekable();
+    if node_hash == NodeHash::Salted {
+        return nodes.for_each(|node| hashes[node.slot] = short_node_key(node.separator).unwrap_or_default());
+    }
+    let (mut lanes, backend) = (Lanes::default(), Backend::current());
+    while nodes.peek().is_some() {
+        let (mut slots, mut count) = ([0; LANES], 0);
+        for node in nodes.by_ref().take(LANES) {
+            let (key, block) = framed_start(node.separator);
+            lanes.set(count, key, &block);
+            slots[count] = node.slot;
+            count += 1;
+        }
+        slots[..count]
+            .iter()
+            .zip(lanes.compress(backend, Place::First))
+            .for_each(|(slot, chain)| hashes[*slot] = chain);
+    }
+}
+
+fn last_block(node_hash: NodeHash) -> Place {
+    if node_hash == NodeHash::Salted { Place::Only } else { Place::Last }
+}
+
+impl Interior<'_> {
+    /// Hashes this node, once it has been [started](start) and its children are hashed.
+    #[inline]
+    fn finish(&self, node_hash: NodeHash, hashes: &mut [Hash]) {
+        let [left, right] = self.children.map(|child| &hashes[child]);
+        hashes[self.slot] = if node_hash.is_short(self.separator) {
+            compress_one(&hashes[self.slot], &children(left, right), last_block(node_hash))
+        } else {
+            node_hash.hash(self.separator, left, right)
+        };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A complete tree whose separators, from the left, have the next `lengths`. Returns it with its plain hash.
+    fn describe<'a, H: TreeHasher<'a>>(
+        hasher: &mut H,
+        node_hash: NodeHash,
+        height: u32,
+        lengths: &mut impl Iterator<Item = usize>,
+    ) -> (H::Node, Hash) {
+        static BYTES: [u8; 4096] = [0xa5; 4096];
+        let length = lengths.next().unwrap();
+        if height == 0 {
+            return (hasher.known(&[length as u8; 32]), [length as u8; 32]);
+        }
+        let [left, right] = [(); 2].map(|()| describe(hasher, node_hash, height - 1, lengths));
+        (hasher.interior(&BYTES[..length], left.0, right.0), node_hash.hash(&BYTES[..length], &left.1, &right.1))
+    }
+
+    #[test]
+    fn both_hashers_agree_with_the_reference_at_every_length_of_separator() {
+        let boundaries = (1..=130).chain([957, 958, 959, 1022, 1023, 4096]);
+        for (node_hash, length) in boundaries.flat_map(|n| [(NodeHash::Salted, n), (NodeHash::Framed, n)]) {
+            for (height, lengths) in [(1, vec![length]), (5, vec![length]), (5, vec![length, 1, 2, 5, 15, 3, 62])] {
+                let (mut path, mut bush) = (OneByOne::new(node_hash), ManyAtOnce::new(node_hash));
+                let (top, expected) = describe(&mut path, node_hash, height, &mut lengths.iter().copied().cycle());
+                assert_eq!(path.hash(top), expected);
+                let (top, expected) = describe(&mut bush, node_hash, height, &mut lengths.iter().copied().cycle());
+                assert_eq!(bush.hash(top), expected);
+            }
         }
     }
 }

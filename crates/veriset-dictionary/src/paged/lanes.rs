@@ -20,7 +20,24 @@ const ROOT: u32 = 1 << 3;
 const KEYED_HASH: u32 = 1 << 4;
 
 /// Word `i` of every lane lies together.
-type Words<const N: usize> = [[u32; LANES]; N];
+type Words<const N: usize, const L: usize = LANES> = [[u32; L]; N];
+
+/// The place of a whole block in its message, as the flags of its compression.
+#[derive(Clone, Copy)]
+#[repr(u32)]
+pub(super) enum Place {
+    First = KEYED_HASH | CHUNK_START,
+    Last = KEYED_HASH | CHUNK_END | ROOT,
+    Only = KEYED_HASH | CHUNK_START | CHUNK_END | ROOT,
+}
+
+/// One compression of a whole block. `chain` is the key, or what the block before gave.
+#[inline]
+pub(super) fn compress_one(chain: &Hash, block: &[u8; BLOCK], place: Place) -> Hash {
+    let word = |bytes: &[u8], i: usize| [u32::from_le_bytes(bytes.as_chunks().0[i])];
+    let (chain, block) = (std::array::from_fn(|i| word(chain, i)), std::array::from_fn(|i| word(block, i)));
+    gather(&compress(&chain, &block, &[BLOCK as u32], &[place as u32]), 0)
+}
 
 #[derive(Default)]
 pub(super) struct Lanes {
@@ -65,13 +82,21 @@ impl Lanes {
             ),
             false => first,
         };
-        let mut hashes = [Hash::default(); LANES];
-        for (lane, hash) in hashes.iter_mut().enumerate() {
-            let words = if long[lane] { &second } else { &first };
-            hash.as_chunks_mut().0.iter_mut().zip(words).for_each(|(bytes, word)| *bytes = word[lane].to_le_bytes());
-        }
-        hashes
+        std::array::from_fn(|lane| gather(if long[lane] { &second } else { &first }, lane))
     }
+
+    /// One compression in each lane, whose message is a whole block and whose key is as for [`compress_one`].
+    pub(super) fn compress(&self, backend: Backend, place: Place) -> [Hash; LANES] {
+        let words = compress_on(backend, &self.keys, &self.blocks[0], &[BLOCK as u32; LANES], &[place as u32; LANES]);
+        std::array::from_fn(|lane| gather(&words, lane))
+    }
+}
+
+#[inline(always)]
+fn gather<const L: usize>(words: &Words<8, L>, lane: usize) -> Hash {
+    let mut hash = Hash::default();
+    hash.as_chunks_mut().0.iter_mut().zip(words).for_each(|(bytes, word)| *bytes = word[lane].to_le_bytes());
+    hash
 }
 
 #[inline]
@@ -95,7 +120,12 @@ fn compress_on(
 
 /// The compression function of the BLAKE3 specification, section 2.2, with a counter of 0.
 #[inline(always)]
-fn compress(chain: &Words<8>, block: &Words<16>, lengths: &[u32; LANES], flags: &[u32; LANES]) -> Words<8> {
+fn compress<const L: usize>(
+    chain: &Words<8, L>,
+    block: &Words<16, L>,
+    lengths: &[u32; L],
+    flags: &[u32; L],
+) -> Words<8, L> {
     // Macros, because the compiler vectorizes only a loop that has no loop inside.
     macro_rules! of_lane {
         ($words:ident, $lane:ident: $($i:literal)+) => { [$($words[$i][$lane]),+] };
@@ -103,8 +133,8 @@ fn compress(chain: &Words<8>, block: &Words<16>, lengths: &[u32; LANES], flags: 
     macro_rules! set_lane {
         ($out:ident, $lane:ident, $v:ident: $($i:literal)+) => { $($out[$i][$lane] = $v[$i] ^ $v[$i + 8];)+ };
     }
-    let mut out = Words::default();
-    for lane in 0..LANES {
+    let mut out = [[0; L]; 8];
+    for lane in 0..L {
         let [a, b, c, d, e, f, g, h] = of_lane!(chain, lane: 0 1 2 3 4 5 6 7);
         let mut v = [a, b, c, d, e, f, g, h, IV[0], IV[1], IV[2], IV[3], 0, 0, lengths[lane], flags[lane]];
         let m = of_lane!(block, lane: 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);

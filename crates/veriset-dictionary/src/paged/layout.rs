@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::node::NodeHash;
 use super::page::{self, MAX_ITEMS};
 use super::place::{Locator, Sink, Tree};
 use crate::Result;
@@ -34,6 +35,7 @@ pub(super) struct Subtree {
 
 pub(super) struct Layout<'a> {
     pub(super) sink: &'a mut dyn Sink,
+    pub(super) node_hash: NodeHash,
     /// The items that are not yet in a page, by level.
     levels: Vec<Pending>,
     /// What the levels above the leaves have yet to hear. It waits here until the leaf pages in it are hashed.
@@ -47,8 +49,8 @@ enum Event {
 }
 
 impl<'a> Layout<'a> {
-    pub(super) fn new(sink: &'a mut dyn Sink) -> Self {
-        Self { sink, levels: vec![Pending::default()], queue: Vec::new() }
+    pub(super) fn new(sink: &'a mut dyn Sink, node_hash: NodeHash) -> Self {
+        Self { sink, node_hash, levels: vec![Pending::default()], queue: Vec::new() }
     }
 
     /// Adds the next leaf, as a page holds it, and the separator before it.
@@ -85,12 +87,12 @@ impl<'a> Layout<'a> {
         let mut level = 1;
         while let Some(pending) = self.levels.get(level) {
             if let (Some((hash, at)), true) = (pending.only_child, level + 1 == self.levels.len()) {
-                return Ok(Tree { hash, root: Some(at) });
+                return Ok(Tree { hash, root: Some(at), node_hash: self.node_hash });
             }
             self.drain(level as u8)?;
             level += 1;
         }
-        Ok(Tree::EMPTY)
+        Ok(Tree::empty(self.node_hash))
     }
 
     fn enqueue(&mut self, event: Event) -> Result<()> {
@@ -100,8 +102,9 @@ impl<'a> Layout<'a> {
 
     fn flush(&mut self) -> Result<()> {
         let mut queue = std::mem::take(&mut self.queue);
+        let node_hash = self.node_hash;
         let seal = |event: &mut Event| match event {
-            Event::Leaves { bytes, hash, .. } => page::seal(bytes).map(|sealed| *hash = sealed),
+            Event::Leaves { bytes, hash, .. } => page::seal(node_hash, bytes).map(|sealed| *hash = sealed),
             _ => Ok(()),
         };
         if queue.iter().filter(|event| matches!(event, Event::Leaves { .. })).count() < BATCH / 8 {
@@ -141,7 +144,7 @@ impl<'a> Layout<'a> {
     }
 
     fn write_branch(&mut self, level: u8, (low, mut bytes): (Vec<u8>, Vec<u8>)) -> Result<()> {
-        let hash = page::seal(&mut bytes)?;
+        let hash = page::seal(self.node_hash, &mut bytes)?;
         let at = self.sink.append(&bytes)?;
         self.push_child(level, Subtree { low, hash, at })
     }

@@ -4,6 +4,7 @@ use bytes::Bytes;
 
 use super::audit::audit;
 use super::changes::prove_changes;
+use super::node::NodeHash;
 use super::place::{Locator, Pages, Sink, Tree};
 use super::prove::{prove_keys, prove_range};
 use super::write::apply;
@@ -11,6 +12,8 @@ use crate::codec::{Invalid, Reader, ensure, put_bytes};
 use crate::contents::{Contents, Tally};
 use crate::scheme::{Author, Edits, Mode, Observer, Query, Repository};
 use crate::{Error, Head, Result, SecretKey, VerifiedHead};
+
+pub(super) const EMPTY: Tree = Tree::empty(NodeHash::Framed);
 
 /// One segment for each version.
 #[derive(Default)]
@@ -48,7 +51,7 @@ pub struct MemoryAuthor {
 impl Author for MemoryAuthor {
     fn apply(&mut self, version: u64, edits: &mut dyn Edits, mode: Mode, observer: Observer<'_>) -> Result<Vec<u8>> {
         let mut segment = Segment { id: self.segments.0.len() as u64, bytes: Vec::new() };
-        let old = self.tree.unwrap_or(Tree::EMPTY);
+        let old = self.tree.unwrap_or(EMPTY);
         let tree = self.tree.insert(apply(&self.segments, &mut segment, old, version, edits, mode, observer)?);
         self.segments.0.push(segment.bytes.into());
         Ok(tree.hash.to_vec())
@@ -56,7 +59,7 @@ impl Author for MemoryAuthor {
 
     fn seal(&mut self, _: &Head, _: &SecretKey) -> Result<Vec<u8>> {
         let mut update = Vec::new();
-        put_bytes(&mut update, &self.tree.unwrap_or(Tree::EMPTY).location());
+        put_bytes(&mut update, &self.tree.unwrap_or(EMPTY).location());
         update.extend_from_slice(self.segments.0.last().map_or(&[], |segment| segment));
         Ok(update)
     }
@@ -76,7 +79,7 @@ impl MemoryRepository {
     }
 
     fn check(&self, head: &VerifiedHead, tree: Tree) -> Result<()> {
-        let (old, contents) = self.versions.last().copied().unwrap_or((Tree::EMPTY, Contents::EMPTY));
+        let (old, contents) = self.versions.last().copied().unwrap_or((EMPTY, Contents::EMPTY));
         let mut tally = Tally::default();
         audit(&self.segments, old, tree, head.version(), &mut |key, old, new| tally.record(key, old, new))?;
         Ok(ensure(tally.apply_to(&contents)? == head.fields().contents, "a head misstates the contents")?)

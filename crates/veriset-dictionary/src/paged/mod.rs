@@ -22,6 +22,7 @@ pub use changes::prove_changes;
 pub(crate) use changes::verify_changes;
 #[doc(hidden)]
 pub use memory::{MemoryAuthor, MemoryRepository};
+pub use node::NodeHash;
 pub use place::{Locator, Pages, Sink, Tree};
 pub use prove::{prove_history, prove_keys, prove_range};
 pub(crate) use verify::{Verifier, read_state, verify_range};

@@ -13,12 +13,15 @@ pub(super) const SHORT_VALUE: usize = 32;
 /// No path is longer. Pages give at most 6 levels each, and a tree has at most 41 levels of pages.
 pub(super) const MAX_DEPTH: usize = 255;
 const SHORT_SEPARATOR: usize = 15;
+/// With its length, a separator up to this long fills one block.
+const FRAMED_SEPARATOR: usize = 62;
 
 struct Keys {
     leaf: Hash,
     value: Hash,
     short_node: Hash,
     long_node: Hash,
+    node: Hash,
 }
 
 static KEYS: LazyLock<Keys> = LazyLock::new(|| Keys {
@@ -26,19 +29,70 @@ static KEYS: LazyLock<Keys> = LazyLock::new(|| Keys {
     value: blake3::derive_key("veriset 2026-12 paged value v1", b""),
     short_node: blake3::derive_key("veriset 2026-12 paged short node v1", b""),
     long_node: blake3::derive_key("veriset 2026-12 paged long node v1", b""),
+    node: blake3::derive_key("veriset 2026-12 paged framed node v1", b""),
 });
 
-/// Hashes an interior node. Keys below `separator` are on the left, the others on the right.
-#[inline]
-pub(super) fn node_hash(separator: &[u8], left: &Hash, right: &Hash) -> Hash {
-    match short_node_key(separator) {
-        Some(key) => blake3::keyed_hash(&key, &children(left, right)).into(),
-        None => long_node_hash(separator, &children(left, right)),
+/// How a dictionary hashes its interior nodes. Its heads' parameters say which.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NodeHash {
+    /// A short separator is a part of the BLAKE3 key. No attack is known, but BLAKE3 promises nothing for chosen keys,
+    /// so only dictionaries that started with it use it.
+    Salted,
+    /// Under a fixed key, the separator comes first, framed and padded to whole blocks, and then both children.
+    Framed,
+}
+
+impl NodeHash {
+    /// The node hash that a head's parameters name, if this release knows it.
+    pub fn of(parameters: &[u8]) -> Option<Self> {
+        [Self::Salted, Self::Framed].into_iter().find(|known| known.parameters() == parameters)
+    }
+
+    /// The parameters that name it in a head.
+    pub fn parameters(self) -> &'static [u8] {
+        match self {
+            Self::Salted => &[],
+            Self::Framed => &[2],
+        }
+    }
+
+    /// Hashes an interior node. Keys below `separator` are on the left, the others on the right.
+    ///
+    /// This is the reference for the hashers, which take one compression for the children of most nodes.
+    pub(super) fn hash(self, separator: &[u8], left: &Hash, right: &Hash) -> Hash {
+        let (children, keyed) = (children(left, right), blake3::Hasher::new_keyed);
+        match (self, short_node_key(separator)) {
+            (Self::Salted, Some(key)) => blake3::keyed_hash(&key, &children).into(),
+            (Self::Salted, None) => keyed(&KEYS.long_node).update(&children).update(separator).finalize().into(),
+            (Self::Framed, _) => {
+                let (length, framed) = ((separator.len() as u16).to_le_bytes(), 2 + separator.len());
+                let padding = &[0; 64][..framed.next_multiple_of(64) - framed];
+                keyed(&KEYS.node).update(&length).update(separator).update(padding).update(&children).finalize().into()
+            }
+        }
+    }
+
+    /// Whether a node with this separator is a chaining value, which the separator alone decides, and one last block.
+    #[inline]
+    pub(super) fn is_short(self, separator: &[u8]) -> bool {
+        separator.len() <= if self == Self::Salted { SHORT_SEPARATOR } else { FRAMED_SEPARATOR }
     }
 }
 
-/// The two children fill one BLAKE3 block, so a separator in the message would double the cost. A short one takes the
-/// place of the first half of the key instead, as a salt does in BLAKE2. The other half still names the purpose.
+/// The key and the first block of a framed node whose separator [is short](NodeHash::is_short).
+#[inline]
+pub(super) fn framed_start(separator: &[u8]) -> (&'static Hash, [u8; 64]) {
+    let mut block = [0; 64];
+    block[0] = separator.len() as u8;
+    // Most separators are this short, and a copy of unknown length is a call.
+    match separator.len() {
+        ..=4 => block[2..6].copy_from_slice(&first_word(separator).to_be_bytes()),
+        length => block[2..2 + length].copy_from_slice(separator),
+    }
+    (&KEYS.node, block)
+}
+
+/// The key of a salted node with a short separator, which takes the place of its first half.
 #[inline]
 pub(super) fn short_node_key(separator: &[u8]) -> Option<Hash> {
     (separator.len() <= SHORT_SEPARATOR).then(|| {
@@ -63,11 +117,6 @@ pub(super) fn children(left: &Hash, right: &Hash) -> [u8; 64] {
 #[inline]
 pub(super) fn leaf_key() -> &'static Hash {
     &KEYS.leaf
-}
-
-#[inline(never)]
-fn long_node_hash(separator: &[u8], children: &[u8; 64]) -> Hash {
-    blake3::Hasher::new_keyed(&KEYS.long_node).update(children).update(separator).finalize().into()
 }
 
 /// The shortest prefix of `right` that is above `left`, for `left < right`.

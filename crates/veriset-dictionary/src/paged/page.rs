@@ -8,7 +8,7 @@ use std::ops::Range;
 use bytes::Bytes;
 
 use super::hasher::{MOST_WAITING_LEAVES, ManyAtOnce, TreeHasher};
-use super::node::{Leaf, Value};
+use super::node::{Leaf, NodeHash, Value};
 use super::place::{Locator, Pages};
 use crate::Result;
 use crate::codec::{Invalid, Reader, ensure, other_format};
@@ -158,15 +158,15 @@ impl<B: AsRef<[u8]>> Page<B> {
     }
 
     /// Establishes that the separators, the leaves or child hashes, and the stored hashes are those under `expected`.
-    pub(super) fn check(&self, expected: &Hash) -> Result<(), Invalid> {
-        let (root, inner) = self.compute()?;
+    pub(super) fn check(&self, node_hash: NodeHash, expected: &Hash) -> Result<(), Invalid> {
+        let (root, inner) = self.compute(node_hash)?;
         let stored = &self.bytes.as_ref()[self.hashes_at()..];
         ensure(root == *expected && stored.starts_with(inner.as_flattened()), "a page does not match its hash")
     }
 
     /// The topmost hash and what belongs in the slots, from the items and the separators.
-    fn compute(&self) -> Result<(Hash, Vec<Hash>), Invalid> {
-        let (mut hasher, mut slots) = (ManyAtOnce::new(), vec![(0, 0); self.count - 1]);
+    fn compute(&self, node_hash: NodeHash) -> Result<(Hash, Vec<Hash>), Invalid> {
+        let (mut hasher, mut slots) = (ManyAtOnce::new(node_hash), vec![(0, 0); self.count - 1]);
         let root = self.describe(0..self.count, &mut hasher, &mut slots)?;
         Ok((hasher.hash(root), slots.into_iter().map(|node| hasher.hash(node)).collect()))
     }
@@ -224,10 +224,10 @@ pub(super) fn lay_out<'a>(level: u8, count: usize, fields: impl Iterator<Item = 
 }
 
 /// Fills in the hashes of a page that [`lay_out`] made, and returns the topmost.
-pub(super) fn seal(bytes: &mut [u8]) -> Result<Hash, Invalid> {
+pub(super) fn seal(node_hash: NodeHash, bytes: &mut [u8]) -> Result<Hash, Invalid> {
     ensure(bytes.len() <= u16::MAX.into(), DAMAGED.0)?;
     let page = Page::new(&*bytes)?;
-    let (start, (root, inner)) = (page.hashes_at(), page.compute()?);
+    let (start, (root, inner)) = (page.hashes_at(), page.compute(node_hash)?);
     bytes[start..][..32 * inner.len()].copy_from_slice(inner.as_flattened());
     Ok(root)
 }

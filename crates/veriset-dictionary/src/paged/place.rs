@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use super::node;
+use super::node::{self, NodeHash};
 use crate::codec::{Invalid, Reader, ensure};
 use crate::error::{Error, Result};
 use crate::head::Head;
@@ -46,24 +46,33 @@ pub struct Tree {
     pub hash: Hash,
     /// The root page, or `None` for the tree without leaves.
     pub root: Option<Locator>,
+    /// How its interior nodes are hashed.
+    pub node_hash: NodeHash,
 }
 
 impl Tree {
     /// The tree without leaves.
-    pub const EMPTY: Self = Self { hash: node::EMPTY, root: None };
+    pub const fn empty(node_hash: NodeHash) -> Self {
+        Self { hash: node::EMPTY, root: None, node_hash }
+    }
 
     /// The tree that `head` commits to, at the place that [`Tree::location`] gave.
     pub fn open(head: &Head, location: &[u8]) -> Result<Self, Invalid> {
         let hash = head.fields().root[..].try_into().map_err(|_| Invalid("a head's root is not a hash"))?;
         let mut reader = Reader::new(location);
         let root = if hash == node::EMPTY { None } else { Some(Locator::read(&mut reader)?) };
-        reader.finish().map(|()| Self { hash, root })
+        reader.finish()?;
+        Ok(Self { hash, root, node_hash: node_hash_of(head)? })
     }
 
     /// Where the tree lies, for its record.
     pub fn location(&self) -> Vec<u8> {
         self.root.map_or(Vec::new(), |root| root.to_bytes().to_vec())
     }
+}
+
+pub(super) fn node_hash_of(head: &Head) -> Result<NodeHash, Invalid> {
+    NodeHash::of(&head.fields().scheme.parameters).ok_or(Invalid("a head names an unknown node hash"))
 }
 
 impl Locator {

@@ -148,15 +148,14 @@ impl Scan<'_> {
 mod tests {
     use super::*;
     use crate::paged::apply;
-    use crate::paged::memory::{Segment, Segments};
+    use crate::paged::memory::{EMPTY, Segment, Segments};
     use crate::scheme::{Edit, Mode};
 
     #[test]
     fn a_proof_may_reach_2_to_the_30_bytes_and_no_further() {
         let mut edits: &[Edit<'_>] = &[(b"a", Some(b"1"))];
         let mut segment = Segment { id: 0, bytes: Vec::new() };
-        let tree =
-            apply(&Segments::default(), &mut segment, Tree::EMPTY, 1, &mut edits, Mode::Merge, &mut |_, _, _| ());
+        let tree = apply(&Segments::default(), &mut segment, EMPTY, 1, &mut edits, Mode::Merge, &mut |_, _, _| ());
         let (tree, pages) = (tree.unwrap(), Segments(vec![segment.bytes.into()]));
         let length = prove_keys(&pages, &tree, &[b"a"]).unwrap().len();
         let ending_at = |end: usize| {

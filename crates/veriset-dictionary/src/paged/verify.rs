@@ -5,6 +5,7 @@
 
 use super::hasher::{ManyAtOnce, OneByOne, TreeHasher};
 use super::node::{EMPTY, Interval, Leaf, MAX_DEPTH, less};
+use super::place::node_hash_of;
 use crate::codec::{Invalid, Reader, ensure};
 use crate::scheme::Verify;
 use crate::{MAX_KEY, Result, VerifiedHead};
@@ -18,8 +19,8 @@ impl Verify for Verifier {
         let wanted = Keys { keys, first: 0 };
         match keys.len() {
             0 => None,
-            1..4 => walk(head, &mut reader, wanted, OneByOne, &mut found)?,
-            _ => walk(head, &mut reader, wanted, ManyAtOnce::new(), &mut found)?,
+            1..4 => walk(head, &mut reader, wanted, OneByOne::new(node_hash_of(head)?), &mut found)?,
+            _ => walk(head, &mut reader, wanted, ManyAtOnce::new(node_hash_of(head)?), &mut found)?,
         };
         reader.finish()?;
         Ok(values)
@@ -32,7 +33,9 @@ pub(crate) type State<'a> = (u64, Option<&'a [u8]>);
 /// Verifies the lookup of `key` that comes next in `reader`. `None` means that the key has never been.
 pub(crate) fn read_state<'a>(head: &VerifiedHead, key: &[u8], reader: &mut Reader<'a>) -> Result<Option<State<'a>>> {
     let mut state = None;
-    walk(head, reader, Keys { keys: &[key], first: 0 }, OneByOne, &mut |_, since, value| state = Some((since, value)))?;
+    walk(head, reader, Keys { keys: &[key], first: 0 }, OneByOne::new(node_hash_of(head)?), &mut |_, since, value| {
+        state = Some((since, value))
+    })?;
     Ok(state)
 }
 
@@ -52,7 +55,7 @@ pub(crate) fn verify_range<'a>(
     let end = Some(reader.bytes(MAX_KEY)?).filter(|end| !end.is_empty());
     let page = end.map_or(Ok(asked), |end| asked.split(end).map(|(page, _)| page))?;
     let mut found = |key, _, value: Option<&[u8]>| value.into_iter().for_each(|value| entry(key, value));
-    let last_high = walk(head, &mut reader, page, ManyAtOnce::new(), &mut found)?;
+    let last_high = walk(head, &mut reader, page, ManyAtOnce::new(node_hash_of(head)?), &mut found)?;
     // A page that could end anywhere would let a mirror send pages without end and without leaves.
     ensure(end.is_none() || end == last_high, "a page does not end where its last leaf does")?;
     reader.finish()?;

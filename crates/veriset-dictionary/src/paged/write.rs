@@ -18,7 +18,8 @@ pub fn apply(
     mode: Mode,
     observer: Observer<'_>,
 ) -> Result<Tree> {
-    let leaves = Leaves { layout: Layout::new(sink), version, last_key: None, item: Vec::new(), changes: 0 };
+    let leaves =
+        Leaves { layout: Layout::new(sink, old.node_hash), version, last_key: None, item: Vec::new(), changes: 0 };
     let mut writer = Writer { pages, edits, mode, observer, leaves };
     match old.root {
         Some(at) => writer.rewrite(&Page::load(pages, at)?, Subtree { low: Vec::new(), hash: old.hash, at }, None)?,
@@ -40,7 +41,7 @@ struct Writer<'a, 'o> {
 
 impl Writer<'_, '_> {
     fn rewrite(&mut self, page: &Page, old: Subtree, high: Option<&[u8]>) -> Result<()> {
-        page.check(&old.hash).map_err(|reason| self.pages.damaged(old.at, reason))?;
+        page.check(self.leaves.layout.node_hash, &old.hash).map_err(|reason| self.pages.damaged(old.at, reason))?;
         let (interval, changes) = (Interval { low: &old.low, high }, self.leaves.changes);
         if page.level == 0 {
             (0..page.count)

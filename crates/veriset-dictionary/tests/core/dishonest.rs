@@ -44,15 +44,9 @@ impl Tree {
         let Node(left, separator, right) = self else {
             return blake3::keyed_hash(&purpose("leaf"), &self.encoding()).into();
         };
-        let children = [left.hash(), right.hash()].concat();
-        if separator.len() > 15 {
-            return blake3::keyed_hash(&purpose("long node"), &[&children[..], separator].concat()).into();
-        }
-        let mut key = purpose("short node");
-        key[..16].fill(0);
-        key[0] = separator.len() as u8;
-        key[1..][..separator.len()].copy_from_slice(separator);
-        blake3::keyed_hash(&key, &children).into()
+        let mut framed = [&(separator.len() as u16).to_le_bytes()[..], separator].concat();
+        framed.resize(framed.len().next_multiple_of(64), 0);
+        blake3::keyed_hash(&purpose("framed node"), &[&framed[..], &left.hash(), &right.hash()].concat()).into()
     }
 
     fn prove(&self, wanted: &[u8]) -> Vec<u8> {

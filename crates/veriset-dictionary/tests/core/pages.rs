@@ -12,6 +12,8 @@ use crate::dishonest::Tree::Leaf;
 use crate::dishonest::node;
 use crate::refused;
 
+const EMPTY: paged::Tree = paged::Tree::empty(paged::NodeHash::Framed);
+
 #[derive(Clone, Default)]
 struct Disk(Vec<u8>);
 
@@ -42,7 +44,7 @@ impl Disk {
 
 #[test]
 fn an_audit_finds_a_false_past() {
-    let (mut disk, empty) = (Disk::default(), paged::Tree::EMPTY);
+    let (mut disk, empty) = (Disk::default(), EMPTY);
     let mut build = |version, edits: &[Edit]| disk.apply(empty, version, edits, Mode::Merge).unwrap();
     let first = build(1, &[(b"a", Some(b"1"))]);
     let backdated = build(1, &[(b"a", Some(b"2"))]);
@@ -60,7 +62,7 @@ fn damage_to_any_stored_byte_fails_the_audit_and_never_reaches_a_signature() {
         (0..70_u8).map(|i| ([i], vec![i; [40, 520].get(i as usize).map_or(1, |n| *n)])).collect();
     let edits: Vec<Edit> = entries.iter().map(|(key, value)| (&key[..], Some(&value[..]))).collect();
     let mut disk = Disk::default();
-    let first = disk.apply(paged::Tree::EMPTY, 1, &edits, Mode::Merge).unwrap();
+    let first = disk.apply(EMPTY, 1, &edits, Mode::Merge).unwrap();
     let boundary = disk.0.len();
     let second = disk.apply(first, 2, &[(&[69], None)], Mode::Merge).unwrap();
     let next = |disk: &mut Disk| disk.apply(second, 3, &edits[2..], Mode::Replace).map(|tree| tree.hash);
@@ -68,8 +70,7 @@ fn damage_to_any_stored_byte_fails_the_audit_and_never_reaches_a_signature() {
     for at in 0..disk.0.len() {
         let mut damaged = disk.clone();
         damaged.0[at] ^= 1 << (at % 8);
-        let audited =
-            if at < boundary { damaged.audit(paged::Tree::EMPTY, first, 1) } else { damaged.audit(first, second, 2) };
+        let audited = if at < boundary { damaged.audit(EMPTY, first, 1) } else { damaged.audit(first, second, 2) };
         assert!(audited.is_err(), "byte {at} is not audited");
         assert!(next(&mut damaged.clone()).map_or(true, |hash| hash == rightful), "byte {at} was signed");
         // A merge copies what it does not read. Once the damage is mended, its version must be whole.
@@ -101,14 +102,14 @@ fn locator(Locator { offset, length, .. }: Locator) -> Vec<u8> {
 }
 
 fn store(disk: &mut Disk, hash: [u8; 32], page: &[u8]) -> paged::Tree {
-    paged::Tree { hash, root: Some(disk.append(page).unwrap()) }
+    paged::Tree { hash, root: Some(disk.append(page).unwrap()), ..EMPTY }
 }
 
 #[test]
 fn the_author_writes_the_pages_of_the_description() {
     let entries: [(&[u8], &[u8]); 3] = [(b"a", &[1; 32]), (b"b", &[2; 512]), (b"c", &[3; 513])];
     let mut disk = Disk::default();
-    disk.apply(paged::Tree::EMPTY, 1, &entries.map(|(key, value)| (key, Some(value))), Mode::Merge).unwrap();
+    disk.apply(EMPTY, 1, &entries.map(|(key, value)| (key, Some(value))), Mode::Merge).unwrap();
 
     let [a, b, c] = entries.map(|(key, value)| Leaf(key, 1, Some(value)));
     let apart = locator(Locator { segment: 0, offset: 0, length: 513 });
@@ -127,7 +128,7 @@ fn an_audit_checks_the_bytes_of_a_page_that_no_proof_uses() {
         let fields = [b"b".to_vec(), [&a.encoding(), after_a].concat(), b.encoding()];
         let mut disk = Disk::default();
         let tree = store(&mut disk, root, &page(0, &[stored_root], &fields));
-        disk.audit(paged::Tree::EMPTY, tree, 1)
+        disk.audit(EMPTY, tree, 1)
     };
     audit(root, b"").unwrap();
     refused(audit([7; 32], b""), "a page does not match its hash");
@@ -139,11 +140,11 @@ fn a_page_has_at_most_40_levels_64_items_and_65_535_bytes() {
     let (leaf, mut disk) = (Leaf(b"a", 1, Some(b"v")), Disk::default());
     let mut tree = store(&mut disk, leaf.hash(), &page(0, &[], &[leaf.encoding()]));
     for level in 1..=41 {
-        disk.audit(paged::Tree::EMPTY, tree, 1).unwrap();
+        disk.audit(EMPTY, tree, 1).unwrap();
         let child = [tree.hash.to_vec(), locator(tree.root.unwrap())].concat();
         tree = store(&mut disk, tree.hash, &page(level, &[], &[child]));
     }
-    refused(disk.audit(paged::Tree::EMPTY, tree, 1), "a page is damaged");
+    refused(disk.audit(EMPTY, tree, 1), "a page is damaged");
 
     let mut prove = |items: usize| {
         let wide = page(0, &vec![[1; 32]; items - 1], &vec![leaf.encoding(); 2 * items - 1]);
@@ -154,7 +155,7 @@ fn a_page_has_at_most_40_levels_64_items_and_65_535_bytes() {
     refused(prove(65), "a page is damaged");
 
     let load = |length| {
-        let tree = paged::Tree { hash: [1; 32], root: Some(Locator { segment: 0, offset: 0, length }) };
+        let tree = paged::Tree { hash: [1; 32], root: Some(Locator { segment: 0, offset: 0, length }), ..EMPTY };
         paged::prove_keys(&Disk::default(), &tree, &[b"a"])
     };
     assert_eq!(load(65_535), Err(Error::Unavailable("missing".into())));
@@ -174,7 +175,7 @@ fn an_audit_reads_only_the_pages_above_a_change() {
     let keys: Vec<_> = (0..10_000_u16).map(u16::to_be_bytes).collect();
     let edits: Vec<Edit> = keys.iter().map(|key| (&key[..], Some(&b"old"[..]))).collect();
     let mut disk = Disk::default();
-    let first = disk.apply(paged::Tree::EMPTY, 1, &edits, Mode::Merge).unwrap();
+    let first = disk.apply(EMPTY, 1, &edits, Mode::Merge).unwrap();
     let second = disk.apply(first, 2, &[(&keys[5000], Some(b"new"))], Mode::Merge).unwrap();
     let watched = Watched(&disk, Mutex::default());
     paged::audit(&watched, first, second, 2, &mut |_, _, _| ()).unwrap();
