@@ -144,13 +144,13 @@ impl Stored {
             // Each question may fail alone, and none may be answered falsely.
             Role::Client => self.ask(&store, version).ok()?.into_iter().collect::<Result<()>>().ok()?,
             Role::Auditor => {
-                let head = audit(store.files(), &verifier, quiet).ok()?.head().clone();
+                let head = audit(store.files(), &verifier, 0, quiet).ok()?.head().clone();
                 self.require_answers(&store, version.min(head.version() as usize));
             }
             Role::Mirror => {
                 let copy = Shared::new(Files::default());
                 let head = mirror(store.files(), &copy.store(), &verifier, None, false, quiet).ok()?.head().clone();
-                audit(copy.store().files(), &verifier, quiet).expect("a copy passes the audit");
+                audit(copy.store().files(), &verifier, 0, quiet).expect("a copy passes the audit");
                 self.require_answers(&copy.store(), version.min(head.version() as usize));
             }
             Role::Author => {

@@ -292,13 +292,39 @@ fn progress_is_told_every_4096_changes_and_can_stop_a_version_halfway() {
 
     let (files, verifier, mut told) =
         (world.store("main").files().clone(), Verifier::stateless(&world.trust), Vec::new());
-    veriset_store::audit(&files, &verifier, &mut |at| {
+    veriset_store::audit(&files, &verifier, 0, &mut |at| {
         told.push((at.version, at.newest, at.bytes > 4096));
         Ok(())
     })
     .unwrap();
     assert_eq!(told, [(0, 1, false), (1, 1, false), (1, 1, true), (1, 1, true)]);
     let stop = || Error::input("stop");
-    let outcome = veriset_store::audit(&files, &verifier, &mut |at| if at.bytes > 0 { Err(stop()) } else { Ok(()) });
+    let outcome = veriset_store::audit(&files, &verifier, 0, &mut |at| if at.bytes > 0 { Err(stop()) } else { Ok(()) });
     assert_eq!(outcome.unwrap_err(), stop());
+}
+
+#[test]
+fn an_audit_since_a_version_checks_that_one_and_its_link_to_the_past() {
+    let fixture = Fixture::new();
+    let since = |version| {
+        let mut checked = Vec::new();
+        let mut note = |at: veriset_store::Checking| {
+            checked.push(at.version);
+            Ok(())
+        };
+        let audited = veriset_store::audit(fixture.store("main").files(), &Verifier::stateless(&fixture.trust), version, &mut note);
+        audited.map(|audited| (checked, audited.notes().len()))
+    };
+    let hints = ["main/latest", "main/checkpoint"].map(|name| (fixture.path(name), fs::read(fixture.path(name)).unwrap()));
+    fixture.forge(2, |fields| fields.contents.entries += 1);
+    merge(&fixture.forgetful(fixture.store("main"), 1), &[(b"key 8", None)]).unwrap();
+    assert_eq!(since(3), Ok((vec![3], 0)));
+    assert_invalid(since(2), "entry count or content digest");
+    assert!(since(4).is_err());
+
+    hints.iter().for_each(|(path, bytes)| fs::write(path, bytes).unwrap());
+    assert_eq!(since(3), Ok((vec![3], 2)), "hints may lag behind the versions that are checked");
+    fixture.forge(2, |fields| fields.time = 1);
+    fixture.copy("main/heads/3", "main/latest");
+    assert!(since(3).is_err(), "the version before is not the one in the log");
 }

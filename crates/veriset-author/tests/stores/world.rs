@@ -85,7 +85,7 @@ impl World {
     }
 
     pub fn audit(&self, name: &str) -> Result<Audited> {
-        veriset_store::audit(self.store(name).files(), &Verifier::stateless(&self.trust), &mut |_| Ok(()))
+        veriset_store::audit(self.store(name).files(), &Verifier::stateless(&self.trust), 0, &mut |_| Ok(()))
     }
 
     pub fn mirror(&self, from: &str, to: &str, repair: bool) -> Result<Mirrored> {

@@ -15,16 +15,19 @@ use veriset::dictionary::Checking;
 pub(crate) struct Audit {
     #[command(flatten)]
     source: SourceOptions,
+    /// Check only this version and those after it, each against the one before
+    #[arg(long, value_name = "VERSION", default_value = "0")]
+    since: u64,
 }
 
 impl Audit {
     pub(super) fn run(self, output: &mut Output) -> Result<Exit> {
-        let audited = self.source.client()?.audit(bar("auditing"))?;
+        let audited = self.source.client()?.audit_since(self.since, bar("auditing"))?;
         audited.notes().iter().for_each(note);
         let (version, entries) = (audited.head().version(), audited.head().entries());
         let digest = hex::encode(audited.head().content_digest());
-        let object = json!({ "version": version, "entries": entries, "content_digest": digest });
-        output.result(format_args!("ok: versions 0 to {version}, now {entries} entries"), &object)?;
+        let object = json!({ "version": version, "entries": entries, "content_digest": digest, "since": self.since });
+        output.result(format_args!("ok: versions {} to {version}, now {entries} entries", self.since), &object)?;
         Ok(Exit::Yes)
     }
 }

@@ -166,8 +166,14 @@ impl Client {
     /// assert_eq!(audited.head().version(), 0);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    pub fn audit(&self, mut progress: impl FnMut(Checking) -> Result<()>) -> Result<Audited> {
-        veriset_store::audit(&self.files, &self.verifier, &mut progress)
+    pub fn audit(&self, progress: impl FnMut(Checking) -> Result<()>) -> Result<Audited> {
+        self.audit_since(0, progress)
+    }
+
+    /// As [`Client::audit`], for `version` and those after it. Each is checked against the one before, so this goes on
+    /// from an earlier audit, and does not read again what has not changed since.
+    pub fn audit_since(&self, version: u64, mut progress: impl FnMut(Checking) -> Result<()>) -> Result<Audited> {
+        veriset_store::audit(&self.files, &self.verifier, version, &mut progress)
     }
 
     /// Adds the versions that `store`, a folder or `s3://BUCKET/PREFIX`, lacks. Each is audited before it is committed,
