@@ -13,8 +13,12 @@ from heads import Trust
 from proof import Answer, verify
 
 HERE = Path(__file__).resolve().parent
-VECTORS = HERE.parents[1] / "crates/veriset-dictionary/tests/core/proofs.json"
-CASES = {case["name"]: case for case in json.loads(VECTORS.read_text("utf-8"))["cases"]}
+VECTORS = HERE.parents[1] / "crates/veriset-dictionary/tests/core"
+CASES = {
+    case["name"]: case
+    for file in ("proofs.json", "framed-proofs.json")
+    for case in json.loads((VECTORS / file).read_text("utf-8"))["cases"]
+}
 # These prove an empty or a superseded version, so they answer only a verifier that asks for that version.
 NOT_THE_NEWEST = ("empty dictionary", "old version, not asked for")
 REFUSALS = {"invalid": Invalid, "stale": Stale, "unsupported": Unsupported}

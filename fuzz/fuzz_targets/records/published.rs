@@ -52,7 +52,9 @@ pub fn published(input: &mut Input<'_>) -> Option<()> {
     let (store, mut pages) = (files.store(), Segment(b"VSG\x01".to_vec()));
     let (first, mut edits): (_, &[Edit<'_>]) =
         (store.newest_record().unwrap(), &[(b"80", Some(&value)), (b"empty", Some(&value))]);
-    let tree = paged::apply(&*store, &mut pages, Tree::empty(NodeHash::Framed), 1, &mut edits, Mode::Merge, &mut |_, _, _| ()).unwrap();
+    let tree =
+        paged::apply(&*store, &mut pages, Tree::empty(NodeHash::Framed), 1, &mut edits, Mode::Merge, &mut |_, _, _| ())
+            .unwrap();
     let next = first.head().successor(&first.log_after(), SystemTime::now());
     let head = Head::new(&Fields { root: tree.hash.to_vec(), metadata: metadata.into(), ..next }).unwrap();
     let signed = SignedHead::sign(head, Some(&first.signed), &key, None).unwrap();

@@ -312,10 +312,16 @@ fn an_audit_since_a_version_checks_that_one_and_its_link_to_the_past() {
             checked.push(at.version);
             Ok(())
         };
-        let audited = veriset_store::audit(fixture.store("main").files(), &Verifier::stateless(&fixture.trust), version, &mut note);
+        let audited = veriset_store::audit(
+            fixture.store("main").files(),
+            &Verifier::stateless(&fixture.trust),
+            version,
+            &mut note,
+        );
         audited.map(|audited| (checked, audited.notes().len()))
     };
-    let hints = ["main/latest", "main/checkpoint"].map(|name| (fixture.path(name), fs::read(fixture.path(name)).unwrap()));
+    let hints =
+        ["main/latest", "main/checkpoint"].map(|name| (fixture.path(name), fs::read(fixture.path(name)).unwrap()));
     fixture.forge(2, |fields| fields.contents.entries += 1);
     merge(&fixture.forgetful(fixture.store("main"), 1), &[(b"key 8", None)]).unwrap();
     assert_eq!(since(3), Ok((vec![3], 0)));

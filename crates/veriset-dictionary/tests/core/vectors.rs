@@ -1,5 +1,5 @@
-//! The frozen proofs of `proofs.json`, which `examples/second_verifier` also runs. They pin the format: a proof that
-//! was handed out once must verify for ever.
+//! The frozen proofs of `proofs.json` and `framed-proofs.json`, which `examples/second_verifier` also runs. They pin
+//! the format: a proof that was handed out once must verify for ever.
 
 use std::collections::BTreeSet;
 use std::time::{Duration, UNIX_EPOCH};
@@ -31,9 +31,10 @@ fn verify(case: &Value) -> Result<Vec<Answer>> {
 
 #[test]
 fn every_frozen_proof_has_its_outcome() {
-    let vectors: Value = serde_json::from_str(include_str!("proofs.json")).unwrap();
+    let files = [include_str!("proofs.json"), include_str!("framed-proofs.json")];
+    let files: [Value; 2] = files.map(|file| serde_json::from_str(file).unwrap());
     let mut seen = BTreeSet::new();
-    for case in vectors["cases"].as_array().unwrap() {
+    for case in files.iter().flat_map(|file| file["cases"].as_array().unwrap()) {
         let mut case = case.clone();
         if NOT_THE_NEWEST.contains(&case["name"].as_str().unwrap()) {
             assert!(matches!(verify(&case), Err(Error::Stale(_))));

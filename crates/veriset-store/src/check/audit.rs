@@ -43,7 +43,8 @@ pub fn audit(source: &Arc<Files>, verifier: &Verifier, since: u64, progress: Pro
         return Err(Error::unavailable(format!("there is no version {since} here; the newest is {}", head.version())));
     }
     // The log of the newest head proves this record's head, as it does those after it.
-    let previous = since.checked_sub(1).map(|version| source.find(version)?.ok_or_else(|| source.missing(head_name(version))));
+    let previous =
+        since.checked_sub(1).map(|version| source.find(version)?.ok_or_else(|| source.missing(head_name(version))));
     let latest = latest.and_then(|bytes| Record::decode(&bytes).ok());
     let (mut checkpoint_version, mut latest_version) = (None, None);
     let mut compare_hints = |record: &Record| {
@@ -55,7 +56,14 @@ pub fn audit(source: &Arc<Files>, verifier: &Verifier, since: u64, progress: Pro
         }
         Ok(())
     };
-    check_versions(source, &View::new(source.clone(), None), &newest, previous.transpose()?, progress, &mut compare_hints)?;
+    check_versions(
+        source,
+        &View::new(source.clone(), None),
+        &newest,
+        previous.transpose()?,
+        progress,
+        &mut compare_hints,
+    )?;
     // A hint may lag behind `since`. A checkpoint's second line counts the versions.
     let counted = checkpoint.as_deref().and_then(|text| str::from_utf8(text).ok()?.lines().nth(1)?.parse::<u64>().ok());
     let hinted = [latest.as_ref().map(Record::version), counted.and_then(|count| count.checked_sub(1))];
