@@ -106,7 +106,7 @@ struct Rows<'a> {
     json: &'a Json,
     data: &'a [u8],
     at: usize,
-    /// The line of the last row, and where that row started.
+    /// The line of the last row, and a place in that line.
     line: (u64, usize),
     fields: Fields,
     name: Vec<u8>,
@@ -144,14 +144,17 @@ impl Rows<'_> {
             return Err(self.expected("an object").with_advice(advice));
         }
         let (start, rest) = (self.at, &self.data[self.at..]);
-        let line = self.line.0 + count_lines(&self.data[self.line.1..start]);
-        self.line = (line, start);
+        let line = match &self.data[self.line.1..start] {
+            b"\n" => self.line.0 + 1,
+            passed => self.line.0 + count_lines(passed),
+        };
         // Parsing each line alone makes the outcome the same wherever the pieces were cut.
         let text = if self.json.layout == Layout::Lines { split_line(rest).0 } else { rest };
         let mut parser = Jiter::new(text).with_allow_inf_nan();
         let parsed = self.object(&mut parser);
         self.at += parsed.as_ref().err().and_then(|stop| stop.1).unwrap_or(parser.current_index()).min(text.len());
         parsed.map_err(|stop| stop.0)?;
+        self.line = (line, if self.json.layout == Layout::Lines { self.at } else { start });
         if self.at - start > MAX_ROW {
             return Err(Error::too_long("row").at(line));
         }
