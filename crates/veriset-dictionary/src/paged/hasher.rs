@@ -6,7 +6,7 @@
 use veriset_multiset::Backend;
 
 use super::lanes::{LANES, Lanes, MAX_MESSAGE, Place, compress_one};
-use super::node::{Leaf, NodeHash, children, framed_start, leaf_key, short_node_key};
+use super::node::{Leaf, NodeHash, children, framed_key, framed_start, leaf_key, short_node_key};
 use crate::log::Hash;
 
 pub(super) trait TreeHasher<'a> {
@@ -170,12 +170,11 @@ fn start<'n>(node_hash: NodeHash, nodes: impl Iterator<Item = &'n Interior<'n>>,
     if node_hash == NodeHash::Salted {
         return nodes.for_each(|node| hashes[node.slot] = short_node_key(node.separator).unwrap_or_default());
     }
-    let (mut lanes, backend) = (Lanes::default(), Backend::current());
+    let (mut lanes, backend) = (Lanes::under(framed_key()), Backend::current());
     while nodes.peek().is_some() {
         let (mut slots, mut count) = ([0; LANES], 0);
         for node in nodes.by_ref().take(LANES) {
-            let (key, block) = framed_start(node.separator);
-            lanes.set(count, key, &block);
+            framed_start(node.separator, |words| lanes.write(count, words));
             slots[count] = node.slot;
             count += 1;
         }
@@ -183,6 +182,7 @@ fn start<'n>(node_hash: NodeHash, nodes: impl Iterator<Item = &'n Interior<'n>>,
             .iter()
             .zip(lanes.compress(backend, Place::First))
             .for_each(|(slot, chain)| hashes[*slot] = chain);
+        lanes.clear();
     }
 }
 

@@ -47,6 +47,25 @@ pub(super) struct Lanes {
 }
 
 impl Lanes {
+    /// Every lane has this key, and a block of zeros.
+    #[inline]
+    pub(super) fn under(key: &Hash) -> Self {
+        let keys = std::array::from_fn(|i| [u32::from_le_bytes(key.as_chunks().0[i]); LANES]);
+        Self { keys, ..Self::default() }
+    }
+
+    /// Replaces the first words of a lane's block.
+    #[inline(always)]
+    pub(super) fn write(&mut self, lane: usize, words: &[u8]) {
+        scatter(&mut self.blocks[0], lane, words);
+    }
+
+    /// Gives every lane a block of zeros again.
+    #[inline]
+    pub(super) fn clear(&mut self) {
+        self.blocks[0] = Words::default();
+    }
+
     /// `message` is at most [`MAX_MESSAGE`] bytes.
     #[inline(always)]
     pub(super) fn set(&mut self, lane: usize, key: &Hash, message: &[u8]) {

@@ -79,17 +79,23 @@ impl NodeHash {
     }
 }
 
-/// The key and the first block of a framed node whose separator [is short](NodeHash::is_short).
-#[inline]
-pub(super) fn framed_start(separator: &[u8]) -> (&'static Hash, [u8; 64]) {
+pub(super) fn framed_key() -> &'static Hash {
+    &KEYS.node
+}
+
+/// Gives `write` the first block of a framed node whose separator [is short](NodeHash::is_short). Words of zeros at its
+/// end may be left out.
+#[inline(always)]
+pub(super) fn framed_start(separator: &[u8], write: impl FnOnce(&[u8])) {
+    // Most separators are this short, and a copy of unknown length is a call.
+    if separator.len() <= 4 {
+        let [a, b, c, d] = first_word(separator).to_be_bytes();
+        return write(&[separator.len() as u8, 0, a, b, c, d, 0, 0]);
+    }
     let mut block = [0; 64];
     block[0] = separator.len() as u8;
-    // Most separators are this short, and a copy of unknown length is a call.
-    match separator.len() {
-        ..=4 => block[2..6].copy_from_slice(&first_word(separator).to_be_bytes()),
-        length => block[2..2 + length].copy_from_slice(separator),
-    }
-    (&KEYS.node, block)
+    block[2..2 + separator.len()].copy_from_slice(separator);
+    write(&block);
 }
 
 /// The key of a salted node with a short separator, which takes the place of its first half.
