@@ -8,7 +8,7 @@ use veriset_multiset::Backend;
 
 use crate::log::Hash;
 
-pub(super) const LANES: usize = 8;
+pub(super) const LANES: usize = 16;
 /// The longest message: two blocks.
 pub(super) const MAX_MESSAGE: usize = 2 * BLOCK;
 const BLOCK: usize = 64;
