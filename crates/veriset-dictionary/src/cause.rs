@@ -21,6 +21,9 @@ pub enum Cause {
     /// The version holds revocation lists, and their issuer should have replaced one by now.
     #[error("a revocation list in version {version} should have been replaced {} ago", roughly(*.late))]
     ListsOutOfDate { version: u64, late: Duration },
+    /// The version holds a revocation list that is dated in the future.
+    #[error("a revocation list in version {version} is dated {} ahead of this clock", roughly(*.ahead))]
+    ListsDatedAhead { version: u64, ahead: Duration },
     /// The newest version is version 0, or only refreshes and rotations came after that. Any mirror could offer it.
     #[error("nothing was published up to version {version}, which is the newest there")]
     Unpublished { version: u64 },
@@ -87,7 +90,7 @@ impl Cause {
         use Cause::*;
         match self {
             Expired { .. } | TooOld { .. } | DatedAhead { .. } | ListsOutOfDate { .. } => ErrorKind::Stale,
-            Unpublished { .. } | NotNewest { .. } | RolledBack { .. } => ErrorKind::Stale,
+            ListsDatedAhead { .. } | Unpublished { .. } | NotNewest { .. } | RolledBack { .. } => ErrorKind::Stale,
             Fork { .. } | Damaged { .. } | SignedAndLost { .. } => ErrorKind::Verification,
             DamagedState { .. } | Missing { .. } | Withdrawn { .. } | LostRace { .. } => ErrorKind::Unavailable,
             _ => ErrorKind::Input,

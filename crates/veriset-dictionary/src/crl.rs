@@ -44,34 +44,42 @@ pub fn serial_prefix(text: &[u8]) -> Result<Vec<u8>> {
     Ok(format!("{sign}{unpadded}").into_bytes())
 }
 
-/// The earliest time at which one of the version's lists is due to be replaced, if it has lists and one names a time.
+/// The time in which all of a version's lists are current.
+#[derive(Debug, Default, PartialEq)]
+pub struct Current {
+    /// When the newest was made.
+    pub from: Option<SystemTime>,
+    /// When the first is due to be replaced, if one names a time.
+    pub until: Option<SystemTime>,
+}
+
+/// When the version's lists are current. Without lists it has no bounds.
 ///
 /// # Errors
 /// If the coverage is damaged, or of a newer format.
-pub fn stale_after(head: &Head) -> Result<Option<SystemTime>> {
+pub fn current(head: &Head) -> Result<Current> {
     match head.metadata(COVERAGE) {
-        None => Ok(None),
-        Some([1, rest @ ..]) => Ok(earliest_next_update(Reader::new(rest))?),
+        None => Ok(Current::default()),
+        Some([1, rest @ ..]) => Ok(read_current(Reader::new(rest))?),
         Some(_) => Err(Error::Unavailable("the revocation lists' coverage needs a newer Veriset".into())),
     }
 }
 
-fn earliest_next_update(mut reader: Reader<'_>) -> Result<Option<SystemTime>, Invalid> {
-    const DAMAGED: &str = "the revocation lists' coverage is damaged";
+fn read_current(mut reader: Reader<'_>) -> Result<Current, Invalid> {
+    let time = |bytes: &[u8]| {
+        let seconds = Duration::from_secs(u64::from_be_bytes(bytes.try_into().ok()?));
+        UNIX_EPOCH.checked_add(seconds)
+    };
     let (_issuer, _key) = (reader.bytes(usize::MAX)?, reader.bytes(usize::MAX)?);
-    let mut times = Vec::new();
+    let mut current = Current::default();
     while !reader.rest().is_empty() {
-        let (_scope, _number, _this_update) = (reader.bytes(usize::MAX)?, reader.bytes(20)?, reader.bytes(8)?);
-        let next_update = reader.bytes(8)?;
-        match next_update.try_into() {
-            Ok(bytes) => {
-                let time = UNIX_EPOCH.checked_add(Duration::from_secs(u64::from_be_bytes(bytes)));
-                times.push(time.ok_or(Invalid(DAMAGED))?);
-            }
-            Err(_) => ensure(next_update.is_empty(), DAMAGED)?,
-        }
+        let (_scope, _number) = (reader.bytes(usize::MAX)?, reader.bytes(20)?);
+        let (this_update, next_update) = (reader.bytes(8)?, reader.bytes(8)?);
+        let (made, due) = (time(this_update), time(next_update));
+        ensure(made.is_some() && due.is_none() == next_update.is_empty(), "the revocation lists' coverage is damaged")?;
+        current = Current { from: current.from.max(made), until: current.until.into_iter().chain(due).min() };
     }
-    Ok(times.into_iter().min())
+    Ok(current)
 }
 
 /// Takes off what OpenSSL, browsers and Windows put around the digits and between them.
@@ -127,7 +135,9 @@ mod tests {
     #[test]
     fn the_first_list_to_fall_due_counts() {
         let scope = |next: &[u8]| [&[0, 0, 8][..], &[0; 8], &[next.len() as u8], next].concat();
-        let of = |scopes: &[Vec<u8>]| earliest_next_update(Reader::new(&[&[0, 0][..], &scopes.concat()].concat()));
+        let of = |scopes: &[Vec<u8>]| {
+            read_current(Reader::new(&[&[0, 0][..], &scopes.concat()].concat())).map(|found| found.until)
+        };
         let [late, early] = [9u64, 7].map(|seconds| scope(&seconds.to_be_bytes()));
         assert_eq!(of(&[late, scope(&[]), early.clone()]), Ok(Some(UNIX_EPOCH + Duration::from_secs(7))));
         assert_eq!(of(&[scope(&[])]), Ok(None));

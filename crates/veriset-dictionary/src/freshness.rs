@@ -8,7 +8,7 @@ use crate::cause::Cause;
 use crate::crl;
 use crate::head::{Head, WITHDRAWS};
 
-/// How far an author's clock may be ahead of a reader's that limits a head's age.
+/// How far an author's or an issuer's clock may be ahead of a reader's.
 const CLOCK_SKEW: Duration = Duration::from_secs(300);
 
 /// What a reader demands of a head's age. By default, only that it has not expired.
@@ -37,9 +37,14 @@ impl Freshness {
         }
     }
 
-    /// Fails if `newest` holds revocation lists of which one should have been replaced by `now`.
+    /// Fails if `newest` holds revocation lists of which one should have been replaced by `now`, or is dated after it.
     pub fn check_lists(self, newest: &Head, now: SystemTime) -> Result<()> {
-        match self.overdue(crl::stale_after(newest)?, now) {
+        let current = crl::current(newest)?;
+        let ahead = current.from.and_then(|from| from.duration_since(now).ok());
+        if let Some(ahead) = ahead.filter(|ahead| *ahead > CLOCK_SKEW && !self.allow_stale) {
+            return Err(Cause::ListsDatedAhead { version: newest.version(), ahead }.into());
+        }
+        match self.overdue(current.until, now) {
             Some(late) if !late.is_zero() => Err(Cause::ListsOutOfDate { version: newest.version(), late }.into()),
             _ => Ok(()),
         }

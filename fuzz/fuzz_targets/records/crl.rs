@@ -87,7 +87,9 @@ pub fn certificate(input: &mut Input<'_>) -> Option<()> {
 fn readers_agree(coverage: &[u8], serial: &[u8]) {
     static FIRST: LazyLock<Fields> = LazyLock::new(|| Dictionary::paged().unwrap().heads()[0].fields().clone());
     let metadata = [(crl::COVERAGE.into(), MetadataEntry { critical: false, value: coverage.to_vec() })].into();
-    let due = Head::new(&Fields { metadata, ..FIRST.clone() }).and_then(|head| crl::stale_after(&head));
+    let due = Head::new(&Fields { metadata, ..FIRST.clone() })
+        .and_then(|head| crl::current(&head))
+        .map(|current| current.until);
     if let (Ok(due), Ok(coverage)) = (due, Coverage::from_bytes(coverage)) {
         let seconds = due.map(|due| due.duration_since(UNIX_EPOCH).unwrap().as_secs() as i64);
         assert_eq!(seconds, coverage.scopes().iter().filter_map(|scope| scope.period().until).min());
