@@ -42,6 +42,7 @@ impl Draft<'_> {
             key = columns.split('\t').map(str::to_owned).collect();
             value = value.or_else(|| recorded(Metadata::VALUE_COLUMN));
         }
+        options.continues |= self.merged_into().is_some() && value.is_none();
         options.allow_empty |= self.guards.allow_empty;
         options.normalize = options.normalize.or_else(|| recorded(Metadata::NORMALIZE)?.parse().ok());
         for input in inputs {

@@ -127,30 +127,32 @@ impl Input {
     /// The same file of a table, with the folders below `root` as its columns.
     pub(crate) fn rooted(self, root: Option<&Path>, continues: bool) -> Result<Self> {
         let (path, columns) = match &self.origin {
+            _ if root.is_none() && !continues => return Ok(self),
             Origin::Path(path) => (path, 0),
             Origin::Part(path, folders) => (path, folders.len()),
             _ => return Ok(self),
         };
+        // The folders as the path spells them, and as they are once links are followed.
+        let real = |folder: &Path| folder.canonicalize().map(|real| folders_of(&real)).map_err(Error::io);
+        let folder = std::path::absolute(path).map_err(Error::io)?.with_file_name("");
+        let above = [folders_of(path), real(&folder)?];
         if let Some(root) = root {
             if !root.is_dir() {
                 return Err(Error::new(format_args!("the root {} is not a folder", shown(&*root.to_string_lossy()))));
             }
-            if let Some(folders) = folders_of(path).strip_prefix(&folders_of(root)[..]) {
+            let roots = [folders_of(root), real(root)?];
+            if let Some(folders) = above.iter().zip(&roots).rev().find_map(|(all, root)| all.strip_prefix(&root[..])) {
                 return Ok(Self::below(path, folders.to_vec()));
             }
         }
-        let typed = path.parent().into_iter().flat_map(Path::iter).rev().map(|folder| folder.to_string_lossy());
-        match typed.filter(|folder| is_column(folder)).nth(columns) {
-            Some(folder) if continues => {
-                let cause = format_args!("the folder {} may be a column of the earlier rows", shown(&*folder));
-                Err(Error::new(cause).with_advice(advice![
-                    "give ",
-                    Setting::any("root"),
-                    " the whole table's folder if it is one, and the file's own folder if it is not"
-                ]))
-            }
-            _ => Ok(self),
-        }
+        let unread = above.iter().find_map(|all| all.iter().rev().filter(|folder| is_column(folder)).nth(columns));
+        let Some(folder) = unread else { return Ok(self) };
+        let whose = if root.is_some() { ", but the file is outside the root" } else { " of the earlier rows" };
+        Err(Error::new(format_args!("the folder {} may be a column{whose}", shown(folder))).with_advice(advice![
+            "give ",
+            Setting::any("root"),
+            " the whole table's folder if it is one, and the file's own folder if it is not"
+        ]))
     }
 
     fn below(path: &Path, mut folders: Vec<String>) -> Self {

@@ -34,7 +34,7 @@ pub struct Options {
     pub columns: Vec<String>,
     /// The folder of the whole table. The `name=value` folders between it and a file are columns.
     pub root: Option<PathBuf>,
-    /// The rows join others that were read before. A path through a `name=value` folder then needs a [`root`](Self::root),
+    /// The rows join others that were read before. A file in a `name=value` folder then needs a [`root`](Self::root),
     /// since the earlier rows may have that column.
     pub continues: bool,
     /// The Unicode normalization of text, if any.

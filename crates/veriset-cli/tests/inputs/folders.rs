@@ -48,6 +48,32 @@ fn one_part_updates_a_digest_only_once_the_root_is_known() {
 }
 
 #[test]
+fn a_part_is_known_through_links_and_from_inside_its_folder() {
+    let sandbox = datasets();
+    sandbox.shell("veriset digest a > a.digest; veriset digest a/region=eu --root a > eu.digest").exits(0);
+    sandbox.shell("ln -s a/region=us current; ln -s a table").exits(0);
+    let rest = "--from eu.digest --expect a.digest";
+    for part in ["current", "current/part.csv", "table/region=us"] {
+        sandbox.run(&format!("digest {part} {rest}")).exits(2).says("--root");
+        sandbox.run(&format!("digest {part} {rest} --root a")).exits(0);
+    }
+    sandbox.shell("cd a/region=us; veriset digest part.csv --from ../../eu.digest").exits(2).says("--root");
+    sandbox.run("digest a/region=us --root b").exits(2).says("outside the root");
+    sandbox.run("diff a/region=eu a/region=eu --root a").exits(0);
+    sandbox.run("diff a whole.csv --root a").exits(0);
+}
+
+#[test]
+fn a_merged_part_keeps_its_folders_column() {
+    let sandbox = datasets();
+    sandbox.run(&format!("{PUBLISH} a --key id")).exits(0);
+    let before = listed(&sandbox);
+    sandbox.run(&format!("{PUBLISH} a/region=eu/part.csv --merge")).exits(2).says("--root");
+    sandbox.run(&format!("{PUBLISH} a/region=eu/part.csv --merge --root a")).exits(0);
+    assert_eq!(listed(&sandbox), before);
+}
+
+#[test]
 fn a_folders_column_is_published() {
     for files in ["a", "a/region=eu/part.csv a/region=us/part.csv"] {
         let sandbox = datasets();
