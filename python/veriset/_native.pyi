@@ -84,6 +84,7 @@ class Options:
         skip_empty_rows: bool = False,
         repeated_headers: str = "error",
         empty_keys: str = "error",
+        total_row: str = "error",
         issuer: bytes | None = None,
         root: _Path | None = None,
         continues: bool = False,
