@@ -82,7 +82,7 @@ impl<'a> Draft<'a> {
         self
     }
 
-    /// Lets the version come from another kind of input than the one before, have other key columns, or lose
+    /// Lets the version come from another kind of input than the one before, have other key or value columns, or lose
     /// its normalization. It also lets revocation lists have another issuer, or leave a scope out.
     pub fn reshape(mut self, reshape: bool) -> Self {
         self.guards.reshape = reshape;

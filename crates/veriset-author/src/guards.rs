@@ -40,7 +40,7 @@ impl Guards {
                 held.contains_key(Read::FORMAT) && read.contains_key(Read::FORMAT) && held.get(*name) != read.get(*name)
             }
         };
-        match [Read::FORMAT, Read::KEY_COLUMNS, Read::NORMALIZE]
+        match [Read::FORMAT, Read::KEY_COLUMNS, Read::VALUE_COLUMN, Read::NORMALIZE]
             .into_iter()
             .filter(|_| base.entries() > 0)
             .find(differs)

@@ -96,7 +96,7 @@ struct Terms {
     /// The most entries to remove, as a number or as in 60% [default for publish: half, of 100 or more]
     #[arg(long, value_name = "N|P%")]
     max_removed: Option<MaxRemoved>,
-    /// Accept another kind of input, other key columns, or revocation lists of another issuer or scope
+    /// Accept another kind of input, other key or value columns, or revocation lists of another issuer or scope
     #[arg(long)]
     reshape: bool,
     /// How long the version is valid, such as 1h or 7d, or `never` to expire [default: as before, at first 30d]

@@ -50,6 +50,15 @@ fn another_kind_of_input_or_other_columns_must_be_meant() {
 }
 
 #[test]
+fn another_value_column_or_a_forgotten_one_must_be_meant() {
+    let sandbox = with_rows(3);
+    for value in ["", "--value k"] {
+        sandbox.run(&format!("publish store rows.csv --key k {value} --secret key")).exits(2).says("--reshape");
+    }
+    sandbox.run("publish store rows.csv --key k --secret key --reshape").exits(0);
+}
+
+#[test]
 fn a_normalization_may_be_added_but_is_dropped_only_on_purpose() {
     let sandbox = with_rows(3);
     publish(&sandbox, "a,1\n", "--normalize nfc").exits(0);

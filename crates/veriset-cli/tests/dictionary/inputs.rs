@@ -57,9 +57,9 @@ fn repeated_keys_follow_the_policy() {
         publish(&sandbox, "a,x y\nb,1\na,x\n", &format!("--duplicates {policy}")).exits(0);
         assert_eq!(ask(&sandbox, "list store").stdout, expected);
     }
-    sandbox.run("publish store rows.csv --key k --duplicates all --secret key").exits(0);
+    sandbox.run("publish store rows.csv --key k --duplicates all --secret key --reshape").exits(0);
     assert_eq!(ask(&sandbox, "get store b").stdout, "[{\"k\":\"b\",\"v\":\"1\"}]\n");
-    publish(&sandbox, "a,same\na,same\n", "").exits(0);
+    publish(&sandbox, "a,same\na,same\n", "--reshape").exits(0);
 }
 
 #[test]
