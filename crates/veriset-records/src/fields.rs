@@ -15,8 +15,12 @@ use crate::types::ColumnType;
 pub(crate) struct Fields {
     text: Vec<u8>,
     list: Vec<Field>,
+    /// The order of the last row's fields by name, which is nearly always that of the next row's too.
+    order: Vec<usize>,
+    sorted: Vec<Field>,
 }
 
+#[derive(Clone)]
 struct Field {
     name: Range<usize>,
     folded: Range<usize>,
@@ -68,6 +72,25 @@ impl Fields {
         })
     }
 
+    /// Fills `sorted` in the order of the folded names, of which none may be repeated.
+    fn sort(&mut self) -> Result<()> {
+        let Self { text, list, order, sorted } = self;
+        let name = |&index: &usize| &text[list[index].folded.clone()];
+        // Names mostly differ in their first byte, which takes no call to compare.
+        let rises = |a: &usize, b: &usize| name(a).first() < name(b).first() || name(a) < name(b);
+        if order.len() != list.len() || !order.is_sorted_by(rises) {
+            order.clear();
+            order.extend(0..list.len());
+            order.sort_by_key(name);
+            if let Some(&[a, b]) = order.windows(2).find(|pair| name(&pair[0]) == name(&pair[1])) {
+                return Err(repeated_name("field", &text[list[a].name.clone()], &text[list[b].name.clone()]));
+            }
+        }
+        sorted.clear();
+        sorted.extend(order.iter().map(|&index| list[index].clone()));
+        Ok(())
+    }
+
     /// Adds a line to the text of the last field. Returns false if there is none.
     pub(crate) fn continue_text(&mut self, writer: &RowWriter, line: &[u8]) -> bool {
         let Some(last) = self.list.last_mut() else { return false };
@@ -117,14 +140,9 @@ impl RowWriter {
 
     /// Appends the element of a row.
     pub(crate) fn write(&self, out: &mut Vec<u8>, fields: &mut Fields) -> Result<()> {
-        let Fields { text, list } = fields;
+        fields.sort()?;
+        let Fields { text, sorted: list, .. } = fields;
         let reads_all = self.plan.chosen.is_empty() && !self.plan.only_needed;
-        list.sort_unstable_by(|a, b| text[a.folded.clone()].cmp(&text[b.folded.clone()]));
-        if let Some([a, b]) = list.windows(2).find(|pair| text[pair[0].folded.clone()] == text[pair[1].folded.clone()])
-        {
-            return Err(repeated_name("field", &text[a.name.clone()], &text[b.name.clone()]));
-        }
-
         let present = list.len();
         list.iter_mut().for_each(|field| field.is_read = reads_all);
         for column in &self.named {

@@ -11,7 +11,7 @@ use crate::fault::Fault;
 use crate::limits::MAX_ROW;
 use crate::options::{Format, Options};
 use crate::plan::Plan;
-use crate::quoted::QuotedCells;
+use crate::quoted::{FirstQuotes, QuotedCells};
 use crate::row::push_text;
 use crate::scan::{Marks, count_lines, split_line, whole_lines};
 use crate::source::{Opened, Syntax};
@@ -45,14 +45,14 @@ fn long_cell(line: u64) -> Error {
 }
 
 /// Refuses a table whose rows span several lines, since their order would count for nothing.
-fn check_is_no_table(quoted: &QuotedCells, chunk: &Chunk) -> Result<()> {
+fn check_is_no_table(quoted: &QuotedCells, chunk: &Chunk, seen: Option<FirstQuotes<'_>>) -> Result<()> {
     if chunk.index == 0
         && let (first, Some(rest)) = split_line(&chunk.bytes)
         && let (b"[" | b"{" | b"[{", [b'"' | b'{', ..]) = (first.trim_ascii(), rest.trim_ascii_start())
     {
         return Err(name_the_format(Fault::PossibleTable { sign: "this is JSON over several lines" }, Format::Json));
     }
-    quoted.within(chunk).map(long_cell).map_or(Ok(()), Err)
+    quoted.within(chunk, seen).map(long_cell).map_or(Ok(()), Err)
 }
 
 /// A mark left at the start of a line, where files were joined, would change that line without being seen.
@@ -90,19 +90,24 @@ impl Syntax for Lines {
             check_marks(chunk)?;
         }
         // Binary data has quotation marks anywhere.
-        if let Some(quoted) = self.quoted.as_ref().filter(|_| !self.exact || !bytes.contains(&0)) {
-            check_is_no_table(quoted, chunk)?;
-        }
-        if self.nfc {
-            return each_line(bytes, chunk.line, self.exact, |start, end, line| {
-                self.push(sink, &bytes[start..end], line)
-            });
-        }
-        // The lines are their own elements, so the chunk becomes the batch without a copy.
+        let quoted = self.quoted.as_ref().filter(|_| !self.exact || !bytes.contains(&0));
+        // In exact reading a CR ends no line, but it would end a table's.
+        let mut seen = (quoted.is_some() && !self.exact).then(|| FirstQuotes::new(bytes));
         each_line(bytes, chunk.line, self.exact, |start, end, line| {
+            if let Some(seen) = &mut seen {
+                seen.see_line(start, end);
+            }
+            if self.nfc {
+                return self.push(sink, &bytes[start..end], line);
+            }
             sink.batch.mark(start, end, line);
             Ok(())
         })?;
+        quoted.map_or(Ok(()), |quoted| check_is_no_table(quoted, chunk, seen))?;
+        if self.nfc {
+            return Ok(());
+        }
+        // The lines are their own elements, so the chunk becomes the batch without a copy.
         std::mem::swap(&mut sink.batch.bytes, &mut chunk.bytes);
         sink.flush()
     }

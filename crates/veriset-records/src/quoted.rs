@@ -19,17 +19,56 @@ struct Ends {
     open: Option<u64>,
 }
 
+/// Looks at the first quotation mark of each line of a piece, as its lines are found.
+///
+/// Only that mark can close a cell of an earlier line. In most text it cannot, and the others need not be followed.
+pub(crate) struct FirstQuotes<'a> {
+    bytes: &'a [u8],
+    /// The first mark at or after the start of the last line seen, or the end of the bytes.
+    next: usize,
+    /// The first mark of the last line that has one.
+    last: Option<usize>,
+    may_close: bool,
+}
+
+impl<'a> FirstQuotes<'a> {
+    pub(crate) fn new(bytes: &'a [u8]) -> Self {
+        Self { bytes, next: memchr::memchr(b'"', bytes).unwrap_or(bytes.len()), last: None, may_close: false }
+    }
+
+    #[inline]
+    pub(crate) fn see_line(&mut self, start: usize, end: usize) {
+        if self.next < start {
+            let rest = &self.bytes[start..];
+            let near = rest.iter().take(4).position(|&byte| byte == b'"');
+            self.next = start + near.or_else(|| memchr::memchr(b'"', rest)).unwrap_or(rest.len());
+        }
+        if self.next < end {
+            let after = self.bytes.get(self.next + 1);
+            self.may_close |= is_boundary(after) || after == Some(&b'"');
+            self.last = Some(self.next);
+        }
+    }
+}
+
+fn is_boundary(byte: Option<&u8>) -> bool {
+    matches!(byte, None | Some(b',' | b';' | b'\t' | b'|' | b'\n' | b'\r'))
+}
+
 impl QuotedCells {
-    /// The line of the first such cell that lies within this piece.
-    pub(crate) fn within(&self, chunk: &Chunk) -> Option<u64> {
+    /// The line of the first such cell that lies within this piece. Without `seen`, every mark is followed.
+    pub(crate) fn within(&self, chunk: &Chunk, seen: Option<FirstQuotes<'_>>) -> Option<u64> {
         let bytes = &chunk.bytes[..];
-        memchr::memchr(b'"', bytes)?;
-        let is_boundary = |at: usize| matches!(bytes.get(at), None | Some(b',' | b';' | b'\t' | b'|' | b'\n' | b'\r'));
+        let from = match seen {
+            Some(FirstQuotes { last, may_close: false, .. }) => last?,
+            _ => memchr::memchr(b'"', bytes)?,
+        };
+        let is_boundary = |at: usize| is_boundary(bytes.get(at));
         let is_doubled = |at: usize| bytes.get(at + 1) == Some(&b'"');
         let line_of = |at: usize| chunk.line + count_lines(&bytes[..at]);
 
         let (mut open, mut line_ended) = (None, false);
-        let mut marks = Marks::new(bytes, *b"\"\n\r");
+        let mut marks = Marks::new(&bytes[from..], *b"\"\n\r").map(|at| from + at);
         while let Some(at) = marks.next() {
             match open {
                 _ if bytes[at] != b'"' => line_ended = true,
@@ -61,5 +100,37 @@ impl QuotedCells {
             }
         }
         None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::rngs::StdRng;
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+    use crate::lines::each_line;
+
+    #[test]
+    fn the_first_marks_give_what_following_all_marks_gives() {
+        let (mut random, mut found) = (StdRng::seed_from_u64(1), 0);
+        for _ in 0..50_000 {
+            let bytes = (0..random.random_range(0..24)).map(|_| b"\"\"aaa,\n\r"[random.random_range(0..8)]).collect();
+            let chunk = Chunk { bytes, ..Chunk::default() };
+            let mut seen = FirstQuotes::new(&chunk.bytes);
+            each_line(&chunk.bytes, 1, false, |start, end, _| {
+                seen.see_line(start, end);
+                Ok(())
+            })
+            .unwrap();
+            let [fast, plain] = [Some(seen), None].map(|seen| {
+                let cells = QuotedCells::default();
+                let line = cells.within(&chunk, seen);
+                (line, cells.0.into_inner().unwrap().get(&0).map(|ends| (ends.closes, ends.open)))
+            });
+            assert_eq!(fast, plain, "{}", chunk.bytes.escape_ascii());
+            found += usize::from(fast.0.is_some());
+        }
+        assert!(found > 1000);
     }
 }
