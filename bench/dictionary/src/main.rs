@@ -1,10 +1,12 @@
-//! The `paged` dictionary beside nomt and jmt, all on BLAKE3, with random 32-byte keys and values.
+//! The `paged` dictionary beside commonware, nomt and jmt, with random 32-byte keys and values.
 //!
 //! Each job runs in a process of its own, so that its peak memory is its own, and reports its figures by name.
 
+mod commonware_peer;
 mod jmt_peer;
 mod nomt_peer;
 mod ours;
+mod updates;
 
 use std::collections::HashMap;
 use std::process::Command;
@@ -24,6 +26,7 @@ fn main() -> anyhow::Result<()> {
         // The build folder is on a real disk, where a temporary folder may be in memory.
         let folder = tempfile::tempdir_in(std::env::current_exe()?.with_file_name(""))?;
         return match name.as_str() {
+            "commonware" => commonware_peer::run(folder.path(), keys.parse()?),
             "nomt" => nomt_peer::run(folder.path(), keys.parse()?),
             "jmt" => jmt_peer::run(keys.parse()?),
             _ => ours::run(folder.path(), keys.parse()?),
@@ -107,14 +110,16 @@ fn report_bulk(keys: u64, cost: harness::Cost) {
 
 /// Entry `i`, made on the spot so that the input takes no memory.
 fn entry(i: u64) -> ([u8; 32], [u8; 32]) {
-    let half = |first: u64| {
-        let mut bytes = [0; 32];
-        for (word, counter) in bytes.chunks_mut(8).zip(first..) {
-            word.copy_from_slice(&harness::random(counter).to_le_bytes());
-        }
-        bytes
-    };
-    (half(8 * i), half(8 * i + 4))
+    (random_bytes(8 * i), random_bytes(8 * i + 4))
+}
+
+/// The random words for the counter `first` and the three after it.
+fn random_bytes(first: u64) -> [u8; 32] {
+    let mut bytes = [0; 32];
+    for (word, counter) in bytes.chunks_mut(8).zip(first..) {
+        word.copy_from_slice(&harness::random(counter).to_le_bytes());
+    }
+    bytes
 }
 
 /// The first entries, which lie at random places in the key order.
