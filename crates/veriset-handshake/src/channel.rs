@@ -88,7 +88,8 @@ impl Sender {
         Ok(())
     }
 
-    fn record(&mut self, data: &[u8], wire: &mut Vec<u8>) {
+    /// Appends one record, whatever the state.
+    pub(crate) fn record(&mut self, data: &[u8], wire: &mut Vec<u8>) {
         wire.extend(((data.len() + TAG_LEN) as u16).to_be_bytes());
         let start = wire.len();
         wire.resize(start + data.len() + TAG_LEN, 0);
@@ -97,12 +98,6 @@ impl Sender {
             .write_message(self.records, data, &mut wire[start..])
             .expect("it fits, and 2^64 records are never sent");
         self.records += 1;
-    }
-
-    /// A record whatever the state, as only a faulty peer would send.
-    #[cfg(test)]
-    pub(crate) fn unchecked_record(&mut self, data: &[u8], wire: &mut Vec<u8>) {
-        self.record(data, wire);
     }
 }
 

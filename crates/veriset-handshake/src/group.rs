@@ -78,7 +78,7 @@ impl Group {
             return Err(Error::InvalidModulus);
         }
         let bytes = n.to_be_bytes(suite.modulus_bits() / 8).expect("the length was checked");
-        let id = GroupId(hash(Label::Group, &[&[suite.level()], &bytes, list_key.as_bytes(), name.as_bytes()]));
+        let id = GroupId(hash(Label::GROUP, &[&[suite.level()], &bytes, list_key.as_bytes(), name.as_bytes()]));
         Ok(Self(Arc::new(Parameters { suite, name: name.to_owned(), ring: Ring::new(suite, id, n), list_key })))
     }
 }
@@ -109,7 +109,7 @@ impl Ring {
     /// The full-domain hash Hₙ. The id binds n, and with it everything else that a credential says about its group.
     pub(crate) fn hash(&self, pseudonym: &Padded) -> Residue {
         let mut bytes = vec![0; self.n.byte_length() + 16];
-        hash_into(Label::FullDomain, &[&self.id.0, pseudonym], &mut bytes);
+        hash_into(Label::FULL_DOMAIN, &[&self.id.0, pseudonym], &mut bytes);
         self.n.reduce(&Int::from_be_bytes(&bytes))
     }
 

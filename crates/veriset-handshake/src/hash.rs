@@ -2,40 +2,25 @@
 
 use zeroize::Zeroizing;
 
-#[derive(Clone, Copy)]
-pub(crate) enum Label {
-    Group,
-    Index,
-    FullDomain,
-    Revoked,
-    List,
-    Session,
-    Tag,
-    Transcript,
-    KeyId,
-    Mask,
-}
+/// The context string of one purpose.
+pub(crate) struct Label(&'static str);
 
 impl Label {
-    fn context(self) -> &'static str {
-        match self {
-            Self::Group => "veriset handshake 1 group",
-            Self::Index => "veriset handshake 1 index",
-            Self::FullDomain => "veriset handshake 1 full-domain hash",
-            Self::Revoked => "veriset handshake 1 revoked pseudonym",
-            Self::List => "veriset handshake 1 revocation list",
-            Self::Session => "veriset handshake 1 session",
-            Self::Tag => "veriset handshake 1 tag",
-            Self::Transcript => "veriset handshake 1 transcript",
-            Self::KeyId => "veriset handshake 1 key id",
-            Self::Mask => "veriset handshake 1 mask",
-        }
-    }
+    pub(crate) const GROUP: Self = Self("veriset handshake 1 group");
+    pub(crate) const INDEX: Self = Self("veriset handshake 1 index");
+    pub(crate) const FULL_DOMAIN: Self = Self("veriset handshake 1 full-domain hash");
+    pub(crate) const REVOKED: Self = Self("veriset handshake 1 revoked pseudonym");
+    pub(crate) const LIST: Self = Self("veriset handshake 1 revocation list");
+    pub(crate) const SESSION: Self = Self("veriset handshake 1 session");
+    pub(crate) const TAG: Self = Self("veriset handshake 1 tag");
+    pub(crate) const TRANSCRIPT: Self = Self("veriset handshake 1 transcript");
+    pub(crate) const KEY_ID: Self = Self("veriset handshake 1 key id");
+    pub(crate) const MASK: Self = Self("veriset handshake 1 mask");
 }
 
 /// BLAKE3 in key-derivation mode over `parts`, each behind its length.
 pub(crate) fn hash_into(label: Label, parts: &[&[u8]], out: &mut [u8]) {
-    let mut hasher = Zeroizing::new(blake3::Hasher::new_derive_key(label.context()));
+    let mut hasher = Zeroizing::new(blake3::Hasher::new_derive_key(label.0));
     for part in parts {
         hasher.update(&(part.len() as u64).to_be_bytes()).update(part);
     }

@@ -32,7 +32,7 @@ impl Masking {
     /// The mask of the message that we send, and that of the message that the peer sends.
     pub fn agree(self, theirs: &[u8; 32]) -> (Mask, Mask) {
         let (secret, ours) = (self.0.agree(theirs), self.share());
-        let mask = |from: &[u8], to: &[u8]| Mask(Zeroizing::new(hash(Label::Mask, &[&*secret, from, to])));
+        let mask = |from: &[u8], to: &[u8]| Mask(Zeroizing::new(hash(Label::MASK, &[&*secret, from, to])));
         (mask(&ours, theirs), mask(theirs, &ours))
     }
 }
@@ -42,7 +42,7 @@ impl Mask {
     pub fn apply(self, mut message: Vec<u8>) -> Vec<u8> {
         let covered = message.get_mut(FRAMING_LEN..).unwrap_or_default();
         let mut stream = Zeroizing::new(vec![0; covered.len()]);
-        hash_into(Label::Mask, &[&*self.0], &mut stream);
+        hash_into(Label::MASK, &[&*self.0], &mut stream);
         covered.iter_mut().zip(stream.iter()).for_each(|(byte, key)| *byte ^= key);
         message
     }

@@ -278,7 +278,7 @@ impl Agreed {
         let holdings = &*self.member.holdings;
         // Round two is in the key, or someone on the way could spoil all tags but one group's and watch the outcome.
         let [initiators, responders] = self.role.ordered(&self.tags, their_tags);
-        let transcript = hash(Label::Transcript, &[&self.session, responders, initiators]);
+        let transcript = hash(Label::TRANSCRIPT, &[&self.session, responders, initiators]);
 
         let mut slots = holdings.codec.match_tags(their_tags, &self.expected);
         let mut chain: Zeroizing<[u8; 32]> =
@@ -311,7 +311,7 @@ impl Matched {
         let shared = holdings.slots.iter().zip(&self.slots).filter(|(_, matched)| bool::from(**matched));
         let mut groups: Vec<_> = shared.map(|(slot, _)| holdings.groups[&slot.ring.id].clone()).collect();
         groups.sort_by(|a, b| a.name().cmp(b.name()));
-        let peer = Peer { pseudonym: self.peer?, groups, key_id: hash(Label::KeyId, &[noise.get_handshake_hash()]) };
+        let peer = Peer { pseudonym: self.peer?, groups, key_id: hash(Label::KEY_ID, &[noise.get_handshake_hash()]) };
         let (sender, receiver) = channel::split(noise);
         Some(Confirmed { peer, sender, receiver })
     }
@@ -329,11 +329,11 @@ macro_rules! opaque_debug {
 opaque_debug!(FirstMessage, Initiator, Responder, Confirming, Sender, Receiver, Masking, Mask);
 
 pub(crate) fn session_id(level: u8, context: &[u8], initiators_offer: &[u8], responders_offer: &[u8]) -> [u8; 32] {
-    hash(Label::Session, &[&[level], context, initiators_offer, responders_offer])
+    hash(Label::SESSION, &[&[level], context, initiators_offer, responders_offer])
 }
 
 pub(crate) fn tag(session: &[u8; 32], group: GroupId, sender: Role, r: &[u8]) -> Seed {
-    hash(Label::Tag, &[session, &group.0, &[sender as u8], r])
+    hash(Label::TAG, &[session, &group.0, &[sender as u8], r])
 }
 
 /// `set` if `choice` is, otherwise `unset`.

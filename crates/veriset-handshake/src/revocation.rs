@@ -150,7 +150,7 @@ impl RevocationList {
 
     fn digest(&self) -> [u8; 32] {
         let (number, expires) = (self.number.to_be_bytes(), self.expires.to_be_bytes());
-        hash(Label::List, &[&self.group.0, &number, &expires, self.entries.as_flattened()])
+        hash(Label::LIST, &[&self.group.0, &number, &expires, self.entries.as_flattened()])
     }
 }
 
@@ -160,5 +160,5 @@ pub(crate) fn seconds(time: SystemTime) -> u64 {
 }
 
 pub(crate) fn entry(group: GroupId, pseudonym: &Padded) -> [u8; 32] {
-    hash(Label::Revoked, &[&group.0, pseudonym])
+    hash(Label::REVOKED, &[&group.0, pseudonym])
 }

@@ -47,7 +47,7 @@ impl Slot {
     }
 
     pub(crate) fn index(&self) -> Seed {
-        hash(Label::Index, &[&self.ring.id.0])
+        hash(Label::INDEX, &[&self.ring.id.0])
     }
 
     /// The power 2^t, for [`Self::finish_blinding`].
@@ -66,11 +66,6 @@ impl Slot {
         // Scaling a fraction with 128 surplus bits draws k without the rejections whose number would depend on n.
         let precision = 64 * multiples.limbs().len() + 128;
         Int::random(precision).mul(multiples).shr(precision).mul(n.value()).add(&n.retrieve(&theta))
-    }
-
-    #[cfg(test)]
-    pub(crate) fn blind(&self, t: &Int) -> Int {
-        self.finish_blinding(self.start_blinding(t))
     }
 
     /// The power r = (θ³·Hₙ(peer))^2t, and θ modulo n, for [`Self::finish_agreeing`].

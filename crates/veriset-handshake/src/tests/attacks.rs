@@ -111,7 +111,8 @@ fn equal_secrets_in_two_groups_do_not_cancel() {
         let (mut first, zero) = (mallory.prepare(), Int::from(0));
         first.secrets.iter_mut().for_each(|(t, _)| *t = zero.clone());
         first.offer.truncate(NUMBERS - 3);
-        let numbers: Vec<_> = mallory.holdings.slots.iter().map(|slot| slot.blind(&zero)).collect();
+        let numbers: Vec<_> =
+            mallory.holdings.slots.iter().map(|slot| slot.finish_blinding(slot.start_blinding(&zero))).collect();
         mallory.holdings.codec.encode_numbers(&numbers, &mut first.offer);
 
         let (initiator, first) = first.initiate(b"");

@@ -74,7 +74,7 @@ fn both_ends_come_before_an_acknowledgement_and_nothing_after() {
     }
     for (sender, receiver, late) in [(alice.sender, bob.receiver, &b"late"[..]), (bob.sender, alice.receiver, b"")] {
         let (mut sender, mut receiver, mut wire) = (sender, receiver, Vec::new());
-        sender.unchecked_record(late, &mut wire);
+        sender.record(late, &mut wire);
         assert_eq!(receiver.open(&wire, &mut data), Err(PeerError::Forged.into()));
     }
     assert!(data.is_empty());

@@ -122,7 +122,8 @@ fn the_sign_is_random() {
     let alice = member("alice", &[&chess], 1);
     let (slot, n) = (&alice.holdings.slots[0], chess.crt.modulus());
     let plain = n.mul(&slot.sigma, &n.reduce(&Int::from(32)));
-    let seen: BTreeSet<_> = (0..50).map(|_| n.retrieve(&n.reduce(&slot.blind(&t)))).collect();
+    let seen: BTreeSet<_> =
+        (0..50).map(|_| n.retrieve(&n.reduce(&slot.finish_blinding(slot.start_blinding(&t))))).collect();
     assert_eq!(seen, BTreeSet::from([n.retrieve(&plain), n.retrieve(&n.neg(&plain))]));
 }
 

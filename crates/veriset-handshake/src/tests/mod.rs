@@ -84,7 +84,7 @@ fn shared(alice: &Member, bob: &Member) -> Vec<String> {
 }
 
 fn index_seed(group: &Group) -> crate::Seed {
-    crate::hash::hash(crate::hash::Label::Index, &[group.id().as_bytes()])
+    crate::hash::hash(crate::hash::Label::INDEX, &[group.id().as_bytes()])
 }
 
 /// What anyone who knows `group` can read at its index.
