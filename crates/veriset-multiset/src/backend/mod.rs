@@ -33,7 +33,7 @@ pub struct Backend(Kind);
 impl Backend {
     /// The back ends that this CPU can run, from `portable` to the fastest.
     pub fn available() -> impl Iterator<Item = Self> {
-        KINDS.iter().filter(|kind| kind.is_supported()).copied().map(Self)
+        KINDS.iter().filter(|(.., is_supported)| is_supported()).map(|&(kind, ..)| Self(kind))
     }
 
     /// The back end that `VERISET_BACKEND` names, or the fastest if the variable is unset or empty.
@@ -53,19 +53,7 @@ impl Backend {
 
     /// The name that `VERISET_BACKEND` takes.
     pub fn name(self) -> &'static str {
-        match self.0 {
-            Kind::Portable => "portable",
-            #[cfg(target_arch = "x86_64")]
-            Kind::Avx2 => "avx2",
-            #[cfg(target_arch = "x86_64")]
-            Kind::Avx2Vpclmul => "avx2-vpclmul",
-            #[cfg(target_arch = "x86_64")]
-            Kind::Avx512 => "avx512",
-            #[cfg(target_arch = "x86_64")]
-            Kind::Avx512Gfni => "avx512-gfni",
-            #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
-            Kind::Pmull => "pmull",
-        }
+        KINDS.iter().find(|(kind, ..)| *kind == self.0).expect("every back end comes from this list").1
     }
 
     /// Runs `work` in a function compiled for this back end, so that the loops inlined into it can use its vectors.
@@ -149,34 +137,20 @@ enum Kind {
     Pmull,
 }
 
-const KINDS: &[Kind] = &[
-    Kind::Portable,
-    #[cfg(target_arch = "x86_64")]
-    Kind::Avx2,
-    #[cfg(target_arch = "x86_64")]
-    Kind::Avx2Vpclmul,
-    #[cfg(target_arch = "x86_64")]
-    Kind::Avx512,
-    #[cfg(target_arch = "x86_64")]
-    Kind::Avx512Gfni,
-    #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
-    Kind::Pmull,
-];
+/// Whether this CPU can run a back end.
+type IsSupported = fn() -> bool;
 
-impl Kind {
-    fn is_supported(self) -> bool {
-        match self {
-            Self::Portable => true,
-            #[cfg(target_arch = "x86_64")]
-            Self::Avx2 => avx2::Avx2::<false>::is_supported(),
-            #[cfg(target_arch = "x86_64")]
-            Self::Avx2Vpclmul => avx2::Avx2::<true>::is_supported(),
-            #[cfg(target_arch = "x86_64")]
-            Self::Avx512 => avx512::Avx512::<false>::is_supported(),
-            #[cfg(target_arch = "x86_64")]
-            Self::Avx512Gfni => avx512::Avx512::<true>::is_supported(),
-            #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
-            Self::Pmull => pmull::Neon::is_supported(),
-        }
-    }
-}
+/// Each back end with its name, from the slowest to the fastest.
+const KINDS: &[(Kind, &str, IsSupported)] = &[
+    (Kind::Portable, "portable", || true),
+    #[cfg(target_arch = "x86_64")]
+    (Kind::Avx2, "avx2", avx2::Avx2::<false>::is_supported),
+    #[cfg(target_arch = "x86_64")]
+    (Kind::Avx2Vpclmul, "avx2-vpclmul", avx2::Avx2::<true>::is_supported),
+    #[cfg(target_arch = "x86_64")]
+    (Kind::Avx512, "avx512", avx512::Avx512::<false>::is_supported),
+    #[cfg(target_arch = "x86_64")]
+    (Kind::Avx512Gfni, "avx512-gfni", avx512::Avx512::<true>::is_supported),
+    #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
+    (Kind::Pmull, "pmull", pmull::Neon::is_supported),
+];
