@@ -156,13 +156,6 @@ pub(crate) fn div_rem_vartime(a: &[u64], b: &[u64]) -> (Vec<u64>, Vec<u64>) {
     (quotient.limbs(), rest.limbs())
 }
 
-pub(crate) fn gcd(a: &[u64], b: &[u64]) -> Vec<u64> {
-    let out = Owned::new();
-    // SAFETY: every pointer outlives the call.
-    check(unsafe { lc::BN_gcd(out.get(), View::of(a).get(), View::of(b).get(), Scratch::new().get()) });
-    out.limbs()
-}
-
 pub(crate) fn invert_vartime(a: &[u64], modulus: &[u64]) -> Option<Vec<u64>> {
     let out = Owned::new();
     // SAFETY: every pointer outlives the call, which leaves a result that it did not allocate to its owner.

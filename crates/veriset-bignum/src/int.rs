@@ -150,15 +150,6 @@ impl Int {
         (Self(quotient), rest as u32)
     }
 
-    /// The greatest common divisor, trimmed. To ask only whether it is 1, [`crate::Modulus::is_unit`] is much faster.
-    pub fn gcd_vartime(&self, other: &Self) -> Self {
-        let (small, large) = if self < other { (self, other) } else { (other, self) };
-        if small.is_zero() {
-            return large.clone().trimmed();
-        }
-        Self(ffi::gcd(small.significant(), &large.div_rem_vartime(small).1.0)).trimmed()
-    }
-
     /// The inverse modulo any `modulus` above 1, trimmed, if there is one.
     pub fn invert_vartime(&self, modulus: &Self) -> Option<Self> {
         (modulus.bits() > 1)

@@ -146,6 +146,6 @@ mod tests {
         let prime = |element: &u32| Prime::of(&element.to_be_bytes());
         let product =
             Int::product_vartime(&members.iter().map(|member| prime(member).value().clone()).collect::<Vec<_>>());
-        assert_eq!(product.gcd_vartime(prime(&target).value()), Int::from(1));
+        assert!(product.invert_vartime(prime(&target).value()).is_some());
     }
 }

@@ -53,8 +53,7 @@ fn integers_agree() {
             assert_eq!(a.div_rem_vartime(&b), (ours(&quotient), ours(&rest)));
         }
         if a.limbs().len().max(b.limbs().len()) < 64 {
-            let gcd = a.gcd_vartime(&b);
-            assert_eq!(gcd, ours(&x.resize(64 * 63).gcd(&y.resize(64 * 63))));
+            let gcd = ours(&x.resize(64 * 63).gcd(&y.resize(64 * 63)));
             let inverse = a.invert_vartime(&b);
             assert_eq!(inverse.is_some(), gcd == Int::from(1) && b > Int::from(1));
             assert!(inverse.is_none_or(|inverse| inverse.mul(&a).div_rem_vartime(&b).1 == Int::from(1)));
@@ -166,7 +165,7 @@ fn units_are_those_with_a_gcd_of_one() {
         let (p, q) = (draw_odd(&mut rng, width, round % 4 < 2), draw_odd(&mut rng, width + round % 2, true));
         let n = Modulus::new(&if round % 5 == 0 { p.clone() } else { p.mul(&q) }).unwrap();
         let x = draw(&mut rng, 2 * width).mul(&if round % 7 == 0 { p } else { Int::from(1) });
-        let unit = x.gcd_vartime(n.value()) == Int::from(1);
+        let unit = x.invert_vartime(n.value()).is_some();
         assert_eq!(bool::from(n.is_unit(&n.reduce(&x))), unit, "round {round}");
         assert!(bool::from(n.is_unit(&n.one()) & !n.is_unit(&n.reduce(n.value()))));
         seen[usize::from(unit)] += 1;
