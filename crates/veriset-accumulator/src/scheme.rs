@@ -16,7 +16,9 @@ pub trait Scheme: Sealed + fmt::Debug + Send + Sync {
     fn kind(&self) -> Kind;
 
     /// Draws a new secret, or gives `None` if the scheme has none. For `rsa` this takes several seconds.
-    fn generate_secret(&self, progress: &dyn Progress) -> Result<Option<Secret>>;
+    fn generate_secret(&self, _progress: &dyn Progress) -> Result<Option<Secret>> {
+        Ok(None)
+    }
 }
 
 /// The part of a scheme that only this crate can name, call or implement.

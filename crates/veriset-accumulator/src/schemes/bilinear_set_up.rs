@@ -131,10 +131,6 @@ impl Scheme for BilinearKzg {
     fn kind(&self) -> Kind {
         Kind::BilinearKzg
     }
-
-    fn generate_secret(&self, _: &dyn Progress) -> Result<Option<Secret>> {
-        Ok(None)
-    }
 }
 
 impl Sealed for BilinearKzg {

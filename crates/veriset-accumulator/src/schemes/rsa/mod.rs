@@ -65,10 +65,6 @@ impl Scheme for Rsa2048 {
     fn kind(&self) -> Kind {
         Kind::Rsa2048
     }
-
-    fn generate_secret(&self, _: &dyn Progress) -> Result<Option<Secret>> {
-        Ok(None)
-    }
 }
 
 impl Sealed for Rsa2048 {
