@@ -68,30 +68,44 @@ pub enum Signing {
     Lightweight,
 }
 
-/// The names that [`parse`] takes besides `paged`.
-pub const NAMES: &[&str] = &[
-    "redblack-pathcopy",
-    "redblack-nocache",
-    "redblack-cacheall",
-    "redblack-cachemedian",
-    "treap-pathcopy",
-    "treap-nocache",
-    "treap-cacheall",
-    "treap-cachemedian",
-    "skiplist-pathcopy",
-    "skiplist-nocache",
-    "skiplist-cacheall",
-    "skiplist-cachemedian",
-    "tuple",
-    "tuple-ss",
-    "tuple-lw",
-    "tuple-spec",
-    "tuple-spec-ss",
-    "tuple-spec-lw",
-    "acc",
-    "acc-chain",
-    "acc-spec-ss",
+/// Each name, and its design with the default options.
+const DESIGNS: [(&str, Design); 21] = [
+    ("redblack-pathcopy", Design::Tree(Balancer::RedBlack, Storage::PathCopy)),
+    ("redblack-nocache", Design::Tree(Balancer::RedBlack, Storage::NoCache)),
+    ("redblack-cacheall", Design::Tree(Balancer::RedBlack, Storage::CacheAll)),
+    ("redblack-cachemedian", Design::Tree(Balancer::RedBlack, Storage::CacheMedian)),
+    ("treap-pathcopy", Design::Tree(Balancer::Treap, Storage::PathCopy)),
+    ("treap-nocache", Design::Tree(Balancer::Treap, Storage::NoCache)),
+    ("treap-cacheall", Design::Tree(Balancer::Treap, Storage::CacheAll)),
+    ("treap-cachemedian", Design::Tree(Balancer::Treap, Storage::CacheMedian)),
+    ("skiplist-pathcopy", Design::Tree(Balancer::SkipList, Storage::PathCopy)),
+    ("skiplist-nocache", Design::Tree(Balancer::SkipList, Storage::NoCache)),
+    ("skiplist-cacheall", Design::Tree(Balancer::SkipList, Storage::CacheAll)),
+    ("skiplist-cachemedian", Design::Tree(Balancer::SkipList, Storage::CacheMedian)),
+    ("tuple", Design::Signed { signing: Signing::Plain, generations: 1 }),
+    ("tuple-ss", Design::Signed { signing: Signing::Superseding, generations: 1 }),
+    ("tuple-lw", Design::Signed { signing: Signing::Lightweight, generations: 1 }),
+    ("tuple-spec", Design::Signed { signing: Signing::Plain, generations: 2 }),
+    ("tuple-spec-ss", Design::Signed { signing: Signing::Superseding, generations: 2 }),
+    ("tuple-spec-lw", Design::Signed { signing: Signing::Lightweight, generations: 2 }),
+    ("acc", accumulated(false, 1)),
+    ("acc-chain", accumulated(false, 2)),
+    ("acc-spec-ss", accumulated(true, 2)),
 ];
+
+const fn accumulated(superseding: bool, generations: usize) -> Design {
+    Design::Accumulated(Accumulation { superseding, generations, author_witnesses: false, bits: 3072 })
+}
+
+/// The names that [`parse`] takes besides `paged`.
+pub const NAMES: &[&str] = &{
+    let (mut names, mut at) = ([""; DESIGNS.len()], 0);
+    while at < names.len() {
+        names[at] = DESIGNS[at].0;
+        at += 1;
+    }
+    names
+};
 
 const MAX_GENERATIONS: usize = 8;
 
@@ -191,38 +205,7 @@ impl Design {
 
     /// The design of one of [`NAMES`], with its default options.
     pub fn named(name: &str) -> Option<Self> {
-        let signed = |signing, generations| Self::Signed { signing, generations };
-        let accumulated = |superseding, generations| {
-            Self::Accumulated(Accumulation { superseding, generations, author_witnesses: false, bits: 3072 })
-        };
-        Some(match name {
-            "tuple" => signed(Signing::Plain, 1),
-            "tuple-ss" => signed(Signing::Superseding, 1),
-            "tuple-lw" => signed(Signing::Lightweight, 1),
-            "tuple-spec" => signed(Signing::Plain, 2),
-            "tuple-spec-ss" => signed(Signing::Superseding, 2),
-            "tuple-spec-lw" => signed(Signing::Lightweight, 2),
-            "acc" => accumulated(false, 1),
-            "acc-chain" => accumulated(false, 2),
-            "acc-spec-ss" => accumulated(true, 2),
-            _ => {
-                let (balancer, storage) = name.split_once('-')?;
-                let balancer = match balancer {
-                    "redblack" => Balancer::RedBlack,
-                    "treap" => Balancer::Treap,
-                    "skiplist" => Balancer::SkipList,
-                    _ => return None,
-                };
-                let storage = match storage {
-                    "pathcopy" => Storage::PathCopy,
-                    "nocache" => Storage::NoCache,
-                    "cacheall" => Storage::CacheAll,
-                    "cachemedian" => Storage::CacheMedian,
-                    _ => return None,
-                };
-                Self::Tree(balancer, storage)
-            }
-        })
+        DESIGNS.iter().find(|(own, _)| *own == name).map(|&(_, design)| design)
     }
 
     fn parameters(self) -> Vec<u8> {

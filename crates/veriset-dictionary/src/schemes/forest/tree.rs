@@ -150,23 +150,16 @@ impl<N: Nodes> Forest<N> {
     /// The way down a search tree, and the node with `key` at which it ends, or `NIL`.
     pub(super) fn search(&self, key: &[u8]) -> (Vec<(Id, usize)>, Id) {
         let (mut path, mut id) = (Vec::with_capacity(32), self.root);
-        while let Some(side) = self.side(id, key) {
+        while id != NIL {
+            let side = match Some(key).cmp(&self.key(self.entry(id))) {
+                Ordering::Less => LEFT,
+                Ordering::Equal => break,
+                Ordering::Greater => RIGHT,
+            };
             path.push((id, side));
             id = self.child(id, side);
         }
         (path, id)
-    }
-
-    /// The side of a node on which `key` belongs; none if the node has that key or is `NIL`.
-    pub(super) fn side(&self, id: Id, key: &[u8]) -> Option<usize> {
-        if id == NIL {
-            return None;
-        }
-        match Some(key).cmp(&self.key(self.entry(id))) {
-            Ordering::Less => Some(LEFT),
-            Ordering::Equal => None,
-            Ordering::Greater => Some(RIGHT),
-        }
     }
 
     /// Hangs `subtree` at the end of `path`, and returns the top of the path.
