@@ -6,6 +6,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 use serde_json::Value;
+use sha2::digest::Update;
 use sha2::{Digest, Sha224, Sha256, Sha384, Sha512};
 use veriset_base::{Error, Result, Setting, advice, files, shown};
 use veriset_client::Version;
@@ -146,19 +147,8 @@ fn checksum_in_json(value: &Value) -> Option<Vec<u8>> {
     }
 }
 
-fn hash<H: Digest>(file: impl Read) -> io::Result<Vec<u8>> {
-    struct Hashing<H>(H);
-    impl<H: Digest> io::Write for Hashing<H> {
-        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-            self.0.update(bytes);
-            Ok(bytes.len())
-        }
-
-        fn flush(&mut self) -> io::Result<()> {
-            Ok(())
-        }
-    }
-    let mut hashing = Hashing(H::new());
+fn hash<H: Digest + Update>(file: impl Read) -> io::Result<Vec<u8>> {
+    let mut hashing = digest_io::IoWrapper(H::new());
     io::copy(&mut io::BufReader::with_capacity(128 << 10, file), &mut hashing)?;
     Ok(hashing.0.finalize().to_vec())
 }
