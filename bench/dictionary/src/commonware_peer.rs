@@ -1,11 +1,11 @@
 //! commonware's QMDB, in the variant that proves current values and absence, set up as in that crate's
-//! `constantinople` benchmark: SHA-256, a 512 MiB page cache and staged updates, here with two threads.
+//! `constantinople` benchmark: SHA-256, a page cache that holds the live entries and staged updates, with two threads.
 //!
 //! Each batch raises the floor in proportion, which is QMDB's upkeep. Nothing is pruned, as Veriset also keeps every
 //! version.
 //!
 //! That benchmark uses commonware's own mimalloc, which makes updates and proofs a little faster, but slows the bulk
-//! load and takes more memory. So it is used for the updates and proofs, except on the large store, where memory counts.
+//! load and takes more memory. So it serves the updates and proofs, except on the large store, where memory counts.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::ffi::CStr;
@@ -39,7 +39,7 @@ type Database = ordered::fixed::Db<mmb::Family, Context, Digest, Digest, Sha256,
 
 pub fn run(folder: &Path, keys: u64) -> Result<()> {
     Runner::new(Config::default().with_storage_directory(folder.join("commonware"))).start(|context| async move {
-        let database = open(&context).await?;
+        let database = open(&context, keys).await?;
         tokio::task::block_in_place(|| measure(&Handle::current(), database, keys))
     })
 }
@@ -66,8 +66,10 @@ fn measure(runtime: &Handle, database: Database, keys: u64) -> Result<()> {
     Ok(())
 }
 
-async fn open(context: &Context) -> Result<Database> {
-    let page_cache = CacheRef::new(page_size(BLOB_PAGE_SIZE), NZUsize!(131_072));
+async fn open(context: &Context, keys: u64) -> Result<Database> {
+    // 512 MiB and 3 GiB, which hold the live entries. With 512 MiB, the large store takes twice the CPU time.
+    let pages = if keys <= KEYS { NZUsize!(131_072) } else { NZUsize!(786_432) };
+    let page_cache = CacheRef::new(page_size(BLOB_PAGE_SIZE), pages);
     let (items_per_blob, buffer) = (NZU64!(10_000_000), NZUsize!(2 << 20));
     let config = FixedConfig {
         merkle_config: full::Config {
@@ -95,11 +97,13 @@ async fn open(context: &Context) -> Result<Database> {
     Ok(Database::init(context.child("db"), config, None).await?)
 }
 
-/// Commits up to `KEYS` keys at a time, since a batch is held in memory.
+/// One batch loads fastest, but is held in memory. The large store takes small ones, so that its memory is that of the
+/// updates and not what the load left behind.
 async fn load(mut database: Database, keys: u64) -> Result<Database> {
-    for first in (0..keys).step_by(KEYS as usize) {
+    let step = if keys <= KEYS { keys } else { 50_000 };
+    for first in (0..keys).step_by(step as usize) {
         let mut batch = database.new_batch();
-        for (key, value) in (first..keys.min(first + KEYS)).map(entry) {
+        for (key, value) in (first..keys.min(first + step)).map(entry) {
             batch = batch.write(Digest(key), Some(Digest(value)));
         }
         let merkleized = batch.merkleize(&database, None, &mut Proportional).await?;
