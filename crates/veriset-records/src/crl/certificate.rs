@@ -1,9 +1,13 @@
 //! Certificates, and what they share with lists: serials, names and times.
 
+use std::collections::BTreeSet;
 use std::io::Cursor;
 
+use unicode_normalization::UnicodeNormalization;
+use x509_cert::attr::AttributeTypeAndValue;
+use x509_cert::der::asn1::AnyRef;
 use x509_cert::der::oid::AssociatedOid;
-use x509_cert::der::{self, Decode, Encode};
+use x509_cert::der::{self, Decode, Encode, Tag, Tagged};
 use x509_cert::ext::pkix::KeyUsage;
 use x509_cert::name::Name;
 use x509_cert::time::Time;
@@ -74,9 +78,37 @@ pub(super) fn serial_key(serial: &[u8]) -> String {
     if negative { format!("-{digits}") } else { digits }
 }
 
-/// Names are compared without their case or string types. It is the signature that tells two issuers apart.
+/// Names are compared as in RFC 5280, section 7.1: without their case, their string types, the spaces around a value
+/// or the number of those inside it. It is the signature that tells two issuers apart.
 pub(super) fn same_name(a: &Name, b: &Name) -> bool {
-    a == b || a.to_string().to_lowercase() == b.to_string().to_lowercase()
+    let prepared = |name: &Name| {
+        let value = |part: &AttributeTypeAndValue| {
+            let text = part.to_string().replace("\\ ", " ").to_lowercase();
+            let (kind, value) = text.split_once('=').unwrap_or_default();
+            format!("{kind}={}", value.nfkc().collect::<String>().split_whitespace().collect::<Vec<_>>().join(" "))
+        };
+        name.iter_rdn().map(|parts| parts.iter().map(value).collect::<BTreeSet<_>>()).collect::<Vec<_>>()
+    };
+    a == b || prepared(a) == prepared(b)
+}
+
+/// The seconds since 1970 of a time in a list. The `der` crate has no times before that year, and X.509's start in 1950.
+pub(super) fn early_seconds(time: AnyRef<'_>) -> der::Result<i64> {
+    let early = || {
+        let century = if time.tag() == Tag::UtcTime { &b"19"[..] } else { b"" };
+        let text = [century, time.value()].concat();
+        let is_time =
+            text.len() == 15 && text.starts_with(b"19") && matches!(time.tag(), Tag::UtcTime | Tag::GeneralizedTime);
+        let civil = jiff::civil::DateTime::strptime("%Y%m%d%H%M%SZ", &text)
+            .ok()
+            .filter(|civil| is_time && (1950..1970).contains(&civil.year()))?;
+        Some(jiff::tz::Offset::UTC.to_timestamp(civil).ok()?.as_second())
+    };
+    let usual = match time.tag() {
+        Tag::UtcTime => time.decode_as().map(Time::UtcTime),
+        _ => time.decode_as().map(Time::GeneralTime),
+    };
+    usual.map(seconds).or_else(|error| early().ok_or(error))
 }
 
 /// X.509's times end with the year 9999, so they fit.

@@ -18,7 +18,7 @@ use x509_cert::name::Name;
 use x509_cert::spki::AlgorithmIdentifierRef;
 use x509_cert::time::Time;
 
-use super::certificate::{Certificate, same_name, seconds};
+use super::certificate::{Certificate, early_seconds, same_name, seconds};
 use super::file::malformed;
 use super::scope::{Number, Period, Scope};
 use super::signature::{Signed, Strength};
@@ -100,8 +100,8 @@ impl List {
     }
 
     fn entry<'a>(&self, reader: &mut SliceReader<'a>) -> Result<Revoked<'a>> {
-        let parts = |parts: &mut SliceReader<'a>| -> der::Result<(IntRef<'a>, Time, Option<Extensions>)> {
-            Ok((parts.decode()?, parts.decode()?, parts.decode()?))
+        let parts = |parts: &mut SliceReader<'a>| -> der::Result<(IntRef<'a>, i64, Option<Extensions>)> {
+            Ok((parts.decode()?, early_seconds(parts.decode()?)?, parts.decode()?))
         };
         let (serial, date, extensions) = reader.sequence(parts).map_err(malformed)?;
         if serial.as_bytes().len() > 64 {
@@ -123,7 +123,7 @@ impl List {
         if reason == Some(CrlReason::RemoveFromCRL) && self.base.is_none() {
             return Err(Error::new("removeFromCRL may occur only in a delta, and this list is complete"));
         }
-        Ok(Revoked { serial: serial.as_bytes(), date: seconds(date), reason })
+        Ok(Revoked { serial: serial.as_bytes(), date, reason })
     }
 }
 

@@ -316,3 +316,20 @@ fn a_list_names_its_columns_and_notes_what_it_lacks() {
     let notes = opened.for_each(|_| Ok::<_, Error>(())).unwrap().notes.join("\n");
     assert!(notes.contains("passed over a list in f.crl") && notes.contains("no next update"), "{notes}");
 }
+
+#[test]
+fn an_issuers_spaces_do_not_count_and_a_revocation_may_date_from_1950() {
+    let issuer = Authority::new("Test CA", 1).certificate(&[]);
+    let early = der(0x30, &[&[2, 1, 7], &der(0x17, &[b"500101000000Z"])]);
+    let list = Authority::new(" test   CA ", 1).raw_list(2, &early, &number(1));
+    let mut options = Options::default();
+    options.issuer = Some(issuer.clone());
+    let mut values = String::new();
+    let read = Entries::open(input("f.crl", list), &options, &[], None).unwrap().for_each(|entry| {
+        values += str::from_utf8(entry.value).unwrap();
+        Ok::<_, Error>(())
+    });
+    assert!(read.is_ok() && values.contains("1950-01-01T00:00:00Z"), "{values}");
+    let other = Authority::new("TestCA", 1).list(2, &[], &number(1));
+    assert_says(&publish_onto(&issuer, &[&other], None, false).unwrap_err(), &["not the subject"]);
+}
