@@ -1,17 +1,33 @@
 //! Elements side by side in one buffer, and the sink through which parsers hand them on.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::error::{Error, Result};
 use crate::limits::MAX_ROW;
 use crate::partition::Partition;
+use crate::schema::Schema;
+use crate::types::may_be_null;
 
 /// Some elements of a file. The buffer is reused, so nothing is allocated for an element.
 #[derive(Clone, Debug, Default)]
 pub struct Batch {
     pub(crate) bytes: Vec<u8>,
     spans: Vec<Span>,
+    pub(crate) part: usize,
 }
+
+/// Where an element starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Place {
+    /// The number of its file, from 0, where several are read as one.
+    pub part: usize,
+    /// Its line or row in that file.
+    pub line: u64,
+}
+
+/// The lines to read of each file, in order.
+pub(crate) type Places = BTreeMap<usize, Vec<u64>>;
 
 #[derive(Clone, Copy, Debug)]
 struct Span {
@@ -51,6 +67,11 @@ impl Batch {
     #[inline]
     pub fn line(&self, index: usize) -> u64 {
         self.spans[index].line
+    }
+
+    /// The number of the file that the elements come from, where several are read as one.
+    pub fn part(&self) -> usize {
+        self.part
     }
 
     /// Marks an element. A batch is handed on long before its offsets could outgrow 32 bits.
@@ -102,22 +123,59 @@ pub(crate) struct Sink<'a> {
     pub(crate) headers: Skipped,
     /// Cells to add to every row.
     pub(crate) partition: Option<Arc<Partition>>,
+    pub(crate) schema: Option<&'a Schema>,
+    /// Whether the schema has met a null in a column of text.
+    pub(crate) has_null_text: bool,
+    /// If present, rows elsewhere may be left out.
+    pub(crate) places: Option<&'a Places>,
+    scratch: Vec<u8>,
     deliver: &'a mut dyn FnMut(&Batch) -> Result<()>,
 }
 
 impl<'a> Sink<'a> {
     pub(crate) fn new(batch: Batch, deliver: &'a mut dyn FnMut(&Batch) -> Result<()>) -> Self {
-        let (skipped, headers) = Default::default();
-        Self { batch, count: 0, skipped, empty_rows: 0, headers, partition: None, deliver }
+        let (skipped, headers, schema, has_null_text, places, scratch) = Default::default();
+        Self {
+            batch,
+            count: 0,
+            skipped,
+            empty_rows: 0,
+            headers,
+            partition: None,
+            schema,
+            has_null_text,
+            places,
+            scratch,
+            deliver,
+        }
+    }
+
+    /// The only lines of the present file that are wanted, unless all are.
+    pub(crate) fn wanted(&self) -> Option<&'a [u64]> {
+        self.places.map(|places| places.get(&self.batch.part).map_or(&[][..], Vec::as_slice))
+    }
+
+    #[inline]
+    pub(crate) fn wants_any(&self, first: u64, last: u64) -> bool {
+        let next = |lines: &[u64]| lines.get(lines.partition_point(|&line| line < first)).copied();
+        self.wanted().is_none_or(|lines| next(lines).is_some_and(|line| line <= last))
     }
 
     /// Adds the element that `write` appends to the buffer.
     #[inline]
     pub(crate) fn push(&mut self, line: u64, write: impl FnOnce(&mut Vec<u8>) -> Result<()>) -> Result<()> {
+        if !self.wants_any(line, line) {
+            return Ok(());
+        }
         let start = self.batch.bytes.len();
         write(&mut self.batch.bytes).map_err(|error| error.at(line))?;
         if let Some(partition) = &self.partition {
             partition.add_to(&mut self.batch.bytes, start).map_err(|error| error.at(line))?;
+        }
+        if let Some(schema) = self.schema.filter(|_| self.batch.bytes.len() - start <= MAX_ELEMENT) {
+            let applied = schema.apply(&mut self.batch.bytes, start, &mut self.scratch, self.partition.as_deref());
+            self.has_null_text |=
+                applied.map_err(|error| if schema.is_separated { may_be_null(error) } else { error }.at(line))?;
         }
         let end = self.batch.bytes.len();
         if end - start > MAX_ELEMENT {

@@ -1,18 +1,20 @@
 //! A file as a multiset of byte strings.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
-use crate::batch::{Batch, Sink, Skipped};
+use crate::batch::{Batch, Place, Places, Sink, Skipped};
 use crate::chunks::Chunk;
 use crate::error::{Error, Result};
 use crate::input::{Input, Origin, Progress};
 use crate::options::{Format, Options};
 use crate::plan::Plan;
 use crate::recipe::Recipe;
-use crate::row::RawCells;
+use crate::row::{Kind, RawCells};
+use crate::schema::{Outline, Schema};
 use crate::source::{self, Opened};
 use crate::{open, parts};
 
@@ -25,6 +27,11 @@ pub struct Elements {
     recipe: Recipe,
     progress: Progress,
     selected: Vec<String>,
+    /// The columns that were declared to be text.
+    text: BTreeSet<String>,
+    spells_null: bool,
+    schema: Option<Schema>,
+    places: Option<Places>,
     pub(crate) opened: Opened,
 }
 
@@ -39,6 +46,8 @@ pub struct Summary {
     /// How many rows of only empty cells were skipped that could have been data: an empty spelling of null, or
     /// [`Options::exact`], would have kept them. It is zero with [`Options::skip_empty_rows`].
     pub empty_rows: u64,
+    /// Whether a [`Schema`] read an empty cell as null in a column of text, where it could also be an empty string.
+    pub has_implied_nulls: bool,
     /// Remarks for the user, such as on skipped rows. Each starts with the file's name.
     pub notes: Vec<String>,
 }
@@ -76,6 +85,44 @@ impl Elements {
     /// The names of the header or schema that are read, as elements have them and in their order.
     pub fn selected(&self) -> &[String] {
         &self.selected
+    }
+
+    /// What it says of its columns, from which a [`Schema`] is made.
+    pub fn outline(&self) -> Outline {
+        Outline {
+            format: self.format,
+            recipe: self.recipe.clone(),
+            columns: self.selected.clone(),
+            shapes: self.opened.shapes.clone(),
+            text: self.text.clone(),
+            untyped: self.opened.untyped.clone(),
+            spells_null: self.spells_null,
+        }
+    }
+
+    /// Reads the rows with a schema, in place of any earlier one. The recipe takes on its types.
+    pub fn read_as(&mut self, schema: Schema) {
+        if !schema.is_empty() && self.recipe.is_rows() {
+            let types = self.recipe.types().chain(schema.types()).filter(|(name, _)| !schema.drops(name));
+            let types = types.map(|(name, of)| (name.to_owned(), of));
+            let (nfc, columns) =
+                (self.recipe.normalization().is_some(), self.recipe.columns().map(Into::into).collect());
+            self.recipe = Recipe::new(true, nfc, columns, types).with_exact(self.recipe.is_exact());
+            self.selected.retain(|name| !schema.drops(name));
+            self.schema = Some(schema);
+        }
+    }
+
+    /// Lets the reading skip rows that do not start at one of these places, which an earlier reading has found. It then
+    /// checks only what it reads. Returns false, and changes nothing, unless this is a table whose rows keep their places.
+    pub fn skip_to(&mut self, places: &[Place]) -> bool {
+        if self.format.is_table() && !self.format.is_database() {
+            let all = self.places.insert(Places::new());
+            for place in BTreeSet::from_iter(places) {
+                all.entry(place.part).or_default().push(place.line);
+            }
+        }
+        self.places.is_some()
     }
 
     /// A gauge that follows the reading.
@@ -153,10 +200,11 @@ impl Elements {
     /// The input must have been [listed](Input::listed).
     pub(crate) fn with_plan(input: Input, options: &Options, plan: &Plan) -> Result<Self> {
         let (name, format) = (input.name.clone(), options.format_of(&input));
-        Self::new(name, format, plan, |progress| match input.origin {
+        let elements = Self::new(name, format, plan, |progress| match input.origin {
             Origin::Parts(files) => parts::open(files, options, plan, progress),
             _ => open::file(input, options, plan, progress),
-        })
+        })?;
+        Ok(Self { spells_null: !options.nulls.is_empty() || options.escape.is_some(), ..elements })
     }
 
     pub(crate) fn new(
@@ -170,12 +218,16 @@ impl Elements {
         let folded = opened.header.iter().map(|name| plan.fold(name));
         let mut selected: Vec<_> = folded.filter(|name| !name.is_empty() && plan.reads(name)).collect();
         selected.sort();
-        Ok(Self { recipe: opened.recipe(format, plan), name, format, progress, selected, opened })
+        let text = plan.types.iter().filter(|(_, of)| of.kind() == Kind::Text).map(|(name, _)| name.clone()).collect();
+        let (recipe, spells_null, schema, places) = (opened.recipe(format, plan), false, None, None);
+        Ok(Self { recipe, name, format, progress, selected, text, spells_null, schema, places, opened })
     }
 
     fn finish<E: From<Error>>(self, workers: Vec<Worker<E>>) -> Result<Summary, E> {
         let (mut count, mut skipped, mut faults) = (0, Skipped::default(), Vec::new());
         let (mut columns, mut empty_rows, mut headers) = (self.selected.len(), 0, Skipped::default());
+        let has_implied_nulls = workers.iter().any(|worker| worker.has_null_text)
+            && self.schema.as_ref().is_some_and(Schema::empty_is_null);
         for worker in workers {
             worker.refusal.map_or(Ok(()), Err)?;
             faults.extend(worker.fault.map(|fault| (worker.chunk.part, fault)));
@@ -189,6 +241,7 @@ impl Elements {
         let mut notes = self.opened.notes;
         match faults.into_iter().min_by_key(|(part, fault)| (*part, fault.line().unwrap_or(u64::MAX))) {
             Some((_, fault)) => Err(fault),
+            None if self.places.is_some() => Ok(()),
             None => self.opened.source.finish(count, &mut notes),
         }
         .map_err(|error| error.in_file(&self.name, source::unit_of(self.format)))?;
@@ -198,6 +251,7 @@ impl Elements {
             count,
             columns,
             empty_rows,
+            has_implied_nulls,
             notes: notes.iter().map(|note| format!("{}: {note}", self.name)).collect(),
         })
     }
@@ -217,6 +271,7 @@ struct Worker<E> {
     skipped: Skipped,
     headers: Skipped,
     empty_rows: u64,
+    has_null_text: bool,
     /// The most cells seen in a row.
     widest: usize,
     fault: Option<Error>,
@@ -232,8 +287,19 @@ enum Extent {
 
 impl<E> Worker<E> {
     fn new() -> Self {
-        let (chunk, batch, skipped, headers) = Default::default();
-        Self { chunk, batch, count: 0, skipped, headers, empty_rows: 0, widest: 0, fault: None, refusal: None }
+        let (chunk, batch, skipped, headers, has_null_text) = Default::default();
+        Self {
+            chunk,
+            batch,
+            count: 0,
+            skipped,
+            headers,
+            empty_rows: 0,
+            has_null_text,
+            widest: 0,
+            fault: None,
+            refusal: None,
+        }
     }
 
     fn for_each_thread() -> Vec<Self> {
@@ -262,6 +328,7 @@ impl<E> Worker<E> {
             })
         };
         let mut sink = Sink::new(std::mem::take(&mut self.batch), &mut deliver);
+        (sink.schema, sink.places) = (file.schema.as_ref(), file.places.as_ref());
         let mut read = || {
             let mut any = false;
             while (!any || extent == Extent::All)
@@ -278,6 +345,7 @@ impl<E> Worker<E> {
             false
         });
         self.count += sink.count;
+        self.has_null_text |= sink.has_null_text;
         self.empty_rows += sink.empty_rows;
         self.skipped.merge(sink.skipped);
         self.headers.merge(sink.headers);

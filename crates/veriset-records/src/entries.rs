@@ -108,7 +108,7 @@ impl Entries {
             StrayRows::Error if options.exact => StrayRows::Keep,
             chosen => chosen,
         };
-        let total_row = if matches!(format, Format::Csv | Format::Tsv) { options.total_row } else { StrayRows::Keep };
+        let total_row = if format.is_separated() { options.total_row } else { StrayRows::Keep };
         let skips_spaces = format == Format::Lines && !options.exact;
         let shape = Shape { plan, key, by_base_name, value, empty_keys, total_row, skips_spaces };
         Ok(Self { elements, shape, metadata, removed: Vec::new() })
@@ -317,9 +317,11 @@ impl Shape {
             return Err(Error::too_long("value"));
         }
         let chosen = &self.plan.chosen;
-        let mut unchosen = |spelled: &[u8]| self.key.iter().any(|key| !chosen.contains(key) && folds_to(spelled, key));
+        let is_left_out =
+            |key: &String| !chosen.is_empty() && !chosen.contains(key) || self.plan.excluded.contains(key);
+        let mut unchosen = |spelled: &[u8]| self.key.iter().any(|key| is_left_out(key) && folds_to(spelled, key));
         value.clear();
-        push_object(value, RawCells(element).filter(|cell| chosen.is_empty() || !unchosen(cell.0)));
+        push_object(value, RawCells(element).filter(|cell| !unchosen(cell.0)));
         Ok(Some((key, value)))
     }
 }

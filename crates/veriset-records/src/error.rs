@@ -130,6 +130,17 @@ impl Error {
     }
 }
 
+pub(crate) fn repeated_name(what: &str, first: &[u8], second: &[u8]) -> Error {
+    if first == second {
+        return Error::new(format_args!("the {what} name {} is repeated", shown(first)));
+    }
+    Error::new(format_args!("the {what} name {} is repeated as {}", shown(first), shown(second))).with_advice(advice![
+        "the case of a name and the spaces around it do not count; ",
+        Setting::on("exact"),
+        " makes the case count"
+    ])
+}
+
 impl From<Fault> for Error {
     fn from(fault: Fault) -> Self {
         Self(Box::new(Details { file: None, line: None, unit: "line", cause: fault.to_string(), fault, advice: None }))

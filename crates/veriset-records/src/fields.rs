@@ -1,13 +1,14 @@
 //! Rows that name their own columns, as JSON objects and Debian's paragraphs do.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, repeated_name};
 use crate::fault::Fault;
 use crate::limits::MAX_COLUMNS;
-use crate::plan::{Plan, repeated_name, too_many_columns, trim};
-use crate::row::{Kind, push_framed, push_null, push_text, push_value};
+use crate::plan::{Plan, too_many_columns, trim};
+use crate::row::{Kind, push_framed, push_null, push_string, push_text, push_value};
 use crate::types::ColumnType;
 
 /// The fields of one row. The buffers serve row after row.
@@ -57,6 +58,7 @@ impl Fields {
         if self.list.len() == MAX_COLUMNS {
             return Err(too_many_columns().into());
         }
+        let name = if writer.expected.is_empty() { name } else { writer.renamed(name) };
         let spelled = append(&mut self.text, |text| text.extend_from_slice(name));
         let folded = append(&mut self.text, |text| writer.plan.push_folded(text, name));
         let kind = write(&mut self.text)?;
@@ -106,6 +108,8 @@ pub(crate) struct RowWriter {
     plan: Plan,
     /// The columns that options name.
     named: Vec<Named>,
+    /// The columns that are excluded or renamed, and whether each has been seen or need not be.
+    expected: BTreeMap<String, AtomicBool>,
 }
 
 struct Named {
@@ -119,21 +123,39 @@ struct Named {
 
 impl RowWriter {
     pub(crate) fn new(plan: &Plan) -> Self {
-        let named = plan.named().into_iter().map(|name| Named {
+        let (required, mut named) = (plan.required(), plan.named());
+        named.extend(plan.excluded.iter().map(String::as_str));
+        let expected = plan.excluded.iter().chain(plan.renames.keys());
+        let expected = expected.map(|name| (name.clone(), AtomicBool::new(!plan.expected.contains(name)))).collect();
+        let named = named.into_iter().map(|name| Named {
             name: name.to_owned(),
             declared: plan.types.get(name).copied(),
             is_read: plan.reads(name),
             is_chosen: plan.chosen.contains(name) && plan.reads(name) && !plan.supplied.contains(name),
-            seen: AtomicBool::new(plan.supplied.contains(name)),
+            seen: AtomicBool::new(!required.contains(name)),
         });
-        Self { plan: plan.clone(), named: named.collect() }
+        Self { plan: plan.clone(), named: named.collect(), expected }
+    }
+
+    fn renamed<'a>(&'a self, name: &'a [u8]) -> &'a [u8] {
+        let old = self.plan.fold(&String::from_utf8_lossy(name));
+        let new = self.plan.renames.get(&old);
+        for seen in
+            [Some(old), new.map(|new| self.plan.fold(new))].iter().flatten().filter_map(|name| self.expected.get(name))
+        {
+            if !seen.load(Ordering::Relaxed) {
+                seen.store(true, Ordering::Relaxed);
+            }
+        }
+        new.map_or(name, String::as_bytes)
     }
 
     /// Checks that every named column occurred in some of the `count` rows. A misspelled one would be null in every
     /// row, and make unequal files equal.
     pub(crate) fn finish(&self, count: u64) -> Result<()> {
-        match self.named.iter().find(|column| count > 0 && !column.seen.load(Ordering::Relaxed)) {
-            Some(column) => Err(Fault::NoSuchColumn { name: column.name.clone(), columns: Vec::new() }.into()),
+        let mut all = self.named.iter().map(|column| (&column.name, &column.seen)).chain(&self.expected);
+        match all.find(|(_, seen)| count > 0 && !seen.load(Ordering::Relaxed)) {
+            Some((name, _)) => Err(Fault::NoSuchColumn { name: name.clone(), columns: Vec::new() }.into()),
             None => Ok(()),
         }
     }
@@ -174,6 +196,12 @@ impl RowWriter {
             let value = &text[field.value.clone()];
             match field.declared {
                 _ if field.kind == Kind::Null => push_null(out),
+                Some(declared) if declared.kind() == Kind::Json && field.kind == Kind::Text => {
+                    push_value(out, |out| {
+                        push_string(out, value);
+                        Ok::<_, Error>(Kind::Json)
+                    })?
+                }
                 Some(declared) => push_value(out, |out| declared.write(out, value, false, name(field)))?,
                 None => {
                     out.push(field.kind as u8);

@@ -23,6 +23,7 @@
 
 #![forbid(unsafe_code)]
 
+mod address;
 #[cfg(feature = "arrow")]
 mod arrow;
 mod batch;
@@ -31,6 +32,7 @@ mod chunks;
 #[cfg(feature = "crl")]
 mod crl;
 mod csv;
+mod database;
 mod deb822;
 mod elements;
 mod entries;
@@ -46,17 +48,24 @@ mod open;
 mod options;
 mod partition;
 mod parts;
+mod pipe;
 mod plan;
 mod quoted;
 mod recipe;
+#[cfg(any(feature = "http", feature = "s3"))]
+mod remote;
 mod row;
 mod scan;
+mod schema;
+mod shape;
 mod source;
 mod types;
+#[cfg(feature = "xlsx")]
+mod xlsx;
 
 #[cfg(feature = "arrow")]
 pub use arrow_array;
-pub use batch::Batch;
+pub use batch::{Batch, Place};
 pub use checksums::listed_name;
 #[cfg(feature = "crl")]
 pub use crl::{Certificate, Coverage, Period, Scope, Uncovered};
@@ -67,7 +76,9 @@ pub use fault::Fault;
 pub use input::{Input, Progress};
 pub use limits::{MAX_COLUMNS, MAX_KEY, MAX_NESTING, MAX_ROW};
 pub use metadata::Metadata;
-pub use options::{Format, Normalization, Options, StrayRows};
+pub use options::{Escape, Format, Normalization, Options, StrayRows};
+pub use plan::column_name;
 pub use recipe::Recipe;
 pub use row::{Cell, Kind, Row};
+pub use schema::{Outline, Schema};
 pub use types::ColumnType;

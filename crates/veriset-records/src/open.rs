@@ -9,27 +9,25 @@ use crate::input::{self, Input, Origin, Progress};
 use crate::options::{Format, Options};
 use crate::partition::Partition;
 use crate::plan::Plan;
+use crate::shape::Shape;
 use crate::source::Opened;
-use crate::{checksums, csv, deb822, json, lines};
+use crate::{checksums, csv, database, deb822, json, lines};
 
 /// Opens an input that is not a folder or a list of files.
 pub(crate) fn file(input: Input, options: &Options, plan: &Plan, progress: &mut Progress) -> Result<Opened> {
     let format = options.format_of(&input);
     check_options(format, options, plan)?;
-    let is_table = matches!(format, Format::Csv | Format::Tsv | Format::Json | Format::Jsonl | Format::Parquet);
-    let input = if is_table { input.rooted(options.root.as_deref(), options.continues)? } else { input };
-    match (&input.origin, format) {
-        (Origin::Part(_, folders), _) if is_table => {
-            let partition = Partition::new(folders, options, plan)?;
-            let plan = Plan { supplied: partition.names(), ..plan.clone() };
-            Ok(parse(input, format, options, &plan, progress)?.within(partition))
-        }
-        (Origin::Part(..), Format::Lines) if options.format.is_none() => {
-            let fault = Fault::PossibleTable { sign: "its name=value folders are columns, which lines do not have" };
-            Err(lines::name_the_format(fault, Format::Csv))
-        }
-        _ => parse(input, format, options, plan, progress),
+    let input = if format.is_table() { input.rooted(options.root.as_deref(), options.continues)? } else { input };
+    if !input.folders.is_empty() && format.is_table() {
+        let partition = Partition::new(&input.folders, options, plan)?;
+        let plan = plan.supplied_with(partition.names());
+        return Ok(parse(input, format, options, &plan, progress)?.within(partition));
     }
+    if !input.folders.is_empty() && format == Format::Lines && options.format.is_none() {
+        let fault = Fault::PossibleTable { sign: "its name=value folders are columns, which lines do not have" };
+        return Err(lines::name_the_format(fault, Format::Csv));
+    }
+    parse(input, format, options, plan, progress)
 }
 
 fn parse(input: Input, format: Format, options: &Options, plan: &Plan, progress: &mut Progress) -> Result<Opened> {
@@ -37,27 +35,44 @@ fn parse(input: Input, format: Format, options: &Options, plan: &Plan, progress:
     if format == Format::Crl {
         return Ok(crate::crl::open(vec![input], options, plan, Default::default(), progress)?.0);
     }
-    let origin = input.origin;
-    let skips = matches!(format, Format::Lines | Format::Hex | Format::Csv | Format::Tsv | Format::Checksums);
+    let skips = format.is_separated() || matches!(format, Format::Lines | Format::Hex | Format::Checksums);
     let mut text = |origin| {
         let mut stream = input::open(origin, progress)?;
         let exact = format == Format::Lines && options.exact;
         if !exact || options.encoding.is_some() {
-            stream = input::decode(stream, options.encoding.as_deref())?;
+            stream = input::decode(stream, options.encoding.as_deref().filter(|_| format != Format::Xlsx))?;
         }
         let mut chunks = Chunks::new(stream);
         (chunks.piece, chunks.exact) = (options.piece, exact);
         chunks.refuses_nul = !(options.exact && matches!(format, Format::Lines | Format::Csv | Format::Tsv));
         chunks.skip_lines(if skips { options.skip_rows } else { 0 }).map(|()| chunks)
     };
-    let mut opened = match format {
-        Format::Lines | Format::Hex => lines::open(text(origin)?, format, options, plan),
-        Format::Csv | Format::Tsv => csv::open(text(origin)?, format, options, plan)?,
-        Format::Json | Format::Jsonl => json::open(text(origin)?, format, options, plan)?,
-        Format::Checksums => checksums::open(text(origin)?, plan)?,
-        Format::Deb822 => deb822::open(text(origin)?, plan),
+    let mut opened = match (format, input.origin) {
+        (_, Origin::Rows(columns, stream)) => {
+            let columns = columns.into_iter().map(|(name, of)| (name, of.map(Shape::Value))).collect();
+            database::rows::open(columns, plan, |_| (stream, false))?
+        }
+        (Format::Lines | Format::Hex, origin) => lines::open(text(origin)?, format, options, plan),
+        (Format::Csv | Format::Tsv, origin) => csv::open(text(origin)?, format, options, plan)?,
+        (Format::Json | Format::Jsonl, origin) => json::open(text(origin)?, format, options, plan)?,
+        (Format::Checksums, origin) => checksums::open(text(origin)?, plan)?,
+        (Format::Deb822, origin) => deb822::open(text(origin)?, plan),
         #[cfg(feature = "arrow")]
-        Format::Parquet => crate::arrow::open(origin, plan, progress)?,
+        (Format::Parquet, origin) => crate::arrow::open(origin, plan, progress)?,
+        #[cfg(feature = "xlsx")]
+        (Format::Xlsx, origin) => {
+            let sheet = crate::xlsx::as_text(input::seekable(origin)?, options.sheet.as_deref())?;
+            let options = Options { delimiter: Some(b','), no_quotes: false, escape: None, ..options.clone() };
+            csv::open(text(Origin::Stream(sheet))?, Format::Csv, &options, plan)?
+        }
+        #[cfg(feature = "sqlite")]
+        (Format::Sqlite, Origin::Path(path)) if path.is_file() || !path.exists() => {
+            database::sqlite::open(&path, input.session, options, plan)?
+        }
+        #[cfg(feature = "sqlite")]
+        (Format::Sqlite, _) => return Err(Error::new("an SQLite database must be a local file")),
+        #[cfg(feature = "postgres")]
+        (_, Origin::Postgres(url)) => database::postgres::open(url, input.session, options, plan)?,
         _ => return Err(Error::left_out(format)),
     };
     if options.skip_rows > 0 && !skips {
@@ -72,7 +87,19 @@ fn check_options(format: Format, options: &Options, plan: &Plan) -> Result<()> {
         let advice = advice!["give ", Setting::text("format", "crl"), ", or leave out ", Setting::any("issuer")];
         return Err(Error::new("an issuer is for revocation lists").with_advice(advice));
     }
+    let parts = [
+        ("table", options.table.is_some() && !format.is_database(), "a database"),
+        ("query", options.query.is_some() && !format.is_database(), "a database"),
+        ("sheet", options.sheet.is_some() && format != Format::Xlsx, "a workbook"),
+    ];
+    if let Some((name, _, what)) = parts.into_iter().find(|part| part.1) {
+        let error = Error::new(format_args!("this is read as {format}, and is not {what}"));
+        return Err(error.with_advice(advice!["leave out ", Setting::any(name)]));
+    }
     let given = [
+        (Setting::any("exclude"), !options.exclude.is_empty()),
+        (Setting::any("rename"), !options.rename.is_empty()),
+        (Setting::any("escape"), options.escape.is_some()),
         (Setting::any("key"), !plan.needed.is_empty()),
         (Setting::any("types"), !options.types.is_empty()),
         (Setting::any("columns"), !options.columns.is_empty()),

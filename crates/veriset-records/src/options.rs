@@ -26,12 +26,26 @@ pub struct Options {
     pub header: bool,
     /// Quotation marks in a table are ordinary characters.
     pub no_quotes: bool,
+    /// How separated text marks a character as ordinary, besides quoting it.
+    pub escape: Option<Escape>,
     /// The spellings of null. They match unquoted cells only.
     pub nulls: Vec<String>,
     /// The declared types, by column name.
     pub types: Vec<(String, ColumnType)>,
     /// The columns to read, or all if empty.
     pub columns: Vec<String>,
+    /// The columns to leave out. The rows are then those of a table that lacks them.
+    pub exclude: Vec<String>,
+    /// Old names of columns, and new ones. The other options use the new.
+    pub rename: Vec<(String, String)>,
+    /// The input need not have the columns that are excluded or renamed, as where another input has them.
+    pub optional_columns: bool,
+    /// The sheet of a workbook. By default it must have only one that is visible and holds anything.
+    pub sheet: Option<String>,
+    /// The table or view of a database, by its name as it is. An SQLite file with only one needs none.
+    pub table: Option<String>,
+    /// A query that gives a database's rows. It runs in a read-only transaction.
+    pub query: Option<String>,
     /// The folder of the whole table. The `name=value` folders between it and a file are columns.
     pub root: Option<PathBuf>,
     /// The rows join others that were read before. A file in a `name=value` folder then needs a [`root`](Self::root),
@@ -64,10 +78,26 @@ impl Options {
         match (&input.origin, self.format) {
             #[cfg(feature = "arrow")]
             (Origin::Arrow(_), _) => Format::Parquet,
+            (Origin::Rows(..), _) => Format::Parquet,
+            (Origin::Postgres(_), _) => Format::Postgres,
             (Origin::Parts(parts), _) if !parts.is_empty() => self.format_of(&parts[0]),
             (_, Some(format)) => format,
             _ if self.issuer.is_some() => Format::Crl,
-            _ => Format::of_path(Path::new(&input.name)),
+            _ => match Format::of_path(Path::new(&input.name)) {
+                Format::Lines if self.names_sqlite(input) => Format::Sqlite,
+                format => format,
+            },
+        }
+    }
+
+    /// SQLite's files have no one extension, and `.db` is also that of text files.
+    fn names_sqlite(&self, input: &Input) -> bool {
+        const START: &[u8; 16] = b"SQLite format 3\0";
+        let is_named = self.table.is_some() || self.query.is_some();
+        match input.path() {
+            Some(path) if is_named || !self.exact => crate::input::starts_with(path, START),
+            Some(_) => false,
+            None => is_named && [".db", ".sqlite", ".sqlite3"].iter().any(|ending| input.name.ends_with(ending)),
         }
     }
 }
@@ -96,13 +126,19 @@ pub enum Format {
     Deb822,
     /// X.509 certificate revocation lists.
     Crl,
+    /// An Excel workbook.
+    Xlsx,
+    /// An SQLite database.
+    Sqlite,
+    /// A PostgreSQL server, which is named by its URL.
+    Postgres,
 }
 
 impl Format {
-    /// Every format.
+    /// Every format that a file can have.
     pub const ALL: &[Self] = {
         use Format::*;
-        &[Lines, Hex, Csv, Tsv, Json, Jsonl, Parquet, Checksums, Deb822, Crl]
+        &[Lines, Hex, Csv, Tsv, Json, Jsonl, Parquet, Checksums, Deb822, Crl, Xlsx, Sqlite]
     };
 
     /// Its name in lower case, which `parse` takes.
@@ -118,13 +154,17 @@ impl Format {
             Self::Checksums => "checksums",
             Self::Deb822 => "deb822",
             Self::Crl => "crl",
+            Self::Xlsx => "xlsx",
+            Self::Sqlite => "sqlite",
+            Self::Postgres => "postgres",
         }
     }
 
-    /// The format that a file's extension, before any `.gz`, implies.
+    /// The format that a file's extension, before any `.gz` or `.zst`, implies.
     pub fn of_path(path: &Path) -> Self {
         let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
-        match name.strip_suffix(".gz").unwrap_or(&name).rsplit_once('.').map_or("", |(_, extension)| extension) {
+        let name = [".gz", ".zst", ".zstd"].iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(&name);
+        match name.rsplit_once('.').map_or("", |(_, extension)| extension) {
             "hex" => Self::Hex,
             "csv" | "psv" => Self::Csv,
             "tsv" | "tab" => Self::Tsv,
@@ -132,8 +172,28 @@ impl Format {
             "jsonl" | "ndjson" => Self::Jsonl,
             "parquet" => Self::Parquet,
             "crl" => Self::Crl,
+            "xlsx" | "xlsm" => Self::Xlsx,
             _ => Self::Lines,
         }
+    }
+
+    /// Whether its columns have types of their own.
+    pub fn has_schema(self) -> bool {
+        self == Self::Parquet || self.is_database()
+    }
+
+    /// Whether it needs a table or a query to be named.
+    pub fn is_database(self) -> bool {
+        matches!(self, Self::Sqlite | Self::Postgres)
+    }
+
+    /// Whether its cells are text under a header, so that null has only the spellings that it is given.
+    pub fn is_separated(self) -> bool {
+        matches!(self, Self::Csv | Self::Tsv | Self::Xlsx)
+    }
+
+    pub(crate) fn is_table(self) -> bool {
+        self.has_schema() || self.is_separated() || matches!(self, Self::Json | Self::Jsonl)
     }
 
     pub(crate) fn has_columns(self) -> bool {
@@ -155,6 +215,25 @@ impl FromStr for Format {
 impl Display for Format {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())
+    }
+}
+
+/// A way to mark a character of separated text as ordinary.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Escape {
+    /// A backslash before it, as MySQL, Spark and PostgreSQL's text format have. An unquoted `\N` is then null.
+    Backslash,
+}
+
+impl FromStr for Escape {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match name {
+            "backslash" | "\\" => Ok(Self::Backslash),
+            _ => Err(Error::new(format_args!("{} is not a known escape: the only one is backslash", shown(name)))),
+        }
     }
 }
 

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use percent_encoding::percent_decode_str;
 use veriset_base::{Setting, advice};
 
-use crate::error::{Error, Result, shown};
+use crate::error::{Error, Result, repeated_name, shown};
 use crate::options::Options;
-use crate::plan::{Plan, repeated_name};
+use crate::plan::Plan;
 use crate::row::{Kind, RawCells, push_framed, push_null, push_value};
-use crate::types::ColumnType;
+use crate::types::{ColumnType, may_be_null};
 
 const HIVE_NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 
@@ -17,6 +17,8 @@ const HIVE_NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 pub(crate) struct Partition {
     /// The names of all the folders, read or not, as spelled and as folded.
     header: Vec<(String, String)>,
+    /// Their folded names before any was renamed.
+    old_names: BTreeSet<String>,
     /// The cells that are read, in the order of their names.
     cells: Vec<FolderCell>,
     exact: bool,
@@ -31,7 +33,8 @@ struct FolderCell {
 
 impl Partition {
     pub(crate) fn new(folders: &[String], options: &Options, plan: &Plan) -> Result<Self> {
-        let mut partition = Self { header: Vec::new(), cells: Vec::new(), exact: plan.exact };
+        let mut partition =
+            Self { header: Vec::new(), old_names: BTreeSet::new(), cells: Vec::new(), exact: plan.exact };
         for folder in folders {
             let decode = |text| match percent_decode_str(text).decode_utf8() {
                 Ok(text) if !folder.contains(char::REPLACEMENT_CHARACTER) => Ok(text.into_owned()),
@@ -39,6 +42,8 @@ impl Partition {
             };
             let (spelled, value) = folder.split_once('=').unwrap_or((folder, ""));
             let (spelled, value) = (decode(spelled)?.trim().to_owned(), decode(value)?);
+            partition.old_names.insert(plan.fold(&spelled));
+            let spelled = plan.renamed(&spelled);
             let folded = plan.fold(&spelled);
             if let Some((other, _)) = partition.header.iter().find(|(_, other)| *other == folded) {
                 return Err(repeated_name("folder", other.as_bytes(), spelled.as_bytes()));
@@ -50,9 +55,8 @@ impl Partition {
                 let mut encoded = Vec::new();
                 push_framed(&mut encoded, name.as_bytes());
                 match &value {
-                    Some(text) => {
-                        push_value(&mut encoded, |out| declared.write(out, text.as_bytes(), plan.nfc, &name))?
-                    }
+                    Some(text) => push_value(&mut encoded, |out| declared.write(out, text.as_bytes(), plan.nfc, &name))
+                        .map_err(may_be_null)?,
                     None => push_null(&mut encoded),
                 }
                 partition.cells.push(FolderCell { name, value, encoded });
@@ -63,9 +67,13 @@ impl Partition {
         Ok(partition)
     }
 
-    /// The folded names of the columns.
-    pub(crate) fn names(&self) -> BTreeSet<String> {
-        self.header.iter().map(|(_, folded)| folded.clone()).collect()
+    /// The old and the new folded names of the columns.
+    pub(crate) fn names(&self) -> [BTreeSet<String>; 2] {
+        [self.old_names.clone(), self.header.iter().map(|(_, folded)| folded.clone()).collect()]
+    }
+
+    pub(crate) fn has(&self, name: &[u8]) -> bool {
+        self.cells.iter().any(|cell| cell.name.as_bytes() == name)
     }
 
     /// Adds the names that a file's own header lacks.
@@ -109,7 +117,7 @@ impl FolderCell {
     fn check_agrees(&self, kind: Kind, own: &str) -> Result<()> {
         let value = self.value.as_deref().unwrap_or("");
         let same_as = |kind| {
-            let of = ColumnType::plain(kind);
+            let of = ColumnType::of(kind);
             of.canonical(value).is_some_and(|value| Some(value) == of.canonical(own))
         };
         // Writers spell a value differently in a folder's name: 01 for 1, NULL for null, or only the day of a time.
@@ -117,12 +125,12 @@ impl FolderCell {
             || RawCells(&self.encoded).any(|(_, _, declared)| declared == own.as_bytes())
             || (kind == Kind::Null || own.is_empty()) && value == "NULL"
             || [Kind::Decimal, Kind::Boolean, Kind::Timestamp].into_iter().any(same_as)
-            || own.get(..10) == Some(value) && ColumnType::plain(Kind::Timestamp).canonical(own).is_some();
+            || own.get(..10) == Some(value) && ColumnType::of(Kind::Timestamp).canonical(own).is_some();
         if agrees {
             return Ok(());
         }
         let (name, own, value) = (shown(&self.name), shown(own), shown(value));
         Err(Error::new(format_args!("column {name} is {own} in the row, but {value} in its folder's name"))
-            .with_advice(advice!["rename the folder, or leave the column out with ", Setting::any("columns")]))
+            .with_advice(advice!["rename the folder, or leave the column out with ", Setting::any("exclude")]))
     }
 }

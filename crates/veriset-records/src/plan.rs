@@ -2,9 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use veriset_base::{Setting, advice};
-
-use crate::error::{Error, Result, shown};
+use crate::error::{Error, Result, repeated_name, shown};
 use crate::fault::Fault;
 use crate::limits::MAX_COLUMNS;
 use crate::options::Options;
@@ -13,7 +11,7 @@ use crate::row::push_text;
 use crate::types::ColumnType;
 
 /// The options about columns, with every name folded as [`Plan::fold`] does.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Plan {
     pub(crate) nfc: bool,
     pub(crate) exact: bool,
@@ -22,6 +20,11 @@ pub(crate) struct Plan {
     pub(crate) types: BTreeMap<String, ColumnType>,
     /// The columns that the options choose.
     pub(crate) chosen: BTreeSet<String>,
+    pub(crate) excluded: BTreeSet<String>,
+    /// The new name for each old one.
+    pub(crate) renames: BTreeMap<String, String>,
+    /// The excluded columns and the old names that the file must have.
+    pub(crate) expected: BTreeSet<String>,
     /// The columns of the key and the value, which are read whether chosen or not.
     pub(crate) needed: BTreeSet<String>,
     /// Whether no column is read but those needed.
@@ -41,23 +44,51 @@ pub(crate) struct Column {
 
 impl Plan {
     pub(crate) fn new(options: &Options) -> Result<Self> {
-        let mut plan = Self {
-            nfc: options.normalize.is_some(),
-            exact: options.exact,
-            spelled: false,
-            types: BTreeMap::new(),
-            chosen: BTreeSet::new(),
-            needed: BTreeSet::new(),
-            only_needed: false,
-            supplied: BTreeSet::new(),
-        };
+        let mut plan = Self { nfc: options.normalize.is_some(), exact: options.exact, ..Self::default() };
         plan.chosen = options.columns.iter().map(|name| plan.fold(name)).collect();
         for (name, declared) in &options.types {
             if plan.types.insert(plan.fold(name), *declared).is_some_and(|other| other != *declared) {
                 return Err(Error::new(format_args!("two types are declared for column {}", shown(name))));
             }
         }
+        for (old, new) in &options.rename {
+            if new.trim().is_empty()
+                || plan.renames.insert(plan.fold(old), new.trim().into()).is_some_and(|other| other != new.trim())
+            {
+                return Err(Error::new(format_args!("column {} needs exactly one new name", shown(old))));
+            }
+        }
+        plan.excluded = options.exclude.iter().map(|name| plan.fold(name)).collect();
+        plan.chosen.retain(|name| !plan.excluded.contains(name));
+        if plan.chosen.is_empty() && !options.columns.is_empty() {
+            return Err(nothing_left());
+        }
+        if !options.optional_columns {
+            plan.expected = plan.excluded.iter().chain(plan.renames.keys()).cloned().collect();
+        }
         Ok(plan)
+    }
+
+    /// The plan of a file whose folders have these columns, by their old and new folded names.
+    pub(crate) fn supplied_with(&self, names: [BTreeSet<String>; 2]) -> Self {
+        let expected = &(&self.expected - &names[0]) - &names[1];
+        Self { expected, supplied: names[1].clone(), ..self.clone() }
+    }
+
+    /// The name that a column of the file goes by.
+    pub(crate) fn renamed(&self, name: &str) -> String {
+        self.renames.get(&self.fold(name)).map_or(name, String::as_str).to_owned()
+    }
+
+    /// A header with its new names. A misspelled exclusion is an error, since the column would be read or published.
+    pub(crate) fn header(&self, names: Vec<String>) -> Result<Vec<String>> {
+        let renamed: Vec<_> = names.iter().map(|name| self.renamed(name)).collect();
+        let has = |names: &[String], wanted: &str| names.iter().any(|name| self.fold(name) == wanted);
+        let is_there = |name: &&String| has(if self.renames.contains_key(*name) { &names } else { &renamed }, name);
+        match self.expected.iter().find(|name| !is_there(name)).filter(|_| !names.is_empty()) {
+            Some(missing) => Err(no_such_column(missing, &renamed)),
+            None => Ok(renamed),
+        }
     }
 
     /// A column's name trimmed and, unless reading is exact, in lower case and NFC.
@@ -88,7 +119,8 @@ impl Plan {
     }
 
     pub(crate) fn reads(&self, folded: &str) -> bool {
-        self.needed.contains(folded) || !self.only_needed && (self.chosen.is_empty() || self.chosen.contains(folded))
+        let is_chosen = self.chosen.is_empty() || self.chosen.contains(folded);
+        self.needed.contains(folded) || !self.only_needed && is_chosen && !self.excluded.contains(folded)
     }
 
     /// The columns to read, in the order that elements have them. Only columns without a name may share one.
@@ -110,6 +142,9 @@ impl Plan {
             let declared = self.types.get(name).copied();
             columns.push(Column { index, name: if self.spelled { &header[index] } else { name }.clone(), declared });
         }
+        if columns.is_empty() && !self.excluded.is_empty() && !self.supplied.iter().any(|name| self.reads(name)) {
+            return Err(nothing_left());
+        }
         columns.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(columns)
     }
@@ -117,8 +152,14 @@ impl Plan {
     /// The recipe of rows, given the types that a schema implies. Declared types override them.
     pub(crate) fn recipe(&self, mut types: BTreeMap<String, ColumnType>) -> Recipe {
         types.extend(self.types.clone());
+        types.retain(|name, _| !self.excluded.contains(name));
         Recipe::new(true, self.nfc, self.chosen.clone(), types).with_exact(self.exact)
     }
+}
+
+/// The name that a column has in elements: trimmed and, unless reading is [exact](Options::exact), in lower case and NFC.
+pub fn column_name(name: &str, exact: bool) -> String {
+    Plan { exact, ..Plan::default() }.fold(name)
 }
 
 /// A name without the white space, of any script, around it.
@@ -139,15 +180,8 @@ pub(crate) fn too_many_columns() -> Error {
     Error::new(format_args!("the row has more than the limit of {MAX_COLUMNS} columns"))
 }
 
-pub(crate) fn repeated_name(what: &str, first: &[u8], second: &[u8]) -> Error {
-    if first == second {
-        return Error::new(format_args!("the {what} name {} is repeated", shown(first)));
-    }
-    Error::new(format_args!("the {what} name {} is repeated as {}", shown(first), shown(second))).with_advice(advice![
-        "the case of a name and the spaces around it do not count; ",
-        Setting::on("exact"),
-        " makes the case count"
-    ])
+fn nothing_left() -> Error {
+    Error::new("every column is excluded")
 }
 
 fn no_such_column(name: &str, header: &[String]) -> Error {

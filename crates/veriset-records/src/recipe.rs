@@ -123,6 +123,21 @@ impl Recipe {
         label
     }
 
+    /// The recipe that has this [label](Self::label), if there is one.
+    pub fn from_label(label: &str) -> Option<Self> {
+        let (mut parts, mut columns, mut types) = (label.split(','), BTreeSet::new(), Vec::new());
+        let flags = parts.next()?;
+        let decoded = |name| Some(percent_encoding::percent_decode_str(name).decode_utf8().ok()?.into_owned());
+        for part in parts {
+            match part.split_once('=') {
+                Some((name, of)) => types.push((decoded(name)?, of.replace('.', ":").parse().ok()?)),
+                None => _ = columns.insert(decoded(part)?),
+            }
+        }
+        let recipe = Self::new(flags.starts_with("rows"), flags.contains("+nfc"), columns, types);
+        Some(recipe.with_exact(flags.contains("+exact"))).filter(|recipe| recipe.label() == label)
+    }
+
     /// The canonical encoding: two recipes are equal exactly if these bytes are.
     ///
     /// A version byte and a byte of flags (1 rows, 2 NFC, 4 exact). For rows there follow the count and the names of the

@@ -26,19 +26,22 @@ pub enum Kind {
     Date = 6,
     /// An instant, in UTC.
     Timestamp = 7,
-    /// A JSON array or object.
+    /// A JSON array or object or, in a column of the type `json`, any JSON value.
     Json = 8,
+    /// A number of months and a length of time.
+    Interval = 9,
 }
 
 impl Kind {
-    pub(crate) const ALL: [Self; 9] = {
+    pub(crate) const ALL: [Self; 10] = {
         use Kind::*;
-        [Null, Text, Integer, Decimal, Float, Boolean, Date, Timestamp, Json]
+        [Null, Text, Integer, Decimal, Float, Boolean, Date, Timestamp, Json, Interval]
     };
 
     /// Its name in lower case.
     pub fn name(self) -> &'static str {
-        ["null", "text", "integer", "decimal", "float", "boolean", "date", "timestamp", "json"][self as usize]
+        ["null", "text", "integer", "decimal", "float", "boolean", "date", "timestamp", "json", "interval"]
+            [self as usize]
     }
 }
 
@@ -52,6 +55,15 @@ pub struct Cell<'a> {
     pub kind: Kind,
     /// The value's canonical text, which is empty for null.
     pub text: &'a str,
+}
+
+impl Cell<'_> {
+    /// The value as JSON. Numbers keep every digit.
+    pub fn to_json(&self) -> String {
+        let mut json = Vec::new();
+        push_json(&mut json, self.kind, self.text.as_bytes());
+        String::from_utf8(json).expect("made of strings and ASCII")
+    }
 }
 
 /// A row's element, taken apart for display.
@@ -71,6 +83,25 @@ impl<'a> Row<'a> {
             cells.push(cell);
         }
         raw.0.is_empty().then_some(Self(cells))
+    }
+
+    /// Appends to `out` the element of a row that has only these `columns`, which must be in the order of their names.
+    /// Returns false if `element` lacks one.
+    pub fn project(element: &[u8], columns: &[String], out: &mut Vec<u8>) -> bool {
+        let mut cells = RawCells(element);
+        columns.iter().all(|column| {
+            loop {
+                let rest = cells.0;
+                match cells.next() {
+                    Some((name, ..)) if name == column.as_bytes() => {
+                        out.extend_from_slice(&rest[..rest.len() - cells.0.len()]);
+                        return true;
+                    }
+                    Some(_) => {}
+                    None => return false,
+                }
+            }
+        })
     }
 
     /// The cells, in the order of their columns' names.
@@ -112,15 +143,51 @@ pub(crate) fn push_object<'a>(out: &mut Vec<u8>, cells: impl Iterator<Item = (&'
         }
         push_string(out, name);
         out.push(b':');
-        match kind {
-            Kind::Null => out.extend_from_slice(b"null"),
-            // JSON has no number for NaN and the infinities.
-            Kind::Decimal | Kind::Float if !value.last().is_some_and(u8::is_ascii_digit) => push_string(out, value),
-            Kind::Text | Kind::Date | Kind::Timestamp => push_string(out, value),
-            Kind::Integer | Kind::Decimal | Kind::Float | Kind::Boolean | Kind::Json => out.extend_from_slice(value),
-        }
+        push_json(out, kind, value);
     }
     out.push(b'}');
+}
+
+fn push_json(out: &mut Vec<u8>, kind: Kind, value: &[u8]) {
+    match kind {
+        Kind::Null => out.extend_from_slice(b"null"),
+        _ if is_json_string(kind, value) => push_string(out, value),
+        _ => out.extend_from_slice(value),
+    }
+}
+
+/// Turns the canonical text from `start` on into JSON.
+pub(crate) fn quote_as_json(out: &mut Vec<u8>, start: usize, kind: Kind) {
+    if kind == Kind::Null || is_json_string(kind, &out[start..]) {
+        let value = out.split_off(start);
+        push_json(out, kind, &value);
+    }
+}
+
+fn is_json_string(kind: Kind, value: &[u8]) -> bool {
+    match kind {
+        // JSON has no number for NaN and the infinities.
+        Kind::Decimal | Kind::Float => !value.last().is_some_and(u8::is_ascii_digit),
+        Kind::Text | Kind::Date | Kind::Timestamp | Kind::Interval => true,
+        Kind::Null | Kind::Integer | Kind::Boolean | Kind::Json => false,
+    }
+}
+
+/// Appends text without its backslash escapes. With `letters`, `\n` and its like are control codes, as `\0` always is.
+///
+/// A backslash before any other letter or digit stays, so that `\d` and `d` are not taken for the same.
+pub(crate) fn push_unescaped(out: &mut Vec<u8>, mut text: &[u8], letters: bool) {
+    while let Some(at) = memchr::memchr(b'\\', text).filter(|at| at + 1 < text.len()) {
+        out.extend_from_slice(&text[..at]);
+        match (text[at + 1], b"bfnrtv".iter().position(|&letter| letter == text[at + 1])) {
+            (_, Some(index)) if letters => out.push(b"\x08\x0c\n\r\t\x0b"[index]),
+            (b'0', _) => out.push(0),
+            (byte @ (b'\\' | b'"' | b'\'' | b',' | b';' | b'|' | b'\t' | b'\n' | b'\r'), _) => out.push(byte),
+            (byte, _) => out.extend_from_slice(&[b'\\', byte]),
+        }
+        text = &text[at + 2..];
+    }
+    out.extend_from_slice(text);
 }
 
 #[inline]

@@ -11,7 +11,7 @@ use crate::options::Format;
 use crate::partition::Partition;
 use crate::plan::Plan;
 use crate::recipe::Recipe;
-use crate::types::ColumnType;
+use crate::shape::Shape;
 
 /// An opened input, which threads read together.
 pub(crate) trait Source: Send + Sync {
@@ -51,8 +51,9 @@ impl<S: Syntax> Source for Text<S> {
         if !chunks.next(chunk, |bytes, is_first| syntax.cut(bytes, is_first), |bytes| syntax.too_long(bytes))? {
             return Ok(false);
         }
+        let is_wanted = sink.wants_any(chunk.line, chunks.line());
         drop(chunks);
-        syntax.parse(chunk, sink).map(|()| true)
+        if is_wanted { syntax.parse(chunk, sink).map(|()| true) } else { Ok(true) }
     }
 
     fn finish(&self, count: u64, notes: &mut Vec<String>) -> Result<()> {
@@ -81,8 +82,10 @@ pub(crate) struct Opened {
     pub(crate) source: Box<dyn Source>,
     /// The names of the header or schema, trimmed.
     pub(crate) header: Vec<String>,
-    /// The types of the schema, by folded name.
-    pub(crate) types: BTreeMap<String, ColumnType>,
+    /// What the columns of a schema hold, by folded name.
+    pub(crate) shapes: BTreeMap<String, Shape>,
+    /// Those that are all null, and so have no type.
+    pub(crate) untyped: BTreeSet<String>,
     pub(crate) notes: Vec<String>,
     #[cfg_attr(not(feature = "crl"), allow(dead_code))]
     pub(crate) metadata: Vec<Metadata>,
@@ -91,7 +94,8 @@ pub(crate) struct Opened {
 impl Opened {
     pub(crate) fn new(source: impl Source + 'static) -> Self {
         let source = Box::new(source);
-        Self { source, header: Vec::new(), types: BTreeMap::new(), notes: Vec::new(), metadata: Vec::new() }
+        let (header, shapes, untyped, notes, metadata) = Default::default();
+        Self { source, header, shapes, untyped, notes, metadata }
     }
 
     pub(crate) fn text(chunks: Chunks, syntax: impl Syntax) -> Self {
@@ -105,9 +109,18 @@ impl Opened {
         Self { source: Box::new(Partitioned(self.source, Arc::new(partition))), ..self }
     }
 
+    /// Gives its columns without a type those of another file of the same table.
+    pub(crate) fn take_types(&mut self, shapes: &BTreeMap<String, Shape>, untyped: &BTreeSet<String>) {
+        for (name, shape) in shapes.iter().filter(|(name, _)| !untyped.contains(*name)) {
+            if self.untyped.remove(name) {
+                self.shapes.insert(name.clone(), shape.clone());
+            }
+        }
+    }
+
     pub(crate) fn recipe(&self, format: Format, plan: &Plan) -> Recipe {
         if format.has_columns() {
-            return plan.recipe(self.types.clone());
+            return plan.recipe(self.shapes.iter().map(|(name, shape)| (name.clone(), shape.column_type())).collect());
         }
         Recipe::new(false, plan.nfc, BTreeSet::new(), []).with_exact(plan.exact)
     }
@@ -116,7 +129,7 @@ impl Opened {
 /// What the number of an element counts.
 pub(crate) fn unit_of(format: Format) -> &'static str {
     match format {
-        Format::Parquet => "row",
+        Format::Parquet | Format::Xlsx | Format::Sqlite | Format::Postgres => "row",
         Format::Crl => "entry",
         _ => "line",
     }

@@ -42,8 +42,8 @@
 //! |---|---|---|
 //! | `dictionary` | [`dictionary`], with the scheme `paged` on local folders | `records` |
 //! | `schemes` | The other 21 dictionary schemes, and [`schemes`] to compare them | `dictionary` |
-//! | `http` | Reading a mirror at `http://` or `https://` | `dictionary` |
-//! | `s3` | Stores at `s3://` | `dictionary` |
+//! | `http` | Reading a mirror or an input at `http://` or `https://` | `dictionary` |
+//! | `s3` | Stores and inputs at `s3://` | `dictionary` |
 //! | `serve` | The HTTP server | `dictionary` |
 //! | `crl` | Certificate revocation lists | `dictionary` |
 //! | `multiset` | [`multiset`] | `records` |
@@ -52,6 +52,7 @@
 //! | `records` | [`records`], with the text formats | |
 //! | `arrow` | Arrow tables as input | `records` |
 //! | `parquet` | Parquet files as input | `arrow` |
+//! | `xlsx`, `postgres`, `sqlite` | Excel workbooks and these databases as input | `records` |
 
 #![forbid(unsafe_code)]
 

@@ -23,6 +23,9 @@ pub const CELLS: &[&str] = &[
     "timestamp:3:mdy 12/31/9999 11:59:59.9999 PM UTC",
     "timestamp:unix -1.5",
     "timestamp:unix-ms 1709272800250",
+    "interval -1 years +2 mons 3 days -04:05:06.5",
+    "interval P1Y-2M3WT4H5M-0.25S",
+    r#"json {"b": [1.50, 1e99, "\u00e9"], "a": null}"#,
 ];
 
 /// A canonical text is its own canonical text, and means what other parsers take the cell to mean.

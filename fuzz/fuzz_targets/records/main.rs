@@ -7,6 +7,7 @@ mod crl;
 mod parquet;
 mod published;
 mod text;
+mod typed;
 
 use std::io::Cursor;
 
@@ -14,6 +15,7 @@ use cells::{cell, row};
 use crl::{certificate, lists};
 use published::published;
 use text::text;
+use typed::typed;
 use veriset_fuzz::{choices, target, texts};
 use veriset_records::{Elements, Error, Input, Options, Row};
 
@@ -32,6 +34,7 @@ target! {
     certificate: choices(&[2]),
     parquet: choices(&[self::parquet::FILES]),
     published: choices(&[4]),
+    typed: texts(typed::ROWS),
 }
 
 fn stream(bytes: &[u8]) -> Input {

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 
 use serde_json::Value;
 use veriset_fuzz::{Input, scratch};
-use veriset_records::{Entries, Format, Options, Row, StrayRows};
+use veriset_records::{Entries, Escape, Format, Options, Row, StrayRows};
 
 use crate::{Numbered, assert_json, entries, is_serdes_limit, read, stream};
 
@@ -49,7 +49,9 @@ pub fn seeds() -> Vec<Vec<u8>> {
         (7, 0, "A: 1\n b\n\n#c\nD:\n"),
         (7, 0, "Package: p\r\nFilename: pool/p.deb\r\n\r\nFilename: q\r\n"),
     ];
-    files.map(|(format, flags, text)| [&[format, flags, 0, 0, 2], text.as_bytes()].concat()).into()
+    let mut seeds = Vec::from(files.map(|(format, flags, text)| [&[format, flags, 0, 0, 2], text.as_bytes()].concat()));
+    seeds.push([&[2, 0, 11, 0, 2][..], b"a,b\n\"x\\\"\",\\N\ny\\,\\\n,z\n"].concat());
+    seeds
 }
 
 pub fn text(input: &mut Input<'_>) -> Option<()> {
@@ -59,7 +61,7 @@ pub fn text(input: &mut Input<'_>) -> Option<()> {
     // Larger than any input, and faster to clear than the usual size.
     options.piece = NonZeroUsize::new(1 << 14);
     let whole = read(bytes, &options);
-    if bytes.starts_with(b"\x1f\x8b") {
+    if [&b"\x1f\x8b"[..], b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"].iter().any(|start| bytes.starts_with(start)) {
         return whole.ok().map(drop);
     }
     let mut cut = options.clone();
@@ -73,7 +75,7 @@ pub fn text(input: &mut Input<'_>) -> Option<()> {
     let whole = whole.ok()?;
     let plain = str::from_utf8(bytes).ok().filter(|text| options.encoding.is_none() && !text.starts_with('\u{feff}'));
     match (further, plain) {
-        (0, Some(text)) if options.skip_rows == 0 => compare(format, flags, text, &whole),
+        (0, Some(text)) if options.skip_rows == 0 && !matches!(rare, 11 | 12) => compare(format, flags, text, &whole),
         (1, Some(text)) if !(format == Format::Lines && options.exact) => {
             assert_eq!(read(&scratch::utf16(text), &options).unwrap(), whole);
         }
@@ -109,6 +111,8 @@ fn options(format: Format, flags: u8, rare: u8) -> Options {
         8 => options.repeated_headers = StrayRows::Skip,
         9 => options.empty_keys = StrayRows::Skip,
         10 => options.header = true,
+        11 => options.escape = Some(Escape::Backslash),
+        12 => (options.exclude, options.rename) = (vec!["c".into()], vec![("d".into(), "a".into())]),
         _ => {}
     }
     options

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use parquet::basic::{Encoding, LogicalType, Type as Physical};
+use parquet::basic::{ConvertedType, Encoding, LogicalType, Type as Physical};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{
     ColumnChunkMetaData, FileMetaData, FooterTail, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader,
@@ -24,8 +24,8 @@ use crate::limits::{MAX_COLUMNS, MAX_NESTING, MAX_ROW};
 /// The most bytes in a footer or a page. Writers cut pages at 100 MB or less.
 const MAX_PART: usize = 128 << 20;
 
-/// The footer, and for each top-level column what its bytes of a fixed length stand for.
-pub(super) fn read(file: &File) -> Result<(ParquetMetaData, Vec<Fixed>)> {
+/// The footer, and for each leaf of each top-level column what its bytes of a fixed length stand for.
+pub(super) fn read(file: &File) -> Result<(ParquetMetaData, Vec<Vec<Fixed>>)> {
     let end = file.len().checked_sub(8).ok_or_else(|| damaged("it is too short"))?;
     let tail = guarded(|| FooterTail::try_from(&file.get_bytes(end, 8)?[..]))?;
     if tail.is_encrypted_footer() {
@@ -39,11 +39,28 @@ pub(super) fn read(file: &File) -> Result<(ParquetMetaData, Vec<Fixed>)> {
     let footer = guarded(|| file.get_bytes(start, length))?;
     let schema = decode_schema(&footer)?;
     let options = ParquetMetaDataOptions::new()
-        .with_schema(guarded(|| with_raw_int96(&schema))?.into())
+        .with_schema(guarded(|| with_raw_times(&schema))?.into())
         .with_column_stats_policy(ParquetStatisticsPolicy::SkipAll)
         .with_encoding_stats_as_mask(false);
-    let metadata = guarded(|| ParquetMetaDataReader::decode_metadata_with_options(&footer, Some(&options)))?;
-    Ok((mended(metadata)?, schema.root_schema().get_fields().iter().map(|field| stored_as(field)).collect()))
+    let decode =
+        |footer: &[u8]| guarded(|| ParquetMetaDataReader::decode_metadata_with_options(footer, Some(&options)));
+    let metadata = decode(&footer)
+        .or_else(|error| without_dremios_field(&footer).and_then(|footer| decode(&footer).ok()).ok_or(error))?;
+    let mut leaves = vec![Vec::new(); schema.root_schema().get_fields().len()];
+    for (leaf, column) in schema.columns().iter().enumerate() {
+        leaves[schema.get_column_root_idx(leaf)].push(stored_as(column.self_type()));
+    }
+    Ok((mended(metadata)?, leaves))
+}
+
+/// Whether Spark wrote dates and timestamps, and whether `INT96` timestamps, in the Julian calendar of its version 2.
+pub(super) fn legacy_calendar(file: &FileMetaData) -> [bool; 2] {
+    let find = |name: &str| {
+        file.key_value_metadata()?.iter().find(|pair| pair.key.strip_prefix("org.apache.spark.") == Some(name))
+    };
+    let version = find("version").and_then(|pair| pair.value.as_deref());
+    [("legacyDateTime", "3.0"), ("legacyINT96", "3.1")]
+        .map(|(flag, since)| find(flag).is_some() || version.is_some_and(|version| version < since))
 }
 
 /// Checks what the footer reports of the `leaves` of a row group that has rows, and says how many to decode at a time.
@@ -152,23 +169,41 @@ fn stored_as(field: &Type) -> Fixed {
     match field.get_basic_info().logical_type_ref() {
         Some(LogicalType::Uuid) => Fixed::Uuid,
         None if field.is_primitive() && field.get_physical_type() == Physical::INT96 => Fixed::Int96,
+        None if field.get_basic_info().converted_type() == ConvertedType::INTERVAL => Fixed::Interval,
         _ => Fixed::Bytes,
     }
 }
 
-/// The schema with `INT96` as the twelve bytes that it is stored as. The decoder would make 64 bits of nanoseconds of
-/// it, in which the year 9999 wraps round to 1816.
-fn with_raw_int96(schema: &SchemaDescriptor) -> Result<SchemaDescriptor, ParquetError> {
-    let raw = |field: &TypePtr| match stored_as(field) {
-        Fixed::Int96 => Type::primitive_type_builder(field.name(), Physical::FIXED_LEN_BYTE_ARRAY)
-            .with_length(12)
-            .with_repetition(field.get_basic_info().repetition())
-            .build()
-            .map(Arc::new),
-        _ => Ok(field.clone()),
-    };
-    let fields = schema.root_schema().get_fields().iter().map(raw).collect::<Result<_, _>>()?;
-    Ok(SchemaDescriptor::new(Type::group_type_builder(schema.name()).with_fields(fields).build()?.into()))
+/// The schema with `INT96` and intervals as the twelve bytes that they are stored as. The decoder would make 64 bits of
+/// nanoseconds of the one, in which the year 9999 wraps round to 1816, and would drop the months of the other.
+fn with_raw_times(schema: &SchemaDescriptor) -> Result<SchemaDescriptor, ParquetError> {
+    fn raw(field: &TypePtr) -> Result<TypePtr, ParquetError> {
+        Ok(match &**field {
+            Type::GroupType { basic_info, fields } => Type::GroupType {
+                basic_info: basic_info.clone(),
+                fields: fields.iter().map(raw).collect::<Result<_, _>>()?,
+            }
+            .into(),
+            _ if matches!(stored_as(field), Fixed::Int96 | Fixed::Interval) => {
+                let bytes = Type::primitive_type_builder(field.name(), Physical::FIXED_LEN_BYTE_ARRAY).with_length(12);
+                bytes.with_repetition(field.get_basic_info().repetition()).build()?.into()
+            }
+            _ => field.clone(),
+        })
+    }
+    raw(&schema.root_schema_ptr()).map(SchemaDescriptor::new)
+}
+
+/// Dremio kept a list in a column's field 15, which the format has since given to a number. The decoder does not look
+/// at a field's type, so the list is given a number that it does not know, and skips.
+fn without_dremios_field(footer: &[u8]) -> Option<Vec<u8>> {
+    memchr::memmem::find(footer, b"dremio.")?;
+    let mut mended = footer.to_vec();
+    // The end of a struct, then a list of structs in the field after the next.
+    for (at, _) in footer.windows(3).enumerate().filter(|(_, bytes)| bytes[..2] == [0, 0x29] && bytes[2] & 15 == 12) {
+        mended[at + 1] = 0xf9;
+    }
+    Some(mended)
 }
 
 /// Some writers leave the file's count of rows at zero, or give a column without a dictionary one at offset zero.

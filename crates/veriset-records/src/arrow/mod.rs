@@ -17,9 +17,10 @@ use crate::source::Opened;
 
 pub(crate) fn open(origin: Origin, plan: &Plan, progress: &mut Progress) -> Result<Opened> {
     match origin {
-        Origin::Arrow(batches) => {
-            let selection = table::Selection::new(&batches.schema(), None, plan, |_| cells::Fixed::Bytes)?;
-            Ok(selection.open(batches.map(|batch| batch.map_err(Error::new)), plan, progress))
+        Origin::Arrow(mut batches) => {
+            let selection = table::Selection::new(&batches.schema(), None, plan, &[])?;
+            let next = move |_: Option<&[u64]>| batches.next().transpose().map_err(Error::new);
+            Ok(selection.open(Box::new(next), plan, progress))
         }
         #[cfg(feature = "parquet")]
         _ => parquet::open(origin, plan, progress),

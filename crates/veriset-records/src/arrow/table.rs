@@ -1,34 +1,38 @@
 //! Turns record batches into rows.
 
-use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-use arrow_array::RecordBatch;
-use arrow_schema::Schema;
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_schema::{DataType, Schema};
 use veriset_base::{Setting, advice};
 
-use super::cells::{self, Fixed};
+use super::cells::{self, Fixed, Style};
 use super::pandas::RangeIndex;
 use crate::batch::Sink;
 use crate::chunks::Chunk;
 use crate::error::{Error, Result, shown};
 use crate::fault::Fault;
 use crate::input::Progress;
-use crate::limits::MAX_ROW;
+use crate::limits::{MAX_NESTING, MAX_ROW};
 use crate::plan::{Column, Plan};
 use crate::recipe::PANDAS_INDEX;
 use crate::row::{Kind, push_framed, push_value};
+use crate::shape::Shape;
 use crate::source::{Opened, Source};
-use crate::types::ColumnType;
 
 /// A large batch is shared among threads in slices of this many rows.
 pub(super) const PIECE: usize = 2048;
+
+/// Gives the next batch. It is told which rows are wanted, counted from 1, if it [can skip](Selection::can_skip) the rest.
+pub(super) type NextBatch = Box<dyn FnMut(Option<&[u64]>) -> Result<Option<RecordBatch>> + Send>;
 
 struct Table {
     cursor: Mutex<Cursor>,
     columns: Vec<Column>,
     /// For each of `columns`, how its values are read.
-    types: Vec<(Kind, Fixed)>,
+    types: Vec<(Shape, Vec<Fixed>)>,
+    legacy: [bool; 2],
+    can_skip: bool,
     /// A column that follows those of each batch.
     index: Option<RangeIndex>,
     nfc: bool,
@@ -37,7 +41,7 @@ struct Table {
 
 struct Cursor {
     /// `None` after the end or a failure.
-    batches: Option<Box<dyn Iterator<Item = Result<RecordBatch>> + Send>>,
+    batches: Option<NextBatch>,
     rest: Option<RecordBatch>,
     rows: u64,
     pieces: u64,
@@ -47,19 +51,19 @@ struct Cursor {
 pub(super) struct Selection {
     header: Vec<String>,
     columns: Vec<Column>,
-    types: Vec<(Kind, Fixed)>,
+    types: Vec<(Shape, Vec<Fixed>)>,
+    /// The names of the columns that are all null.
+    untyped: Vec<String>,
+    /// As [`Style::legacy`].
+    pub(super) legacy: [bool; 2],
+    pub(super) can_skip: bool,
     index: Option<RangeIndex>,
     notes: Vec<String>,
 }
 
 impl Selection {
     /// `rows` is the table's length, where it is known.
-    pub(super) fn new(
-        schema: &Schema,
-        rows: Option<u64>,
-        plan: &Plan,
-        stored_as: impl Fn(usize) -> Fixed,
-    ) -> Result<Self> {
+    pub(super) fn new(schema: &Schema, rows: Option<u64>, plan: &Plan, stored_as: &[Vec<Fixed>]) -> Result<Self> {
         let mut header: Vec<_> = schema.fields().iter().map(|field| field.name().trim().to_owned()).collect();
         let mut index = RangeIndex::of(schema).filter(|index| !header.contains(&index.name));
         let mut notes = Vec::new();
@@ -68,6 +72,7 @@ impl Selection {
             notes.push(format!("pandas' index {} was recorded for other rows, so it is lost", shown(lost.name)));
         }
         header.extend(index.iter().map(|index| index.name.clone()));
+        let header = plan.header(header)?;
         let columns = plan.select(&header)?;
         if columns.get(1).is_some_and(|second| second.name.is_empty()) {
             return Err(Error::new("several columns have no name"));
@@ -77,21 +82,29 @@ impl Selection {
             notes.push(format!("column {name} is pandas' unnamed index, and counts unless it is left out"));
         }
         let typed = |column: &Column| {
-            let Some(field) = schema.fields().get(column.index) else { return Ok((Kind::Integer, Fixed::Bytes)) };
-            let is_uuid = field.extension_type_name() == Some("arrow.uuid");
-            let fixed = if is_uuid { Fixed::Uuid } else { stored_as(column.index) };
-            let kind = cells::kind_of(field.data_type(), fixed).ok_or_else(|| {
+            let Some(field) = schema.fields().get(column.index) else {
+                return Ok((Shape::of(Kind::Integer), Vec::new()));
+            };
+            let mut leaves = stored_as.get(column.index).cloned().unwrap_or_default();
+            if !cells::mark_uuids(field, &mut leaves, &mut 0, 1) {
+                return Err(Error::new(format_args!(
+                    "the schema is nested deeper than the limit of {MAX_NESTING} levels"
+                )));
+            }
+            let shape = cells::shape_of(field.data_type(), &mut leaves.iter()).ok_or_else(|| {
                 let (column, data_type) = (field.name().clone(), field.data_type().to_string());
-                Error::from(Fault::UnsupportedType { column, data_type }).with_advice(advice![
-                    "leave it out with ",
-                    Setting::any("columns"),
-                    ", or convert it to text"
-                ])
+                let advice = advice!["leave it out with ", Setting::any("exclude"), ", or convert it to text"];
+                Error::from(Fault::UnsupportedType { column, data_type }).with_advice(advice)
             })?;
-            Ok((kind, fixed))
+            Ok((shape, leaves))
         };
+        let is_untyped = |column: &&Column| {
+            schema.fields().get(column.index).is_some_and(|field| *field.data_type() == DataType::Null)
+        };
+        let untyped = columns.iter().filter(is_untyped).map(|column| plan.fold(&column.name)).collect();
         let index = index.filter(|_| columns.iter().any(|column| column.index == schema.fields().len()));
-        Ok(Self { types: columns.iter().map(typed).collect::<Result<_>>()?, header, columns, index, notes })
+        let types = columns.iter().map(typed).collect::<Result<_>>()?;
+        Ok(Self { types, untyped, legacy: [false; 2], can_skip: false, header, columns, index, notes })
     }
 
     /// Renumbers the columns for batches that hold only them, and returns their places among the schema's `fields`.
@@ -105,32 +118,24 @@ impl Selection {
         kept
     }
 
-    pub(super) fn open(
-        self,
-        batches: impl Iterator<Item = Result<RecordBatch>> + Send + 'static,
-        plan: &Plan,
-        progress: &Progress,
-    ) -> Opened {
-        let Self { header, columns, types, index, notes } = self;
-        let implied: BTreeMap<_, _> = columns
-            .iter()
-            .zip(&types)
-            .filter(|(_, (kind, _))| *kind != Kind::Null)
-            .map(|(column, (kind, _))| (plan.fold(&column.name), ColumnType::plain(*kind)))
-            .collect();
-        let cursor = Mutex::new(Cursor { batches: Some(Box::new(batches)), rest: None, rows: 0, pieces: 0 });
-        let table = Table { cursor, columns, types, index, nfc: plan.nfc, progress: progress.clone() };
-        Opened { header, types: implied, notes, ..Opened::new(table) }
+    pub(super) fn open(self, batches: NextBatch, plan: &Plan, progress: &Progress) -> Opened {
+        let Self { header, columns, types, untyped, legacy, can_skip, index, notes } = self;
+        let shapes =
+            columns.iter().zip(&types).map(|(column, (shape, _))| (plan.fold(&column.name), shape.clone())).collect();
+        let cursor = Mutex::new(Cursor { batches: Some(batches), rest: None, rows: 0, pieces: 0 });
+        let (can_skip, progress) = (can_skip && index.is_none(), progress.clone());
+        let table = Table { cursor, columns, types, legacy, can_skip, index, nfc: plan.nfc, progress };
+        Opened { header, shapes, untyped: untyped.into_iter().collect(), notes, ..Opened::new(table) }
     }
 }
 
 impl Cursor {
-    fn next(&mut self, chunk: &mut Chunk) -> Result<Option<RecordBatch>> {
+    fn next(&mut self, chunk: &mut Chunk, wanted: Option<&[u64]>) -> Result<Option<RecordBatch>> {
         let batch = match self.rest.take() {
             Some(rest) => rest,
             None => {
                 let Some(mut batches) = self.batches.take() else { return Ok(None) };
-                let Some(batch) = batches.next().transpose()? else { return Ok(None) };
+                let Some(batch) = batches(wanted)? else { return Ok(None) };
                 self.batches = Some(batches);
                 batch
             }
@@ -147,7 +152,8 @@ impl Source for Table {
     fn step(&self, chunk: &mut Chunk, sink: &mut Sink<'_>) -> Result<bool> {
         // A poisoned lock means that another thread's panic is on its way to the caller.
         let Ok(mut cursor) = self.cursor.lock() else { return Ok(false) };
-        let Some(batch) = cursor.next(chunk)? else { return Ok(false) };
+        let wanted = sink.wanted().filter(|_| self.can_skip);
+        let Some(batch) = cursor.next(chunk, wanted)? else { return Ok(false) };
         drop(cursor);
 
         let mut arrays = batch.columns().to_vec();
@@ -155,17 +161,24 @@ impl Source for Table {
             arrays.push(index.values(chunk.line - 1, batch.num_rows())?);
         }
         let mut writers = Vec::with_capacity(self.columns.len());
-        for (column, &(kind, fixed)) in self.columns.iter().zip(&self.types) {
-            let array = arrays.get(column.index).filter(|array| cells::kind_of(array.data_type(), fixed) == Some(kind));
-            let writer = array.and_then(|array| cells::writer(array, self.nfc, fixed)).ok_or_else(|| {
-                Error::new(format_args!("column {} is not of the type that the schema gives", shown(&column.name)))
-            })?;
-            writers.push((column, writer, column.declared.filter(|&declared| declared != ColumnType::plain(kind))));
+        for (column, (shape, leaves)) in self.columns.iter().zip(&self.types) {
+            let fits =
+                |array: &&ArrayRef| cells::shape_of(array.data_type(), &mut leaves.iter()).as_ref() == Some(shape);
+            let mut style = Style { nfc: self.nfc, legacy: self.legacy, leaves: leaves.iter() };
+            let writer = arrays
+                .get(column.index)
+                .filter(fits)
+                .and_then(|array| cells::writer(array, &mut style))
+                .ok_or_else(|| {
+                    Error::new(format_args!("column {} is not of the type that the schema gives", shown(&column.name)))
+                })?;
+            writers.push((column, writer, column.declared.filter(|&declared| declared != shape.column_type())));
         }
 
         let scratch = &mut chunk.bytes;
         for row in 0..batch.num_rows() {
-            sink.push(chunk.line + row as u64, |out| {
+            let number = chunk.line + row as u64;
+            sink.push(wanted.map_or(number, |lines| lines[number as usize - 1]), |out| {
                 let mut values = 0;
                 for (column, writer, declared) in &writers {
                     let cell = |out: &mut Vec<u8>| writer(row, out).map_err(|fault| fault.error(&column.name));

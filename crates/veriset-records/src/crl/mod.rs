@@ -63,7 +63,7 @@ pub(crate) fn open(
     let issuers = Certificate::all(issuer).map_err(|error| error.in_file("the issuer's certificate", "line"))?;
 
     let (mut signer, mut scopes) = (None, BTreeMap::<_, Vec<List>>::new());
-    for Input { name, origin } in inputs {
+    for Input { name, origin, .. } in inputs {
         let read = || {
             for der in file::read(origin, "X509 CRL", progress)? {
                 let (list, index) = List::verify(der, &name, &issuers)?;

@@ -34,7 +34,8 @@ pub(super) fn read(chunks: &mut Chunks, format: Format, options: &Options, plan:
     let line = chunks.line();
     let (bytes, at_end) = chunks.peek(SAMPLE)?;
     let bytes = if at_end { bytes } else { &bytes[..whole_lines(bytes).unwrap_or(0)] };
-    let sample = |delimiter| Sample::new(bytes, Dialect { delimiter, quotes: !options.no_quotes }, line, options, plan);
+    let (quotes, backslash) = (!options.no_quotes, options.escape.is_some());
+    let sample = |delimiter| Sample::new(bytes, Dialect { delimiter, quotes, backslash }, line, options, plan);
     let sample = match options.delimiter.or(announced) {
         Some(delimiter) if !delimiter.is_ascii() || b"\"\r\n".contains(&delimiter) => {
             return Err(Error::new(format_args!("{} cannot be a separator", shown([delimiter]))));
@@ -69,7 +70,8 @@ pub(super) fn read(chunks: &mut Chunks, format: Format, options: &Options, plan:
     let below: Vec<_> = below.map(|row| row.names(bytes)).collect();
     let is_alone = below.is_empty() && at_end && sample.fault.is_none();
     // A user who names a column by a word in the first line has said that it is the header.
-    let is_named = |name: &String| first_line::is_word(name) && plan.required().contains(&*plan.fold(name));
+    let is_named =
+        |name: &String| first_line::is_word(name) && plan.required().contains(&*plan.fold(&plan.renamed(name)));
     let is_settled = options.no_header || options.header || header.names.iter().any(is_named);
     let value = if is_settled { None } else { first_line::value_in(&header.names, &below) };
     if let Some(cell) = value.filter(|_| !is_alone) {
@@ -209,7 +211,7 @@ impl Sample {
         }
         let named = plan.required();
         let has_named = |row: &SampleRow| {
-            let names: Vec<_> = row.names(bytes).iter().map(|name| plan.fold(name)).collect();
+            let names: Vec<_> = row.names(bytes).iter().map(|name| plan.fold(&plan.renamed(name))).collect();
             !named.is_empty() && named.iter().all(|wanted| names.iter().any(|name| name == wanted))
         };
         if has_named(&title[0]) {

@@ -16,8 +16,8 @@ use crate::plan::{Column, Plan};
 use crate::row::{Kind, push_framed, push_null, push_value};
 use crate::scan::whole_lines;
 use crate::source::{Opened, Syntax};
-use crate::types::ColumnType;
-use records::{Dialect, Records, Span, about_quotes, whole_records};
+use crate::types::{ColumnType, may_be_null};
+use records::{Dialect, Escapes, Records, Span, about_backslashes, about_quotes, whole_records};
 use repeats::Repeats;
 
 /// Short names and cells are copied as blocks of this fixed size, which needs no call and no loop.
@@ -49,9 +49,9 @@ struct Field {
 
 pub(crate) fn open(mut chunks: Chunks, format: Format, options: &Options, plan: &Plan) -> Result<Opened> {
     let header = header::read(&mut chunks, format, options, plan)?;
-    let mut columns = Vec::new();
+    let (names, mut columns) = (plan.header(header.names.clone())?, Vec::new());
     if !header.names.is_empty() {
-        columns = plan.select(&header.names).map_err(|error| {
+        columns = plan.select(&names).map_err(|error| {
             let start = error.advice().map_or(advice![], |own| own.clone().and("; "));
             let (skip, no_header) = (Setting::any("skip_rows"), Setting::on("no_header"));
             error.at(header.line).with_advice(advice![
@@ -70,7 +70,7 @@ pub(crate) fn open(mut chunks: Chunks, format: Format, options: &Options, plan: 
         header_line: header.line,
         vacant: columns.drain(unnamed.min(1)..unnamed).map(|column| column.index).collect(),
         fields: columns.into_iter().map(|column| Field::new(column, plan.nfc)).collect(),
-        nulls: options.nulls.iter().map(|null| null.clone().into_bytes()).collect(),
+        nulls: options.nulls.iter().map(String::as_str).chain(options.escape.map(|_| r"\N")).map(Into::into).collect(),
         keeps_empty_rows: !options.skip_empty_rows && (options.exact || options.nulls.iter().any(String::is_empty)),
         skips_empty_rows: options.skip_empty_rows,
         repeats: (!header.is_numbered && options.repeated_headers != StrayRows::Keep)
@@ -78,7 +78,7 @@ pub(crate) fn open(mut chunks: Chunks, format: Format, options: &Options, plan: 
         skips_repeats: options.repeated_headers == StrayRows::Skip,
         nfc: plan.nfc,
     };
-    Ok(Opened { header: header.names, notes: header.notes, ..Opened::text(chunks, table) })
+    Ok(Opened { header: names, notes: header.notes, ..Opened::text(chunks, table) })
 }
 
 impl Field {
@@ -101,7 +101,7 @@ impl Syntax for Table {
     fn too_long(&self, bytes: &[u8]) -> Error {
         match whole_lines(bytes) {
             Some(_) => Error::new("a quote is never closed, or the row is longer than the limit of 16 MiB")
-                .with_advice(about_quotes()),
+                .with_advice(about_quotes(bytes)),
             None => Error::too_long("row"),
         }
     }
@@ -110,11 +110,12 @@ impl Syntax for Table {
         let data = &chunk.bytes[..];
         let mut records = Records::new(data, self.dialect, chunk.line);
         let (mut cells, mut scratch) = (Vec::with_capacity(self.width), Vec::new());
+        let empty_is_null = sink.schema.is_some_and(|schema| schema.empty_is_null);
         while let Some(line) = records.next(&mut cells)? {
             let fits = cells.len() == self.width;
             if fits && (self.keeps_empty_rows || cells.iter().any(|cell| cell.start < cell.end)) {
                 match self.repeats.as_ref().and_then(|repeats| repeats.find(data, &cells)) {
-                    None => sink.push(line, |out| self.write(out, data, &cells, &mut scratch))?,
+                    None => sink.push(line, |out| self.write(out, data, &cells, empty_is_null, &mut scratch))?,
                     Some(false) if self.skips_repeats => sink.headers.add(line),
                     Some(reordered) => return Err(self.repeated(reordered, line)),
                 }
@@ -124,7 +125,7 @@ impl Syntax for Table {
                 sink.skipped.add(line);
                 sink.empty_rows += u64::from(fits && !self.skips_empty_rows);
             } else {
-                return Err(self.ragged(cells.len(), line));
+                return Err(self.ragged(cells.len(), line, cells.iter().any(|cell| cell.raw(data).ends_with(b"\\"))));
             }
         }
         Ok(())
@@ -133,13 +134,22 @@ impl Syntax for Table {
 
 impl Table {
     #[inline]
-    fn write(&self, out: &mut Vec<u8>, data: &[u8], cells: &[Span], scratch: &mut Vec<u8>) -> Result<()> {
+    fn write(
+        &self,
+        out: &mut Vec<u8>,
+        data: &[u8],
+        cells: &[Span],
+        empty_is_null: bool,
+        scratch: &mut Vec<u8>,
+    ) -> Result<()> {
         for field in &self.fields {
             let cell = cells[field.column.index];
             let length = (cell.end - cell.start) as usize;
-            let is_null = !cell.quoted && self.nulls.iter().any(|null| null.len() == length && null == cell.raw(data));
+            let is_spelled_null = || self.nulls.iter().any(|null| null.len() == length && null == cell.raw(data));
+            let is_implied = empty_is_null && length == 0 && field.column.declared != Some(ColumnType::TEXT);
+            let is_null = !cell.quoted && (is_implied || is_spelled_null());
             match &field.short {
-                Some((prefix, used)) if !is_null && !cell.escaped && length < 0x80 => {
+                Some((prefix, used)) if !is_null && cell.escapes == Escapes::None && length < 0x80 => {
                     let start = out.len() + used + 1;
                     out.extend_from_slice(prefix);
                     out.truncate(start);
@@ -150,7 +160,15 @@ impl Table {
                     }
                     out.truncate(start + length);
                 }
-                _ => self.write_cell(out, &field.column, cell.text(data, scratch), is_null)?,
+                _ => self.write_cell(out, &field.column, cell.text(data, scratch), is_null).map_err(
+                    |error| match cell.quoted {
+                        true if is_spelled_null() => {
+                            error.with_hint("a quoted cell is never null; export nulls without quotes")
+                        }
+                        true => error,
+                        false => may_be_null(error),
+                    },
+                )?,
             }
         }
         match self.vacant.iter().find(|&&index| cells[index].start < cells[index].end) {
@@ -180,14 +198,16 @@ impl Table {
     }
 
     #[cold]
-    fn ragged(&self, found: usize, line: u64) -> Error {
+    fn ragged(&self, found: usize, line: u64, ends_in_backslash: bool) -> Error {
         let (separator, header_line) = (shown([self.dialect.delimiter]), self.header_line);
         let mut advice = advice![
             format!("cells are split at {separator} (see "),
             Setting::any("delimiter"),
             "), and one that holds it must be quoted",
         ];
-        if line <= header_line + 10 {
+        if ends_in_backslash && !self.dialect.backslash {
+            advice = about_backslashes();
+        } else if line <= header_line + 10 {
             advice = advice![
                 advice,
                 "; if this is the header, under a title, give ",

@@ -4,18 +4,21 @@
 //! `csv` crate is not used because it does not tell a quoted cell from an unquoted one, which nulls depend on, and
 //! because it accepts a quotation that is never closed.
 
-use memchr::{memchr, memrchr2};
+use memchr::{memchr, memchr2, memrchr2};
 use veriset_base::{Advice, Setting, advice};
 
 use crate::error::{Error, Result};
 use crate::limits::{MAX_COLUMNS, MAX_ROW};
 use crate::plan::too_many_columns;
-use crate::scan::Marks;
+use crate::row::push_unescaped;
+use crate::scan::{Marks, count_lines};
 
 #[derive(Clone, Copy)]
 pub(super) struct Dialect {
     pub(super) delimiter: u8,
     pub(super) quotes: bool,
+    /// Whether a backslash makes the next byte ordinary.
+    pub(super) backslash: bool,
 }
 
 /// Where a cell's text lies, without the quotation marks around it.
@@ -24,8 +27,18 @@ pub(super) struct Span {
     pub(super) start: u32,
     pub(super) end: u32,
     pub(super) quoted: bool,
-    /// Whether the text has doubled quotation marks in it.
-    pub(super) escaped: bool,
+    pub(super) escapes: Escapes,
+}
+
+/// What a cell's text has that must be undone.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Escapes {
+    None,
+    DoubledQuotes,
+    /// Backslashes, and perhaps doubled quotation marks.
+    Backslashes,
+    /// The same, and `\n` and its like are control codes, as they are in tab-separated dumps.
+    Letters,
 }
 
 impl Span {
@@ -37,13 +50,20 @@ impl Span {
     #[inline]
     pub(super) fn text<'a>(self, data: &'a [u8], scratch: &'a mut Vec<u8>) -> &'a [u8] {
         let mut rest = self.raw(data);
-        if !self.escaped {
+        if self.escapes == Escapes::None {
             return rest;
         }
         scratch.clear();
-        while let Some(quote) = memchr(b'"', rest) {
-            scratch.extend_from_slice(&rest[..=quote]);
-            rest = &rest[quote + 2..];
+        let backslash = if self.escapes == Escapes::DoubledQuotes { b'"' } else { b'\\' };
+        while let Some(at) = memchr2(if self.quoted { b'"' } else { backslash }, backslash, rest) {
+            scratch.extend_from_slice(&rest[..at]);
+            let pair = &rest[at..rest.len().min(at + 2)];
+            if pair[0] == b'"' {
+                scratch.push(b'"')
+            } else {
+                push_unescaped(scratch, pair, self.escapes == Escapes::Letters)
+            }
+            rest = &rest[at + pair.len()..];
         }
         scratch.extend_from_slice(rest);
         scratch
@@ -74,10 +94,13 @@ impl<'a> Records<'a> {
             return Ok(None);
         }
         cells.clear();
+        if self.dialect.backslash {
+            return self.next_with_backslashes(cells).map(|()| Some(line));
+        }
         let mut start = first;
         let end = loop {
             let mut end = self.marks.next().unwrap_or(data.len());
-            let mut cell = Span { start: start as u32, end: end as u32, quoted: false, escaped: false };
+            let mut cell = Span { start: start as u32, end: end as u32, quoted: false, escapes: Escapes::None };
             if data.get(end) == Some(&b'"') {
                 (cell, end) = if end == start { self.quoted(start)? } else { self.with_stray_quotes(cell) };
             }
@@ -105,25 +128,47 @@ impl<'a> Records<'a> {
     #[inline(always)]
     fn quoted(&mut self, open: usize) -> Result<(Span, usize)> {
         let (data, line) = (self.data, self.line);
-        let mut escaped = false;
+        let mut escapes = Escapes::None;
         while let Some(at) = self.marks.next() {
             match (data[at], data.get(at + 1).copied()) {
                 (b'"', Some(b'"')) => {
                     self.marks.next();
-                    escaped = true;
+                    escapes = Escapes::DoubledQuotes;
                 }
                 (b'"', after) => {
                     if self.marks.next().unwrap_or(data.len()) != at + 1 && after.is_some() {
-                        return Err(text_after_quote(line, self.line));
+                        return Err(text_after_quote(line, self.line, &data[open..=at]));
                     }
-                    return Ok((Span { start: open as u32 + 1, end: at as u32, quoted: true, escaped }, at + 1));
+                    return Ok((Span { start: open as u32 + 1, end: at as u32, quoted: true, escapes }, at + 1));
                 }
                 (b'\r', Some(b'\n')) => {}
                 (b'\r' | b'\n', _) => self.line += 1,
                 _ => {}
             }
         }
-        Err(Error::new("a quote is opened and never closed").at(line).with_advice(about_quotes()))
+        Err(never_closed(line, &data[open..]))
+    }
+
+    #[inline(never)]
+    fn next_with_backslashes(&mut self, cells: &mut Vec<Span>) -> Result<()> {
+        let (data, first, line) = (self.data, self.position, self.line);
+        let mut start = first;
+        let end = loop {
+            let (cell, end) = escaped_cell(data, start, self.dialect).ok_or_else(|| never_closed(line, b""))?;
+            cells.push(cell);
+            match data.get(end) {
+                None | Some(b'\n' | b'\r') => break end,
+                Some(&byte) if byte != self.dialect.delimiter => return Err(text_after_quote(line, line, b"")),
+                _ if cells.len() >= MAX_COLUMNS => return Err(too_many_columns().at(line)),
+                _ => start = end + 1,
+            }
+        };
+        if end - first > MAX_ROW {
+            return Err(Error::too_long("row").at(line));
+        }
+        self.position = data.len().min(end + if data[end..].starts_with(b"\r\n") { 2 } else { 1 });
+        self.line += count_lines(&data[first..self.position]);
+        Ok(())
     }
 
     #[inline(always)]
@@ -134,27 +179,75 @@ impl<'a> Records<'a> {
     }
 }
 
-pub(super) fn about_quotes() -> Advice {
-    advice![
+/// The cell at `start` of text with backslashes, and the position of what follows it. `None` if it is never closed.
+fn escaped_cell(data: &[u8], start: usize, dialect: Dialect) -> Option<(Span, usize)> {
+    let quoted = dialect.quotes && data.get(start) == Some(&b'"');
+    let start = start + usize::from(quoted);
+    let (mut at, mut escapes) = (start, Escapes::None);
+    loop {
+        match data[at..] {
+            [b'\\', _, ..] => {}
+            [b'"', b'"', ..] if quoted => {}
+            [b'"', ..] if quoted => break,
+            [] if quoted => return None,
+            [] => break,
+            [byte, ..] if !quoted && [dialect.delimiter, b'\n', b'\r'].contains(&byte) => break,
+            _ => {
+                at += 1;
+                continue;
+            }
+        }
+        (at, escapes) = (at + 2, if dialect.delimiter == b'\t' { Escapes::Letters } else { Escapes::Backslashes });
+    }
+    Some((Span { start: start as u32, end: at as u32, quoted, escapes }, at + usize::from(quoted)))
+}
+
+/// The advice on a quotation that goes wrong in `text`.
+pub(super) fn about_quotes(text: &[u8]) -> Advice {
+    let otherwise = advice![
         "inside a quoted cell, write a quote twice; if quotes are ordinary characters in this file, give ",
         Setting::on("no_quotes"),
+    ];
+    match memchr::memmem::find(text, b"\\\"") {
+        Some(_) => advice![about_backslashes(), "; otherwise, ", otherwise],
+        None => otherwise,
+    }
+}
+
+pub(super) fn about_backslashes() -> Advice {
+    advice![
+        "if a backslash escapes the next character, as MySQL and Spark have it, give ",
+        Setting::text("escape", "backslash")
     ]
 }
 
 #[cold]
-fn text_after_quote(opened: u64, closed: u64) -> Error {
+fn never_closed(line: u64, text: &[u8]) -> Error {
+    Error::new("a quote is opened and never closed").at(line).with_advice(about_quotes(text))
+}
+
+#[cold]
+fn text_after_quote(opened: u64, closed: u64, text: &[u8]) -> Error {
     let cause = if opened == closed {
         "text follows the quote that closes a cell".to_owned()
     } else {
         format!("a quote is opened and never closed: the next one, on line {closed}, is followed by text")
     };
-    Error::new(cause).at(opened).with_advice(about_quotes())
+    Error::new(cause).at(opened).with_advice(about_quotes(text))
 }
 
 /// The length of the whole records at the start of `data`. It looks only at quotation marks and the last line.
 pub(super) fn whole_records(data: &[u8], dialect: Dialect) -> Option<usize> {
     // An LF may follow a last CR.
     let data = data.strip_suffix(b"\r").unwrap_or(data);
+    if dialect.backslash {
+        let (mut start, mut whole) = (0, None);
+        while let Some((_, end)) = escaped_cell(data, start, dialect).filter(|&(_, end)| end < data.len()) {
+            start = end + 1;
+            whole = if matches!(data[end], b'\n' | b'\r') { Some(start) } else { whole };
+        }
+        return whole;
+    }
     let last_ending = |from: usize, to: usize| memrchr2(b'\n', b'\r', &data[from..to]).map(|at| from + at + 1);
     let Some(first) = memchr(b'"', data).filter(|_| dialect.quotes) else { return last_ending(0, data.len()) };
 

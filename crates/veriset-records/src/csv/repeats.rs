@@ -1,6 +1,6 @@
 //! Recognizes the header where it comes again among the rows, as in exports that were joined.
 
-use super::records::Span;
+use super::records::{Escapes, Span};
 
 pub(super) struct Repeats {
     /// The header's names, in lower case unless there is only one.
@@ -26,7 +26,9 @@ impl Repeats {
     #[inline]
     pub(super) fn find(&self, data: &[u8], cells: &[Span]) -> Option<bool> {
         let may_be_name = |cell: &Span| match cell.raw(data).trim_ascii_end() {
-            text @ [first, ..] => cell.escaped || self.lengths[usize::from(*first)] >> text.len().min(63) & 1 == 1,
+            text @ [first, ..] => {
+                cell.escapes != Escapes::None || self.lengths[usize::from(*first)] >> text.len().min(63) & 1 == 1
+            }
             [] => true,
         };
         if cells.iter().all(may_be_name) { self.compare(data, cells) } else { None }

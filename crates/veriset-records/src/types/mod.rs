@@ -1,5 +1,7 @@
 //! Declared types, each with one canonical text.
 
+pub(crate) mod interval;
+pub(crate) mod json;
 pub(crate) mod number;
 mod spelling;
 pub(crate) mod time;
@@ -18,7 +20,7 @@ use spelling::Spelling;
 ///
 /// | Type | Precision | Spelling |
 /// |---|---|---|
-/// | `text`, `integer`, `boolean` | | |
+/// | `text`, `integer`, `boolean`, `interval`, `json` | | |
 /// | `decimal` | `:N` places, rounded half away from zero | `:comma` for a decimal comma |
 /// | `float` | `:N` significant digits, or `:single` for 32 bits | `:comma` |
 /// | `date` | | `:dmy`, `:mdy` |
@@ -48,7 +50,7 @@ const SPELLINGS: [(&str, Spelling, &[Kind]); 5] = [
 ];
 
 impl ColumnType {
-    pub(crate) const TEXT: Self = Self::plain(Kind::Text);
+    pub(crate) const TEXT: Self = Self::of(Kind::Text);
 
     /// The kind of the values that it makes.
     pub fn kind(self) -> Kind {
@@ -62,7 +64,34 @@ impl ColumnType {
         String::from_utf8(out).ok()
     }
 
-    pub(crate) const fn plain(kind: Kind) -> Self {
+    /// The nanoseconds since 1970 of a date or a timestamp, or those of an interval without months or of a time of day.
+    pub fn nanoseconds(self, text: &str) -> Option<i128> {
+        let word = text.as_bytes().trim_ascii();
+        match self.kind {
+            Kind::Date | Kind::Timestamp => time::nanoseconds(word, self.spelling),
+            Kind::Interval => interval::parse(word).filter(|length| length.0 == 0).map(|length| length.1),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn without_precision(self) -> Self {
+        Self { precision: Precision::Full, ..self }
+    }
+
+    /// As `write`, but refuses a number that would lose zeros or a plus from its start, or digits that no float has.
+    #[inline]
+    pub(crate) fn write_exactly(self, out: &mut Vec<u8>, text: &[u8], nfc: bool) -> Option<()> {
+        let is_number = matches!(self.kind, Kind::Integer | Kind::Decimal | Kind::Float);
+        if is_number && let [b'+' | b'0', b'0'..=b'9', ..] | [b'-', b'0', b'0'..=b'9', ..] = text.trim_ascii_start() {
+            return None;
+        }
+        let start = out.len();
+        self.try_write(out, text, nfc)?;
+        (self != Self::of(Kind::Float) || number::is_float(text.trim_ascii(), &out[start..])).then_some(())
+    }
+
+    /// The type of this kind with no precision or spelling.
+    pub const fn of(kind: Kind) -> Self {
         Self { kind, precision: Precision::Full, spelling: Spelling::Standard }
     }
 
@@ -87,7 +116,9 @@ impl ColumnType {
             Kind::Boolean => out.extend_from_slice(boolean(word)?.as_bytes()),
             Kind::Date => time::write_date(out, word, self.spelling)?,
             Kind::Timestamp => time::write_timestamp(out, word, self.spelling, digits)?,
-            _ => push_text(out, text, nfc),
+            Kind::Interval => interval::parse(word).map(|(months, time)| interval::push_interval(out, months, time))?,
+            Kind::Json => json::Canonical::of_type(nfc).whole(out, word)?,
+            Kind::Null | Kind::Text => push_text(out, text, nfc),
         }
         Some(())
     }
@@ -102,20 +133,27 @@ impl ColumnType {
             .map(|&(_, spelling, _)| Self { spelling, ..self })
             .filter(|other| other.try_write(&mut Vec::new(), text, false).is_some())
             .map(|other| Setting { name: "types", value: Value::Pairs(vec![(column.clone(), other.to_string())]) });
-        let advice = if let Some(first) = spellings.next() {
-            let or = |advice: Advice, other| advice.and(" or ").and(other);
-            Some(spellings.fold(advice!["declare how it is spelled: ", first], or))
-        } else if text.len() <= 8 && !text.iter().any(u8::is_ascii_digit) {
-            let null = Setting { name: "nulls", value: Value::List(vec![start.clone()]) };
-            Some(advice!["if that stands for null and is not quoted, give ", null])
-        } else {
-            None
-        };
+        let or = |advice: Advice, other| advice.and(" or ").and(other);
+        let advice = spellings.next().map(|first| spellings.fold(advice!["declare how it is spelled: ", first], or));
         let error = Error::from(Fault::InvalidValue { column, text: start, declared: self.to_string() });
         match advice {
             Some(advice) => error.with_advice(advice),
             None => error,
         }
+    }
+}
+
+/// Adds to the refusal of an unquoted cell or of a folder's value that it may stand for null.
+#[cold]
+pub(crate) fn may_be_null(error: Error) -> Error {
+    match error.fault() {
+        Fault::InvalidValue { text, .. }
+            if error.advice().is_none() && text.len() <= 8 && !text.contains(|c: char| c.is_ascii_digit()) =>
+        {
+            let null = Setting { name: "nulls", value: Value::List(vec![text.clone()]) };
+            error.with_advice(advice!["if that stands for null, give ", null])
+        }
+        _ => error,
     }
 }
 
@@ -134,9 +172,9 @@ impl FromStr for ColumnType {
         let lower = text.trim().to_ascii_lowercase();
         let mut parts = lower.split(':');
         let name = parts.next();
-        let declarable = &Kind::ALL[Kind::Text as usize..=Kind::Timestamp as usize];
+        let declarable = &Kind::ALL[Kind::Text as usize..];
         let kind = *declarable.iter().find(|kind| Some(kind.name()) == name).ok_or_else(|| {
-            let known = "text, integer, decimal, float, boolean, date and timestamp; a precision follows a colon";
+            let known = "text, integer, decimal, float, boolean, date, timestamp, interval and json; a precision follows a colon";
             Error::new(format_args!("{} is not a type: the types are {known}, as in decimal:2", shown(text)))
         })?;
         let (mut precision, mut spelling) = (None, None);

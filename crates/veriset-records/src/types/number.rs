@@ -9,11 +9,19 @@ use std::io::Write;
 const MAX_PADDING: i64 = 40;
 
 pub(super) fn write_integer(out: &mut Vec<u8>, word: &[u8]) -> Option<()> {
+    if is_canonical(word, false) {
+        out.extend_from_slice(word);
+        return Some(());
+    }
     let number = Number::parse(out, word, b'.')?;
     (number.exponent >= 0).then(|| number.finish(out))
 }
 
 pub(crate) fn write_decimal(out: &mut Vec<u8>, word: &[u8], comma: bool, places: Option<u8>) -> Option<()> {
+    if !comma && places.is_none() && is_canonical(word, true) {
+        out.extend_from_slice(word);
+        return Some(());
+    }
     if let Some(special) = special(word) {
         out.extend_from_slice(special.as_bytes());
         return Some(());
@@ -52,9 +60,60 @@ pub(super) fn write_float(out: &mut Vec<u8>, word: &[u8], comma: bool, single: b
     Some(())
 }
 
-#[cfg(feature = "arrow")]
+/// Whether `word` is the float whose canonical text is `float`, to as many digits as `word` has.
+pub(super) fn is_float(word: &[u8], float: &[u8]) -> bool {
+    let canonical = |word: &[u8]| {
+        let mut text = Vec::new();
+        write_decimal(&mut text, word, false, None).map(|()| text)
+    };
+    let is_printed = || {
+        let (own, mut digits) = (canonical(word)?, Vec::new());
+        Number::parse(&mut digits, word, b'.')?;
+        // No float has more than 767 digits.
+        let (value, places) = (str::from_utf8(float).ok()?.parse::<f64>().ok()?, digits.len().clamp(1, 800) - 1);
+        Some(own == float || canonical(format!("{value:.places$e}").as_bytes())? == own)
+    };
+    word == float || special(word).is_some() || is_printed() == Some(true)
+}
+
+/// Whether a short number is in its canonical text already, as most are.
+#[inline]
+fn is_canonical(word: &[u8], may_have_fraction: bool) -> bool {
+    let (whole, rest) = split_digits(word.strip_prefix(b"-").unwrap_or(word));
+    word.len() <= MAX_PADDING as usize
+        && match (whole, rest) {
+            ([b'1'..=b'9', ..], []) => true,
+            ([b'1'..=b'9', ..] | [b'0'], [b'.', fraction @ .., b'1'..=b'9']) => {
+                may_have_fraction && fraction.iter().all(u8::is_ascii_digit)
+            }
+            _ => false,
+        }
+}
+
+#[cfg(any(feature = "arrow", feature = "xlsx"))]
 pub(crate) fn write_binary_float(out: &mut Vec<u8>, value: impl zmij::Float) -> Option<()> {
     write_decimal(out, zmij::Buffer::new().format(value).as_bytes(), false, None)
+}
+
+/// Appends `value` over ten to the `places`, which are at most 18.
+#[cfg(feature = "arrow")]
+#[inline]
+pub(crate) fn push_scaled(out: &mut Vec<u8>, value: i64, mut places: usize) {
+    let (mut digits, mut text, mut start) = (value.unsigned_abs(), [b'0'; 22], 22);
+    while places > 0 && digits % 10 == 0 {
+        (digits, places) = (digits / 10, places - 1);
+    }
+    let point = if places > 0 { 21 - places } else { 22 };
+    while digits > 0 || start >= point {
+        start -= 1;
+        if start == point {
+            text[start] = b'.';
+        } else {
+            (text[start], digits) = (b'0' + (digits % 10) as u8, digits / 10);
+        }
+    }
+    out.extend((value < 0).then_some(b'-'));
+    out.extend_from_slice(&text[start..]);
 }
 
 fn special(word: &[u8]) -> Option<&'static str> {
@@ -164,6 +223,37 @@ impl Number {
         }
         if self.negative {
             out.insert(self.start, b'-');
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::rngs::StdRng;
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    fn general(word: &[u8]) -> Option<Vec<u8>> {
+        let mut out = Vec::new();
+        Number::parse(&mut out, word, b'.')?.finish(&mut out);
+        Some(out)
+    }
+
+    #[test]
+    fn the_short_cuts_give_the_general_text() {
+        let mut random = StdRng::seed_from_u64(3);
+        for _ in 0..100_000 {
+            let word: Vec<_> = (0..random.random_range(0..7)).map(|_| b"0019.-e"[random.random_range(0..7)]).collect();
+            assert!(!is_canonical(&word, true) || general(&word).as_ref() == Some(&word));
+            #[cfg(feature = "arrow")]
+            {
+                let (value, places) =
+                    (random.random::<i64>() >> random.random_range(0..64), random.random_range(0..19));
+                let mut text = Vec::new();
+                push_scaled(&mut text, value, places);
+                assert_eq!(Some(text), general(format!("{value}e-{places}").as_bytes()));
+            }
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The canonical text of dates and timestamps: `2024-03-01` and `2024-03-01T06:00:00.25Z`.
 //!
-//! Years run from 0000 to 9999, and `infinity` and `-infinity` stand for themselves. Times are counted in
+//! In text, years run from 0000 to 9999, and `infinity` and `-infinity` stand for themselves. Times are counted in
 //! seconds beside a civil date, because `jiff`'s instants end before 9999-12-31, which tables often use for "never".
 
 use jiff::SignedDuration;
@@ -37,27 +37,56 @@ pub(super) fn write_timestamp(out: &mut Vec<u8>, word: &[u8], spelling: Spelling
     })
 }
 
-/// Appends the date that lies `days` after 1970-01-01.
-pub(crate) fn push_date(out: &mut Vec<u8>, days: i64) -> Option<()> {
+pub(super) fn nanoseconds(word: &[u8], spelling: Spelling) -> Option<i128> {
+    let (seconds, fraction, offset) = parse(word, spelling).filter(|(_, fraction, _)| fraction.len() <= 9)?;
+    let digits = fraction.iter().chain(&[b'0'; 9]).take(9);
+    Some(digits.fold(i128::from(seconds - offset), |value, digit| 10 * value + i128::from(digit - b'0')))
+}
+
+/// Appends the date that lies `days` after 1970-01-01, if its year has four digits.
+fn push_date(out: &mut Vec<u8>, days: i64) -> Option<()> {
     let date =
         EPOCH.checked_add(SignedDuration::from_secs(days.checked_mul(DAY)?)).ok().filter(|date| date.year() >= 0)?;
-    out.extend_from_slice(&decimal::<4>(date.year().into()));
-    for part in [date.month(), date.day()] {
-        out.push(b'-');
-        out.extend_from_slice(&decimal::<2>(part.into()));
-    }
+    let ([a, b, c, d], [e, f], [g, h]) =
+        (decimal(date.year().into()), decimal(date.month().into()), decimal(date.day().into()));
+    out.extend_from_slice(&[a, b, c, d, b'-', e, f, b'-', g, h]);
     Some(())
+}
+
+/// Appends any date. A year outside 0000 to 9999 has a sign and six digits or more, as in ISO 8601's expanded form.
+#[cfg(feature = "arrow")]
+pub(crate) fn push_any_date(out: &mut Vec<u8>, days: i64) {
+    // The calendar repeats every 400 years.
+    const CYCLE: i64 = 146_097;
+    if push_date(out, days).is_none() {
+        let date = EPOCH.saturating_add(SignedDuration::from_secs(days.rem_euclid(CYCLE) * DAY));
+        let year = i64::from(date.year()) + 400 * days.div_euclid(CYCLE);
+        out.extend(format!("{year:+07}-{:02}-{:02}", date.month(), date.day()).bytes());
+    }
+}
+
+/// As [`push_timestamp`], in any year.
+#[cfg(feature = "arrow")]
+pub(crate) fn push_any_timestamp(out: &mut Vec<u8>, seconds: i64, fraction: &[u8]) {
+    push_any_date(out, seconds.div_euclid(DAY));
+    push_clock(out, seconds, fraction);
 }
 
 /// Appends the instant that lies `seconds` and the decimal digits `fraction` after the start of 1970.
 pub(crate) fn push_timestamp(out: &mut Vec<u8>, seconds: i64, fraction: &[u8]) -> Option<()> {
     push_date(out, seconds.div_euclid(DAY))?;
-    out.push(b'T');
-    push_time(out, seconds.rem_euclid(DAY), fraction);
-    out.push(b'Z');
+    push_clock(out, seconds, fraction);
     Some(())
 }
 
+#[inline]
+fn push_clock(out: &mut Vec<u8>, seconds: i64, fraction: &[u8]) {
+    out.push(b'T');
+    push_time(out, seconds.rem_euclid(DAY), fraction);
+    out.push(b'Z');
+}
+
+#[inline]
 pub(crate) fn push_time(out: &mut Vec<u8>, seconds: i64, fraction: &[u8]) {
     let [[a, b], [c, d], [e, f]] = [seconds / 3600, seconds / 60 % 60, seconds % 60].map(decimal);
     out.extend_from_slice(&[a, b, b':', c, d, b':', e, f]);
@@ -68,8 +97,9 @@ pub(crate) fn push_time(out: &mut Vec<u8>, seconds: i64, fraction: &[u8]) {
 }
 
 /// The last `N` decimal digits of a number that is not negative.
-pub(crate) fn decimal<const N: usize>(mut value: i64) -> [u8; N] {
-    let mut digits = [0; N];
+#[inline]
+pub(crate) fn decimal<const N: usize>(value: i64) -> [u8; N] {
+    let (mut digits, mut value) = ([0; N], value as u64);
     for digit in digits.iter_mut().rev() {
         (*digit, value) = (b'0' + (value % 10) as u8, value / 10);
     }

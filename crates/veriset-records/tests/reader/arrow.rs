@@ -94,13 +94,30 @@ fn slices_of_encoded_arrays_keep_their_values() {
 }
 
 #[test]
-fn what_cannot_be_read_names_its_column() {
-    let lists = column(ListArray::from_iter_primitive::<Int32Type, _, _>([Some([Some(1)])]));
-    assert_says(&drain(arrow(&lists), "").unwrap_err(), &["column \"x\"", "unsupported type", "`columns`"]);
-    assert_says(
-        &drain(arrow(&column(Date32Array::from(vec![3_000_000]))), "").unwrap_err(),
-        &["column \"x\"", "out of range"],
+fn lists_intervals_and_far_years_have_a_canonical_text() {
+    let lists =
+        ListArray::from_iter_primitive::<Int32Type, _, _>([Some(vec![Some(9)]), Some(vec![Some(1), None]), None]);
+    let pairs = FixedSizeListArray::from_iter_primitive::<Int32Type, _, _>(
+        [Some([Some(1), Some(2)]), Some([Some(3), None])],
+        2,
     );
+    for (batch, expected) in [
+        (column(lists.slice(1, 2)), r#"{"x":[1,null]} {"x":null}"#),
+        (column(pairs.slice(1, 1)), r#"{"x":[3,null]}"#),
+        (column(DurationMillisecondArray::from(vec![-90_000_500, 0])), r#"{"x":"P-1DT-1H-0.5S"} {"x":"PT0S"}"#),
+        (column(Date32Array::from(vec![2_932_897, -719_529])), r#"{"x":"+010000-01-01"} {"x":"-000001-12-31"}"#),
+    ] {
+        let elements = drain(arrow(&batch), "").unwrap().0;
+        assert_eq!(
+            elements.iter().map(|row| Row::decode(row).unwrap().to_json()).collect::<Vec<_>>().join(" "),
+            expected
+        );
+    }
+}
+
+#[test]
+fn what_cannot_be_read_names_its_column() {
+    assert_says(&drain(arrow(&column(Date64Array::from(vec![1]))), "").unwrap_err(), &["column \"x\"", "out of range"]);
     let lying = Input::arrow(
         "table",
         RecordBatchIterator::new([Ok(column(Date32Array::from(vec![1])))], column(Int8Array::from(vec![1])).schema()),

@@ -5,6 +5,7 @@ mod arrow;
 #[cfg(feature = "crl")]
 mod crl;
 mod entries;
+mod escapes;
 mod folders;
 mod guards;
 mod headers;
@@ -39,6 +40,7 @@ fn options(words: &str) -> Options {
             ("empty-keys", word) => options.empty_keys = word.parse().unwrap(),
             ("total-row", word) => options.total_row = word.parse().unwrap(),
             ("no-quotes", _) => options.no_quotes = true,
+            ("escape", _) => options.escape = Some("backslash".parse().unwrap()),
             ("null", text) => options.nulls.push(text.into()),
             ("columns", names) => options.columns = names.split(',').map(String::from).collect(),
             ("nfc", _) => options.normalize = Some("nfc".parse().unwrap()),

@@ -96,7 +96,7 @@ fn damaged_and_foreign_files_are_refused() {
     let mut flipped = whole.clone();
     flipped[whole.len() - 6] ^= 1;
     refused("f", flipped, "", &["gzip"]);
-    for foreign in [&gzip(&whole)[..], b"PK\x03\x04\x14\0", b"\x28\xb5\x2f\xfd"] {
+    for foreign in [&gzip(&whole)[..], b"PK\x03\x04\x14\0", b"\xfd7zXZ\0"] {
         refused("f.csv", foreign, "", &["unpack"]);
     }
     refused("f.csv", b"\xff\xfe\0\0a\0\0\0", "", &["UTF-32"]);

@@ -89,7 +89,7 @@ fn what_is_not_of_the_type_is_refused() {
         }
     }
     for text in
-        ["int", "json", "null", "date:3", "float:0", "timestamp:10", "date:dmy:mdy", "decimal:2:3", "text:comma"]
+        ["int", "json:2", "null", "date:3", "float:0", "timestamp:10", "date:dmy:mdy", "decimal:2:3", "text:comma"]
     {
         assert!(text.parse::<ColumnType>().is_err(), "{text}");
     }
@@ -180,4 +180,33 @@ fn the_calendar_agrees_with_counting_days() {
             days += length;
         }
     }
+}
+
+#[test]
+fn an_interval_and_a_json_value_have_one_text_however_they_are_spelled() {
+    let canonical = |of: &str, text: &str| of.parse::<ColumnType>().unwrap().canonical(text);
+    for (of, expected, spellings) in [
+        (
+            "interval",
+            "P1Y2M3DT4H5M6.5S",
+            &["14 mons 3 days 04:05:06.5", "1 year 2 months 76:05:06.500", "P14MT273906.5S"][..],
+        ),
+        ("interval", "PT-22H", &["-1 days +02:00:00", "-1 day, 2:00:00", "-22:00:00", "-PT22H", "P-1DT2H"]),
+        ("interval", "PT0S", &["00:00:00", "P0D"]),
+        ("json", r#"{"a":[1,0.5,"1.0"],"b":null}"#, &[r#" {"b": null, "a": [1.0, 5e-1, "\u0031.0"]}"#]),
+        ("json", "9007199254740993", &["9007199254740993.0"]),
+    ] {
+        for text in spellings.iter().chain([&expected]) {
+            assert_eq!(canonical(of, text).as_deref(), Some(expected), "{text}");
+        }
+    }
+    for text in
+        ["", "P", "PT", "5", "01:02", "00:60:00", "0.5 mons", "PT0.0000000001S", "1 day ago", "P1H", "1:00:00 1 day"]
+    {
+        assert_eq!(canonical("interval", text), None, "{text}");
+    }
+    for text in ["", "word", "[1] 2", r#"{"a":1,"a":2}"#, &"[".repeat(100_000)] {
+        assert_eq!(canonical("json", text), None);
+    }
+    assert_eq!(rows("f.jsonl", r#"{"v":"5"} {"v":5.0}"#, "type=v=json"), r#"{"v":"5"} {"v":5}"#);
 }

@@ -1,7 +1,5 @@
 //! Rows as JSON objects: one a line, one after another, or in an array.
 
-mod value;
-
 use jiter::Jiter;
 use veriset_base::{Setting, advice};
 
@@ -16,7 +14,7 @@ use crate::plan::Plan;
 use crate::row::push_text;
 use crate::scan::{Marks, count_lines, split_line, whole_lines};
 use crate::source::{Opened, Syntax};
-use value::{Canonical, Stop};
+use crate::types::json::{Canonical, Stop};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Layout {

@@ -2,13 +2,13 @@
 
 use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, Peek};
 
-use crate::error::Error;
+use super::number::write_decimal;
+use crate::error::{Error, repeated_name};
 use crate::limits::MAX_NESTING;
-use crate::plan::repeated_name;
 use crate::row::{Kind, push_string, push_text};
 
 /// An error, with the index at which the parser met it if it is the parser's own.
-pub(super) struct Stop(pub(super) Error, pub(super) Option<usize>);
+pub(crate) struct Stop(pub(crate) Error, pub(crate) Option<usize>);
 
 impl From<Error> for Stop {
     fn from(error: Error) -> Self {
@@ -32,22 +32,35 @@ impl From<JiterError> for Stop {
 }
 
 #[derive(Default)]
-pub(super) struct Canonical {
+pub(crate) struct Canonical {
     nfc: bool,
+    /// Whether numbers are put in their canonical text, and do not keep their spelling.
+    is_typed: bool,
     /// The members of the nested objects now open: where each starts in the output, its name ends, and it ends.
     members: Vec<[usize; 3]>,
     scratch: Vec<u8>,
 }
 
 impl Canonical {
-    pub(super) fn new(nfc: bool) -> Self {
+    pub(crate) fn new(nfc: bool) -> Self {
         Self { nfc, ..Self::default() }
+    }
+
+    /// For the values of a column of the type `json`.
+    pub(crate) fn of_type(nfc: bool) -> Self {
+        Self { nfc, is_typed: true, ..Self::default() }
+    }
+
+    /// Appends the one value that `text` holds.
+    pub(super) fn whole(mut self, out: &mut Vec<u8>, text: &[u8]) -> Option<()> {
+        let mut json = Jiter::new(text);
+        self.nested(&mut json, out, 1).ok().and_then(|()| json.finish().ok())
     }
 
     /// Appends the next value as a cell holds it: a string unescaped, a number as it is spelled, null as nothing, and
     /// an array or object in canonical JSON. `depth` is the level of what contains the value.
     #[inline]
-    pub(super) fn cell(&mut self, json: &mut Jiter<'_>, out: &mut Vec<u8>, depth: usize) -> Result<Kind, Stop> {
+    pub(crate) fn cell(&mut self, json: &mut Jiter<'_>, out: &mut Vec<u8>, depth: usize) -> Result<Kind, Stop> {
         Ok(match json.peek()? {
             Peek::String => {
                 push_text(out, json.known_str()?.as_bytes(), self.nfc);
@@ -66,7 +79,9 @@ impl Canonical {
             Peek::Object => self.object(json, out, depth + 1).map(|()| Kind::Json)?,
             peek => {
                 let number = json.known_number_bytes(peek)?;
-                out.extend_from_slice(number);
+                if !self.is_typed || write_decimal(out, number, false, None).is_none() {
+                    out.extend_from_slice(number);
+                }
                 match number.iter().rfind(|byte| !matches!(byte, b'0'..=b'9' | b'-')) {
                     None => Kind::Integer,
                     // NaN and Infinity are not JSON, but Python and DuckDB write them.
@@ -77,7 +92,7 @@ impl Canonical {
         })
     }
 
-    fn nested(&mut self, json: &mut Jiter<'_>, out: &mut Vec<u8>, depth: usize) -> Result<(), Stop> {
+    pub(crate) fn nested(&mut self, json: &mut Jiter<'_>, out: &mut Vec<u8>, depth: usize) -> Result<(), Stop> {
         if json.peek()? == Peek::String {
             self.string(json.known_str()?, out);
             return Ok(());

@@ -1,0 +1,181 @@
+//! Files on the web and in buckets.
+
+use std::io::Write;
+#[cfg(feature = "s3")]
+use std::sync::Arc;
+use std::time::Duration;
+
+#[cfg(feature = "s3")]
+use {
+    futures_util::TryStreamExt,
+    object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey},
+    object_store::{ClientConfigKey, GetOptions, ObjectMeta, ObjectStore, RetryConfig, path::Path},
+};
+
+use crate::error::{Error, Result};
+use crate::fault::Fault;
+use crate::pipe::{self, Stream};
+
+/// A server may have to make a table before it can send any of it.
+const DEFAULT_PATIENCE: Duration = Duration::from_secs(60);
+
+/// The body of a `GET`. Any reply but a whole 200 is an error.
+#[cfg(feature = "http")]
+pub(crate) fn download(url: String) -> Stream {
+    pipe::piped(move |out| {
+        let failed = |error: reqwest::Error| match error.is_builder() {
+            true => Error::new("this is not a well-formed address"),
+            false => unavailable(&error.without_url()),
+        };
+        let patience = patience()?;
+        block_on(async {
+            let client = reqwest::Client::builder().connect_timeout(patience).read_timeout(patience);
+            let client = client.https_only(url.to_ascii_lowercase().starts_with("https:")).referer(false);
+            let client = client.redirect(redirects(&url));
+            let client = client.user_agent(concat!("veriset/", env!("CARGO_PKG_VERSION"))).build().map_err(failed)?;
+            let mut reply = client.get(url).header("Accept-Encoding", "identity").send().await.map_err(failed)?;
+            match reply.status().as_u16() {
+                200 => {}
+                404 | 410 => return Err(Error::new(format_args!("there is no such file (HTTP {})", reply.status()))),
+                _ => return Err(Fault::Io(format!("HTTP {}", reply.status())).into()),
+            }
+            while let Some(bytes) = reply.chunk().await.map_err(failed)? {
+                out.write_all(&bytes).map_err(Error::io)?;
+            }
+            Ok(())
+        })
+    })
+}
+
+/// `reqwest` drops a password for the first hop to another host, but would send it on the next.
+#[cfg(feature = "http")]
+fn redirects(url: &str) -> reqwest::redirect::Policy {
+    let has_password = reqwest::Url::parse(url).is_ok_and(|url| url.password().is_some() || !url.username().is_empty());
+    reqwest::redirect::Policy::custom(move |attempt| match attempt.previous() {
+        passed if passed.len() > 10 => attempt.error("too many redirects"),
+        [first, rest @ ..] if has_password && rest.iter().any(|later| later.origin() != first.origin()) => {
+            attempt.error("another host redirected the request again, and would have been sent the password")
+        }
+        _ => attempt.follow(),
+    })
+}
+
+/// An object of a bucket, in the version that was listed.
+#[cfg(feature = "s3")]
+pub(crate) struct Object {
+    /// Its key after the prefix that was listed. It is empty if the address is that of the object itself.
+    pub(crate) below: String,
+    store: Arc<AmazonS3>,
+    listed: ObjectMeta,
+}
+
+/// The object at `s3://BUCKET/KEY`, or else all those below that key, in order.
+#[cfg(feature = "s3")]
+pub(crate) fn list(url: &str) -> Result<Vec<Object>> {
+    let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
+    let (bucket, key) = rest.split_once('/').unwrap_or((rest, ""));
+    let (store, prefix) = (Arc::new(connect(bucket)?), Path::parse(key).map_err(Error::new)?);
+    let object = |listed: ObjectMeta| {
+        let below = listed.location.as_ref().strip_prefix(prefix.as_ref()).unwrap_or_default();
+        Object { below: below.trim_start_matches('/').into(), store: store.clone(), listed }
+    };
+    let find = async {
+        if !key.is_empty() && !key.ends_with('/') {
+            match store.get_opts(&prefix, GetOptions { head: true, ..GetOptions::default() }).await {
+                Ok(found) if found.meta.size > 0 || prefix.extension().is_some() => {
+                    return Ok(vec![object(found.meta)]);
+                }
+                Ok(_) | Err(object_store::Error::NotFound { .. }) => {}
+                Err(error) => return Err(unavailable(&error)),
+            }
+        }
+        let mut all: Vec<_> = store.list(Some(&prefix)).try_collect().await.map_err(|error| unavailable(&error))?;
+        // Consoles and Hadoop leave empty objects that stand for folders.
+        let is_file = |key: &Path| {
+            *key != prefix && key.extension().is_some() && key.filename().is_some_and(|name| !name.contains('='))
+        };
+        all.retain(|listed| listed.size > 0 || is_file(&listed.location));
+        all.sort_by(|a, b| a.location.cmp(&b.location));
+        Ok(all.into_iter().map(object).collect())
+    };
+    pipe::apart(|| block_on(find))
+}
+
+#[cfg(feature = "s3")]
+impl Object {
+    pub(crate) fn download(&self) -> Stream {
+        let (store, listed) = (self.store.clone(), self.listed.clone());
+        pipe::piped(move |out| {
+            let failed = |error| match error {
+                object_store::Error::Precondition { .. } => {
+                    Fault::Io("it changed while it was being read".into()).into()
+                }
+                other => unavailable(&other),
+            };
+            block_on(async {
+                let options = GetOptions { if_match: listed.e_tag, ..GetOptions::default() };
+                let mut body = store.get_opts(&listed.location, options).await.map_err(failed)?.into_stream();
+                while let Some(bytes) = body.try_next().await.map_err(failed)? {
+                    out.write_all(&bytes).map_err(Error::io)?;
+                }
+                Ok(())
+            })
+        })
+    }
+}
+
+/// The settings are those of the `AWS_` variables.
+#[cfg(feature = "s3")]
+fn connect(bucket: &str) -> Result<AmazonS3> {
+    use AmazonS3ConfigKey::{AccessKeyId, Client, Endpoint, Region, S3Endpoint, Token};
+    let builder = AmazonS3Builder::from_env();
+    let holds_only = |text: &str, others: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || others.contains(c));
+    if bucket.is_empty() || !holds_only(bucket, "-._") {
+        return Err(Error::new("a file or folder in a bucket is named as s3://BUCKET/KEY"));
+    }
+    // The library panics on a setting that does not fit a URL or a header.
+    for key in [AccessKeyId, Token, Region, Endpoint, S3Endpoint] {
+        let fits = |text: String| match key {
+            Region => holds_only(&text, "-_"),
+            Endpoint | S3Endpoint => {
+                text.starts_with("http") && holds_only(&text, "-._~:/[]") && reqwest::Url::parse(&text).is_ok()
+            }
+            _ => text.bytes().all(|byte| byte.is_ascii_graphic()),
+        };
+        if !builder.get_config_value(&key).is_none_or(fits) {
+            return Err(Error::new(format_args!("{} is malformed", key.as_ref().to_uppercase())));
+        }
+    }
+    let endpoint = builder.get_config_value(&S3Endpoint).or(builder.get_config_value(&Endpoint));
+    let (is_plain, patience) = (endpoint.is_some_and(|url| url.starts_with("http://")), patience()?);
+    let settings = [
+        (ClientConfigKey::AllowHttp, is_plain.to_string()),
+        (ClientConfigKey::Timeout, "1day".into()),
+        (ClientConfigKey::ReadTimeout, format!("{}ms", patience.as_millis())),
+        // A connection would not outlive the runtime of the request that made it.
+        (ClientConfigKey::PoolMaxIdlePerHost, "0".into()),
+    ];
+    let builder = settings.into_iter().fold(builder, |builder, (key, value)| builder.with_config(Client(key), value));
+    let retry = RetryConfig { max_retries: 3, retry_timeout: patience, ..RetryConfig::default() };
+    builder.with_bucket_name(bucket).with_retry(retry).build().map_err(Error::new)
+}
+
+fn patience() -> Result<Duration> {
+    let Some(text) = std::env::var("VERISET_TIMEOUT").ok().filter(|text| !text.is_empty()) else {
+        return Ok(DEFAULT_PATIENCE);
+    };
+    veriset_base::period::timeout(&text).map_err(|why| Error::new(format_args!("VERISET_TIMEOUT: {why}")))
+}
+
+fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::io)?.block_on(work)
+}
+
+/// The innermost cause is the one that says what happened. What follows an S3 error's message can repeat a token.
+fn unavailable(mut error: &dyn std::error::Error) -> Error {
+    while let Some(inner) = error.source() {
+        error = inner;
+    }
+    let message = error.to_string();
+    Fault::Io(message.split_inclusive("</Message>").next().unwrap_or_default().chars().take(400).collect()).into()
+}

@@ -1,0 +1,269 @@
+//! Types that an input takes from the one that it is compared with.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use veriset_base::{Setting, Value, advice};
+
+use crate::error::{Error, Result, shown};
+use crate::options::Format;
+use crate::partition::Partition;
+use crate::recipe::Recipe;
+use crate::row::{Kind, RawCells, push_framed, push_null, push_string, push_value};
+use crate::shape::Shape;
+use crate::types::ColumnType;
+
+/// What an input says of its columns. [`Elements::outline`](crate::Elements::outline) gives it.
+#[derive(Clone, Debug)]
+pub struct Outline {
+    pub(crate) format: Format,
+    pub(crate) recipe: Recipe,
+    /// The columns that are read, if a header or a schema gives them.
+    pub(crate) columns: Vec<String>,
+    pub(crate) shapes: BTreeMap<String, Shape>,
+    /// The columns that were declared to be text.
+    pub(crate) text: BTreeSet<String>,
+    /// The columns of a schema that are all null, and so have no type.
+    pub(crate) untyped: BTreeSet<String>,
+    /// Whether the options say how null is spelled.
+    pub(crate) spells_null: bool,
+}
+
+/// How to read an input so that it can be compared with another. Give it to
+/// [`Elements::read_as`](crate::Elements::read_as).
+///
+/// No value is rounded, and no number loses zeros from its start. A cell that does not fit its type stays as it is,
+/// and so differs from every value of that type.
+#[derive(Clone, Debug, Default)]
+pub struct Schema {
+    rules: BTreeMap<String, Rule>,
+    /// Whether an unquoted empty cell is null in a column of text too.
+    pub(crate) empty_is_null: bool,
+    /// Whether a cell that does not fit is an error.
+    is_strict: bool,
+    pub(crate) is_separated: bool,
+    is_json: bool,
+    nfc: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Rule {
+    shape: Option<Shape>,
+    is_dropped: bool,
+    /// Whether it is null in a row that lacks it.
+    is_filled: bool,
+}
+
+impl Outline {
+    fn has(&self, name: &str) -> bool {
+        self.columns.is_empty() || self.columns.binary_search_by(|own| own.as_str().cmp(name)).is_ok()
+    }
+
+    fn takes_type(&self, name: &str) -> bool {
+        self.recipe.is_rows() && self.has(name) && !self.text.contains(name)
+    }
+
+    fn takes_nulls(&self) -> bool {
+        self.format.is_separated() && !self.spells_null
+    }
+}
+
+impl Schema {
+    /// The schemas under which two inputs have the same types, as far as there are any.
+    ///
+    /// A column without a type, or of text, takes that of the other side. Numbers of two types become decimals, dates
+    /// become timestamps beside them, and integers booleans.
+    pub fn between(sides: [&Outline; 2]) -> [Self; 2] {
+        let types = sides.map(|side| side.recipe.types().collect::<BTreeMap<_, _>>());
+        [0, 1].map(|own| {
+            let (side, other, mut schema) = (sides[own], sides[1 - own], Self::new(sides[own]));
+            for (&name, &theirs) in types[1 - own].iter().filter(|(name, _)| side.takes_type(name)) {
+                let ours = types[own].get(name).copied();
+                if let Some(common) = common_type(ours, theirs).filter(|&common| Some(common) != ours) {
+                    let shape = other.shapes.get(name).filter(|shape| shape.column_type() == common);
+                    schema.rule(name).shape = Some(shape.cloned().unwrap_or(Shape::Value(common)));
+                }
+            }
+            if other.format.has_schema() && !schema.is_empty() {
+                schema.empty_is_null = side.takes_nulls();
+                other
+                    .columns
+                    .iter()
+                    .filter(|_| side.columns.is_empty())
+                    .for_each(|name| schema.rule(name).is_filled = true);
+            }
+            for (name, _) in other.shapes.iter().filter(|(_, shape)| **shape == Shape::Uuid) {
+                if side.takes_type(name) && !side.shapes.contains_key(name) && !types[own].contains_key(name.as_str()) {
+                    schema.rule(name).shape = Some(Shape::Uuid);
+                }
+            }
+            schema
+        })
+    }
+
+    /// The schema under which an input has the types of a digest's recipe.
+    ///
+    /// A recipe does not record how its cells were spelled, so here a cell that does not fit is an error.
+    pub fn of_recipe(recipe: &Recipe, side: &Outline) -> Self {
+        let (own, mut schema) = (side.recipe.types().collect::<BTreeMap<_, _>>(), Self::new(side));
+        for (name, theirs) in recipe.types().filter(|(name, _)| side.takes_type(name)) {
+            let fits = |&ours: &ColumnType| {
+                ours != theirs
+                    && common_type(Some(ours), theirs.without_precision()) == Some(theirs.without_precision())
+            };
+            if own.get(name).is_none_or(fits) {
+                schema.rule(name).shape = Some(Shape::Value(theirs));
+            }
+        }
+        Self { is_strict: true, empty_is_null: side.takes_nulls() && !schema.is_empty(), ..schema }
+    }
+
+    /// The schema under which the columns that are all null in one file have their types in other files of the same
+    /// table, and whether each of them has got one.
+    pub fn of_siblings(recipes: &[Recipe], side: &Outline) -> (Self, bool) {
+        let mut schema = Self::new(side);
+        let is_open = |name: &str| {
+            side.untyped.contains(name) && side.recipe.types().all(|own| own.0 != name) && !side.text.contains(name)
+        };
+        for (name, theirs) in recipes.iter().flat_map(Recipe::types).filter(|(name, _)| is_open(name)) {
+            schema.rule(name).shape = Some(Shape::Value(theirs));
+        }
+        let is_complete = side.untyped.iter().all(|name| !is_open(name) || schema.rules.contains_key(name));
+        (schema, is_complete)
+    }
+
+    /// Whether it changes nothing.
+    pub fn is_empty(&self) -> bool {
+        self.rules.is_empty() && !self.empty_is_null
+    }
+
+    /// The columns that it gives a type.
+    pub fn types(&self) -> impl Iterator<Item = (&str, ColumnType)> {
+        self.rules.iter().filter_map(|(name, rule)| Some((name.as_str(), rule.shape.as_ref()?.column_type())))
+    }
+
+    /// Whether an unquoted empty cell is null even in a column of text.
+    pub fn empty_is_null(&self) -> bool {
+        self.empty_is_null
+    }
+
+    /// Sets that, if the input is separated text whose options do not spell null.
+    pub fn set_empty_is_null(&mut self, side: &Outline, is_null: bool) {
+        self.empty_is_null = is_null && side.takes_nulls();
+    }
+
+    /// Leaves a column out.
+    pub fn drop_column(&mut self, name: &str) {
+        *self.rule(name) = Rule { is_dropped: true, ..Rule::default() };
+    }
+
+    /// Whether it leaves a column out.
+    pub fn drops(&self, name: &str) -> bool {
+        self.rules.get(name).is_some_and(|rule| rule.is_dropped)
+    }
+
+    /// Puts the row that starts at `start` in its types. Returns whether a cell without one is null.
+    pub(crate) fn apply(
+        &self,
+        out: &mut Vec<u8>,
+        start: usize,
+        row: &mut Vec<u8>,
+        folders: Option<&Partition>,
+    ) -> Result<bool> {
+        row.clear();
+        row.extend_from_slice(&out[start..]);
+        out.truncate(start);
+        let (mut cells, mut rules, mut has_null) = (RawCells(row), self.rules.iter().peekable(), false);
+        let fill = |out: &mut Vec<u8>, (name, rule): (&String, &Rule)| {
+            if rule.is_filled {
+                push_framed(out, name.as_bytes());
+                push_null(out);
+            }
+        };
+        let mut rest = cells.0;
+        while let Some((name, kind, text)) = cells.next() {
+            let cell = &rest[..rest.len() - cells.0.len()];
+            rest = cells.0;
+            let mut rule = rules.next_if(|(own, _)| own.as_bytes() <= name);
+            while let Some(missing) = rule.filter(|(own, _)| own.as_bytes() != name) {
+                fill(out, missing);
+                rule = rules.next_if(|(own, _)| own.as_bytes() <= name);
+            }
+            match rule.map(|(_, rule)| rule) {
+                Some(Rule { is_dropped: true, .. }) => {}
+                Some(Rule { shape: Some(shape), .. }) if kind != Kind::Null => {
+                    let (at, is_folder) = (out.len(), folders.is_some_and(|folders| folders.has(name)));
+                    push_framed(out, name);
+                    if push_value(out, |out| self.convert(out, shape, kind, text, is_folder).ok_or(())).is_err() {
+                        if self.is_strict {
+                            return Err(misfit(shape.column_type(), name, text));
+                        }
+                        out.truncate(at);
+                        out.extend_from_slice(cell);
+                    }
+                }
+                rule => {
+                    has_null |= kind == Kind::Null && rule.is_none();
+                    out.extend_from_slice(cell);
+                }
+            }
+        }
+        rules.for_each(|missing| fill(out, missing));
+        Ok(has_null)
+    }
+
+    fn new(side: &Outline) -> Self {
+        let is_json = matches!(side.format, Format::Json | Format::Jsonl);
+        let nfc = side.recipe.normalization().is_some();
+        Self { is_separated: side.format.is_separated(), is_json, nfc, ..Self::default() }
+    }
+
+    fn rule(&mut self, name: &str) -> &mut Rule {
+        self.rules.entry(name.to_owned()).or_default()
+    }
+
+    #[inline]
+    fn convert(&self, out: &mut Vec<u8>, shape: &Shape, kind: Kind, text: &[u8], is_folder: bool) -> Option<Kind> {
+        let target = shape.column_type().kind();
+        match text {
+            b"" | b"NULL" | br"\N" if self.is_separated || is_folder => Some(Kind::Null),
+            // Months, days and hours are padded so that their folders sort.
+            [b'0', b'0'..=b'9'] if is_folder && target == Kind::Integer => shape.write(out, &text[1..], false),
+            _ if self.is_json && kind == Kind::Text && target == Kind::Json => {
+                push_string(out, text);
+                Some(Kind::Json)
+            }
+            // An empty object is not PostgreSQL's empty array.
+            [b'{', ..] if kind == Kind::Json && matches!(shape, Shape::List(_)) => None,
+            _ => shape.write(out, text, self.nfc),
+        }
+    }
+}
+
+/// The type that holds the values of both columns and rounds none.
+fn common_type(ours: Option<ColumnType>, theirs: ColumnType) -> Option<ColumnType> {
+    use Kind::{Boolean, Date, Decimal, Float, Integer, Timestamp};
+    if ours.into_iter().chain([theirs]).any(|found| found != found.without_precision()) {
+        return None;
+    }
+    Some(ColumnType::of(match (ours.unwrap_or(theirs).kind(), theirs.kind()) {
+        (ours, theirs) if ours == theirs => ours,
+        (Integer | Decimal | Float, Integer | Decimal | Float) => Decimal,
+        (Date | Timestamp, Date | Timestamp) => Timestamp,
+        (Boolean | Integer, Boolean | Integer) => Boolean,
+        _ => return None,
+    }))
+}
+
+#[cold]
+fn misfit(column_type: ColumnType, name: &[u8], text: &[u8]) -> Error {
+    if let Err(error) = column_type.write(&mut Vec::new(), text, false, name) {
+        return error;
+    }
+    let declared = vec![(String::from_utf8_lossy(name).into_owned(), column_type.to_string())];
+    let (text, name) = (shown(text), shown(name));
+    Error::new(format_args!("{text} in column {name} would lose digits as the digest's type, {column_type}"))
+        .with_advice(advice![
+            "if that does not matter, give ",
+            Setting { name: "types", value: Value::Pairs(declared) }
+        ])
+}
