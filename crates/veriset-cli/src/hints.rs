@@ -23,7 +23,7 @@ pub(crate) fn option(Setting { name, value }: &Setting) -> String {
         Value::Any | Value::On => flag,
         Value::Number(number) => format!("{flag} {number}"),
         Value::Text(word) => with(word),
-        Value::List(words) if name == "columns" => with(&words.join(",")),
+        Value::List(words) if name == "columns" || name == "exclude" => with(&words.join(",")),
         Value::List(words) => words.iter().map(|word| with(word)).collect::<Vec<_>>().join(" "),
         Value::Pairs(pairs) => pairs.iter().map(|(a, b)| with(&format!("{a}={b}"))).collect::<Vec<_>>().join(" "),
     }

@@ -24,6 +24,7 @@ mod read_options;
 mod schemes;
 
 use std::ffi::OsString;
+use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -112,18 +113,34 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     if let Err(error) = arguments.iter().try_for_each(|argument| refuse_secret_as_name(argument.as_ref())) {
         return output::report(&error) as u8;
     }
-    let matches = help::lay_out(Cli::command()).try_get_matches_from(arguments);
+    let matches = help::lay_out(Cli::command()).try_get_matches_from(&arguments);
     let cli = match matches.and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches)) {
         Ok(cli) => cli,
         Err(error) => {
             // With the stream closed there is nowhere left to report to.
-            let _ = error.print();
+            let _ = without_addresses(&error, &arguments)
+                .map_or_else(|| error.print(), |text| io::stderr().write_all(text.as_bytes()));
             return if error.use_stderr() { Exit::Input } else { Exit::Yes } as u8;
         }
     };
     let mut output = Output::new(cli.json);
     let outcome = run(cli, &mut output);
     output.finish(outcome) as u8
+}
+
+/// The parser's message without any address that it quotes, which may hold a password. `None` if it quotes none.
+fn without_addresses(error: &clap::Error, arguments: &[OsString]) -> Option<String> {
+    let message = error.to_string();
+    let words = arguments
+        .iter()
+        .map(|word| word.to_string_lossy())
+        .filter(|word| word.contains("://") || word.contains("password="));
+    let hidden = words.fold(message.clone(), |text, word| {
+        let value =
+            word.strip_prefix("--").and_then(|option| option.split_once('=')).map_or(&*word, |(_, value)| value);
+        text.replace(value, "(an address)")
+    });
+    (hidden != message && error.use_stderr()).then_some(hidden)
 }
 
 fn run(cli: Cli, output: &mut Output) -> Result<Exit> {
