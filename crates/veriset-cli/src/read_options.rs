@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use veriset::records::{ColumnType, Format, Normalization, Options};
+use veriset::records::{ColumnType, Escape, Format, Normalization, Options, column_name};
 use veriset::{Result, files};
 
 /// The largest file that `--issuer` may name.
@@ -36,10 +36,13 @@ pub(crate) struct ReadOptions {
     /// Quotation marks in the table are ordinary characters
     #[arg(long)]
     no_quotes: bool,
+    /// What makes the next character ordinary: backslash, as in MySQL's and Spark's exports
+    #[arg(long, value_name = "STYLE")]
+    escape: Option<Escape>,
     /// An unquoted cell with this text is null; may be repeated
     #[arg(long = "null", value_name = "TEXT", allow_negative_numbers = true)]
     nulls: Vec<String>,
-    /// A column's type: text, integer, decimal, float, boolean, date or timestamp; may be repeated
+    /// A column's type: text, integer, decimal, float, boolean, date, timestamp, interval or json; may be repeated
     ///
     /// Values of a declared type are equal however they are spelled. A precision or a spelling follows a colon:
     /// decimal:2 (places), float:6 (digits), float:single, timestamp:3 (digits of a second), decimal:comma, date:dmy,
@@ -49,6 +52,21 @@ pub(crate) struct ReadOptions {
     /// Read only these columns
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     columns: Vec<String>,
+    /// Leave these columns out
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    exclude: Vec<String>,
+    /// Give a column a new name, which the other options then use; may be repeated
+    #[arg(long, value_name = "OLD=NEW", value_parser = renaming)]
+    rename: Vec<(String, String)>,
+    /// The sheet of a workbook [default: the only one]
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
+    /// The table or view of a PostgreSQL or SQLite database
+    #[arg(long, value_name = "NAME")]
+    table: Option<String>,
+    /// A query that gives a database's rows; it runs in a read-only transaction
+    #[arg(long, value_name = "SQL", conflicts_with = "table")]
+    query: Option<String>,
     /// Put text in a Unicode normalization form: nfc
     #[arg(long, value_name = "FORM")]
     normalize: Option<Normalization>,
@@ -77,25 +95,43 @@ pub(crate) struct ReadOptions {
 
 impl ReadOptions {
     pub(crate) fn options(&self) -> Result<Options> {
-        let mut options = Options::default();
-        options.format = self.format;
-        options.delimiter = self.delimiter;
-        options.encoding = self.encoding.clone();
-        options.skip_rows = self.skip_rows.unwrap_or(0);
-        options.no_header = self.no_header;
-        options.header = self.header;
-        options.no_quotes = self.no_quotes;
-        options.nulls = self.nulls.clone();
-        options.types = self.types.clone();
-        options.columns = self.columns.clone();
-        options.root = self.root.clone();
-        options.normalize = self.normalize;
-        options.exact = self.exact;
-        options.skip_empty_rows = self.skip_empty_rows;
-        options.repeated_headers = self.repeated_headers.as_deref().unwrap_or("error").parse()?;
-        options.empty_keys = self.empty_keys.as_deref().unwrap_or("error").parse()?;
-        options.total_row = self.total_row.as_deref().unwrap_or("error").parse()?;
-        options.issuer = self.issuer.as_deref().map(|path| files::read(path, MAX_ISSUER)).transpose()?;
+        self.over(Options::default())
+    }
+
+    /// Adds these options to others, over which they win.
+    pub(crate) fn over(&self, mut options: Options) -> Result<Options> {
+        let own = self.clone();
+        options.format = own.format.or(options.format);
+        options.delimiter = own.delimiter.or(options.delimiter);
+        options.encoding = own.encoding.or(options.encoding);
+        options.skip_rows = own.skip_rows.unwrap_or(options.skip_rows);
+        options.no_header = own.no_header || options.no_header && !own.header;
+        options.header = own.header || options.header && !own.no_header;
+        options.no_quotes |= own.no_quotes;
+        options.escape = own.escape.or(options.escape);
+        options.nulls.extend(own.nulls);
+        options.exact |= own.exact;
+        let fold = |name: &str| column_name(name, options.exact);
+        options.types.retain(|(name, _)| own.types.iter().all(|(other, _)| fold(name) != fold(other)));
+        options.types.extend(own.types);
+        options.rename.retain(|(name, _)| own.rename.iter().all(|(other, _)| fold(name) != fold(other)));
+        options.rename.extend(own.rename);
+        if !own.columns.is_empty() {
+            options.columns = own.columns;
+        }
+        options.exclude.extend(own.exclude);
+        options.sheet = own.sheet.or(options.sheet);
+        if own.table.is_some() || own.query.is_some() {
+            (options.table, options.query) = (own.table, own.query);
+        }
+        options.root = own.root.or(options.root);
+        options.normalize = own.normalize.or(options.normalize);
+        options.skip_empty_rows |= own.skip_empty_rows;
+        let policy = |own: Option<String>, other| own.map_or(Ok(other), |name| name.parse());
+        options.repeated_headers = policy(own.repeated_headers, options.repeated_headers)?;
+        options.empty_keys = policy(own.empty_keys, options.empty_keys)?;
+        options.total_row = policy(own.total_row, options.total_row)?;
+        options.issuer = own.issuer.map(|path| files::read(&path, MAX_ISSUER)).transpose()?.or(options.issuer);
         Ok(options)
     }
 }
@@ -110,6 +146,11 @@ fn delimiter(text: &str) -> Result<u8, &'static str> {
         &[byte] => Ok(byte),
         _ => Err("give one ASCII character, or `tab`"),
     }
+}
+
+fn renaming(text: &str) -> Result<(String, String), &'static str> {
+    let (old, new) = text.rsplit_once('=').ok_or("give the old name and the new, as in cust_id=customer_id")?;
+    Ok((old.to_owned(), new.to_owned()))
 }
 
 fn declaration(text: &str) -> Result<(String, ColumnType), String> {

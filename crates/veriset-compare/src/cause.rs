@@ -48,6 +48,9 @@ pub enum Cause {
         /// How many were skipped.
         count: u64,
     },
+    /// A stream differs from a digest if its empty cells of text are null, and cannot be read again with them as text.
+    #[error("the verdict depends on whether empty cells are null in columns of text, which a digest does not record")]
+    EmptyCells,
     /// The algorithm counts copies modulo a number that the copies of one element may have reached.
     #[error("{algorithm} counts the copies of a row modulo {modulus}, and one row may have that many")]
     CountWraps {
@@ -125,6 +128,10 @@ impl Cause {
                     Setting::on("skip_empty_rows"),
                     " to leave them out"
                 ]
+            }
+            Self::EmptyCells => {
+                let nulls = Setting { name: "nulls", value: Value::List(vec![String::new()]) };
+                advice!["give ", nulls, " if they are, or read a file and not a stream, so that both ways are tried"]
             }
             Self::CountWraps { .. } => advice!["make the digests with ", Setting::text("algorithm", "ecmh-gls254")],
             Self::NewerFormat { .. } => "upgrade veriset".into(),

@@ -1,45 +1,48 @@
 //! The difference of two multisets.
 //!
 //! One reading of each side leaves the sketch of their difference, in which equal rows have cancelled. If it is
-//! overfull, it says how large the next must be. Decoding gives hashes, and a last reading finds their rows.
+//! overfull, it says how large the next must be. Decoding gives hashes, and a last reading finds their rows, going
+//! straight to them where the first has left an index.
 
 use std::fmt;
-use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use veriset_base::{Error, Result};
-use veriset_records::{Elements, Input, Options, Row};
+use veriset_records::{Place, Row};
 
 use crate::cause::Cause;
 use crate::digest::Digest;
 use crate::digester::Digester;
 use crate::explain::{Explanation, explain, padded_columns};
+use crate::index::Index;
 use crate::method::unlike_sources;
-use crate::sketch::{Sketch, Sniffed};
+use crate::pairing::{Side, as_text, follow_digest, follow_each_other};
+use crate::sketch::Sketch;
 use crate::source::Source;
 use crate::spill::Marks;
+use crate::spool::Piece;
 use crate::verdict::{Origin, Verdict, check_empty_rows};
 use crate::wanted::{Difference, Wanted};
+use crate::watch::Event;
 
 /// A table for this many fits in a core's cache, so trying it first costs little more than a digest.
 const FIRST_CAPACITY: usize = 4096;
 /// Past this, about 130 MiB of table, the difference is worked out on disk.
 const LARGEST_CAPACITY: usize = 1_500_000;
 
-/// One of the two multisets of a diff. A [`Source`] or a [`Sketch`] converts to it.
-#[derive(Debug)]
-#[non_exhaustive]
-pub enum Side<'a> {
-    /// Elements that can be read.
-    Source(Box<Source<'a>>),
-    /// Elements that are elsewhere.
-    Sketch(Box<Sketch>),
-}
+/// Past this many differing rows, or a sixteenth of all, a table is read whole to find them.
+const MOST_PLACES: usize = 500_000;
+
+/// Is shown each piece of the first reading, after the number of its side.
+type Observer<'a> = &'a (dyn Fn(usize, &Piece<'_>) -> Result<()> + Sync);
 
 /// The difference of two sides, which is known in full and confirmed. Its rows are read on demand.
 pub struct Diff<'a> {
-    digester: Digester,
+    pub(crate) digester: Digester,
     /// `None` for a sketch.
-    sources: [Option<Source<'a>>; 2],
+    pub(crate) sources: [Option<Source<'a>>; 2],
+    /// Where each side's differing rows lie, if that is known and they are few.
+    places: [Option<Vec<Place>>; 2],
     tallies: [Tally; 2],
     verdict: Verdict,
     located: Located,
@@ -65,12 +68,19 @@ pub struct Tally {
 impl Digester {
     /// Finds which elements two sides do not share, with no key column, no sorting and no memory for equal elements.
     ///
+    /// Where one side has types and the other has none, the other is read with them, and an [event](crate::Event::Typed)
+    /// says so. See [`Schema`](veriset_records::Schema).
+    ///
     /// With a sketch as a side, more differences than it can hold are [`Cause::Overfull`]. Two sources may differ in
     /// any number of elements: past about a million, each element takes 40 bytes of a temporary file. It also fails as
     /// [`Digest::compare`] does.
     pub fn diff<'a>(&self, a: impl Into<Side<'a>>, b: impl Into<Side<'a>>) -> Result<Diff<'a>> {
         match (a.into(), b.into()) {
-            (Side::Source(a), Side::Source(b)) => self.diff_sources([*a, *b], FIRST_CAPACITY, LARGEST_CAPACITY),
+            (Side::Source(a), Side::Source(b)) => {
+                let mut sources = [*a, *b];
+                follow_each_other(&self.watcher, &mut sources, false)?;
+                self.diff_sources(sources, &|_, _| Ok(()))
+            }
             (Side::Sketch(a), Side::Source(b)) => self.diff_with_sketch(*a, *b, true),
             (Side::Source(a), Side::Sketch(b)) => self.diff_with_sketch(*b, *a, false),
             (Side::Sketch(mut a), Side::Sketch(b)) => {
@@ -85,11 +95,26 @@ impl Digester {
     }
 
     fn diff_with_sketch<'a>(&self, mut sketch: Sketch, mut source: Source<'a>, sketch_is_a: bool) -> Result<Diff<'a>> {
+        follow_digest(&mut source, &sketch.digest, true);
+        let untouched = source.schema.empty_is_null().then(|| sketch.clone());
         let (sketched, method) = (sketch.digest.clone(), self.empty_digest(&source)?.method);
         let subject = format!("{} and the sketch", source.name);
         method.shared(&sketched.method).map_err(|error| error.about(&subject))?;
         source.make_repeatable(&self.watcher)?;
         self.update(&mut sketch, &mut source, -1)?;
+        if let Some(mut other) =
+            untouched.filter(|_| source.has_implied_nulls && sketch.clone().decode() != Ok(Vec::new()))
+        {
+            // The sketch does not say whether empty cells of text were null. The reading that differs less is taken.
+            let mut plain = source.again().ok_or(Cause::EmptyCells)??;
+            follow_digest(&mut plain, &sketched, false);
+            self.quiet().update(&mut other, &mut plain, -1)?;
+            let size = |sketch: &Sketch| sketch.clone().decode().map_or(usize::MAX, |elements| elements.len());
+            if size(&other) < size(&sketch) {
+                self.watcher.tell(Event::Typed(&as_text(&plain.name)))?;
+                (sketch, source) = (other, plain);
+            }
+        }
         if method.is_in_doubt(&sketched.method) && !sketch.digest.matches(&sketch.digest.blank())? {
             // The sketch does not say whether it is exact. The sides differ only if they do under both readings.
             let plain = source.without_exact().map(|plain| self.digest(plain?)?.matches(&sketched));
@@ -108,7 +133,17 @@ impl Digester {
         self.conclude(sources, sides, has_rows, Located::ByHash(Wanted::new(elements)))
     }
 
-    fn diff_sources<'a>(&self, mut sources: [Source<'a>; 2], mut capacity: usize, largest: usize) -> Result<Diff<'a>> {
+    pub(crate) fn diff_sources<'a>(&self, sources: [Source<'a>; 2], observe: Observer<'_>) -> Result<Diff<'a>> {
+        self.diff_within(sources, FIRST_CAPACITY, LARGEST_CAPACITY, observe)
+    }
+
+    fn diff_within<'a>(
+        &self,
+        mut sources: [Source<'a>; 2],
+        mut capacity: usize,
+        largest: usize,
+        observe: Observer<'_>,
+    ) -> Result<Diff<'a>> {
         // A list is taken as it is, so it goes with a file that is read either way.
         let is_exact = sources.iter().any(|source| source.recipe.is_exact());
         for list in sources.iter_mut().filter(|source| source.origin.list) {
@@ -122,11 +157,21 @@ impl Digester {
             return Err(error.about(format!("{} and {}", a.name, b.name)));
         }
         let mut sketch = self.empty_sketch(&sources[0], capacity, None)?;
+        let indexes = sources.each_ref().map(|source| source.can_skip().then(Index::new));
+        // An index only saves time, so a diff does without if there is no room for one.
+        let (is_indexed, mut is_first) = (AtomicBool::new(true), true);
         let located = loop {
-            for (source, sign) in sources.iter_mut().zip([1, -1]) {
+            for (side, source) in sources.iter_mut().enumerate() {
                 source.make_repeatable(&self.watcher)?;
-                self.update(&mut sketch, source, sign)?;
+                self.update_observed(&mut sketch, source, [1, -1][side], &|piece, hashes| {
+                    let index = indexes[side].as_ref().filter(|_| is_first && is_indexed.load(Ordering::Relaxed));
+                    if index.is_some_and(|index| index.add(piece, hashes).is_err()) {
+                        is_indexed.store(false, Ordering::Relaxed);
+                    }
+                    if is_first { observe(side, piece) } else { Ok(()) }
+                })?;
             }
+            is_first = false;
             let digest = sketch.digest.clone();
             let error = match sketch.decode() {
                 Ok(elements) => break Located::ByHash(Wanted::new(elements)),
@@ -142,7 +187,13 @@ impl Digester {
         };
         let sides = sources.each_ref().map(|source| (source.count() as i64, source.origin));
         let has_rows = sources[0].recipe.is_rows();
-        self.conclude(sources.map(Some), sides, has_rows, located)
+        let places = [0, 1].map(|side| match (&indexes[side], &located) {
+            (Some(index), Located::ByHash(wanted)) if is_indexed.load(Ordering::Relaxed) => {
+                index.find(&wanted.of_side(side), MOST_PLACES.min(sources[side].count() as usize / 16)).ok().flatten()
+            }
+            _ => None,
+        });
+        Ok(Diff { places, ..self.conclude(sources.map(Some), sides, has_rows, located)? })
     }
 
     /// Gives the verdict. `sides` has the count and the origin of each.
@@ -165,7 +216,7 @@ impl Digester {
         let is_equal = extras == [0, 0] && !headers_differ;
         let verdict = Verdict { is_equal, has_rows, counts, columns: origins.map(|origin| origin.columns) };
         let tallies = [0, 1].map(|side| Tally { count: counts[side], extra: extras[side] });
-        let mut diff = Diff { digester: self.clone(), sources, tallies, verdict, located };
+        let mut diff = Diff { digester: self.clone(), sources, places: [None, None], tallies, verdict, located };
         check_empty_rows(origins, is_equal, |side, rows| {
             Ok(extras[side] == 0 && extras[1 - side] == rows && diff.may_differ_only_in_empty_rows()?)
         })?;
@@ -197,11 +248,20 @@ impl Diff<'_> {
     /// Reads the sides again and visits each differing element once, on this thread: first those found in the first
     /// side, in its order, then those found in the second, then those that only a sketch has.
     ///
-    /// The list is that of the sides as they were compared. If a file has since changed its number of elements or lost
-    /// a differing one, this fails; but against a sketch, a lost element is visited with its hash alone.
+    /// The list is that of the sides as they were compared. If a file has since lost a differing element, or a list of
+    /// lines has changed its length, this fails; but against a sketch, a lost element is visited with its hash alone.
     pub fn for_each(&mut self, mut visit: impl FnMut(Difference<'_>) -> Result<()>) -> Result<()> {
         match &self.located {
-            Located::ByHash(wanted) => wanted.visit(&self.digester, &mut self.sources, &mut visit),
+            Located::ByHash(wanted) => {
+                self.sources
+                    .iter_mut()
+                    .flatten()
+                    .zip(&self.places)
+                    .for_each(|(source, places)| source.places.clone_from(places));
+                let visited = wanted.visit(&self.digester, &mut self.sources, &mut visit);
+                self.sources.iter_mut().flatten().for_each(|source| source.places = None);
+                visited
+            }
             Located::ByPosition(marks, digest) => {
                 Marks::visit(marks, &self.digester, self.sources.iter_mut().flatten(), digest, &mut visit)
             }
@@ -229,7 +289,7 @@ impl Diff<'_> {
             || self.verdict.counts == [0, 0] && !self.is_equal();
         match &mut self.sources {
             [Some(a), Some(b)] if is_widespread && self.verdict.has_rows => {
-                explain(&self.digester.watcher, [a, b]).map(Some)
+                explain(&self.digester.watcher, [a, b], &|_| true).map(Some)
             }
             _ => Ok(None),
         }
@@ -246,36 +306,9 @@ impl Diff<'_> {
     }
 }
 
-impl Side<'_> {
-    /// Opens a file, a folder, a pipe, or standard input for `-`, as a sketch if it is one and otherwise as a source. Fails
-    /// as [`Sketch::read`] or [`Source::file`] does.
-    pub fn open(path: impl AsRef<Path>, options: &Options) -> Result<Self> {
-        let path = path.as_ref();
-        Ok(match Sniffed::open(path)? {
-            Sniffed::Sketch(sketch) => Self::Sketch(sketch),
-            Sniffed::OtherFile => Source::file(path, options)?.into(),
-            Sniffed::OtherStream(name, stream) => {
-                Source::from(Elements::open(Input::stream(name, stream), options)?).into()
-            }
-        })
-    }
-}
-
 impl fmt::Debug for Diff<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Diff").field("tallies", &self.tallies).finish_non_exhaustive()
-    }
-}
-
-impl<'a> From<Source<'a>> for Side<'a> {
-    fn from(source: Source<'a>) -> Self {
-        Self::Source(Box::new(source))
-    }
-}
-
-impl From<Sketch> for Side<'_> {
-    fn from(sketch: Sketch) -> Self {
-        Self::Sketch(Box::new(sketch))
     }
 }
 
@@ -285,6 +318,8 @@ mod tests {
 
     use rand::rngs::StdRng;
     use rand::{RngExt, SeedableRng};
+
+    use veriset_records::Options;
 
     use super::*;
 
@@ -313,7 +348,7 @@ mod tests {
             }
             for (first, largest) in ROUTES {
                 let sources = sides.each_ref().map(|items| Source::items(items));
-                let mut diff = Digester::new().diff_sources(sources, first, largest).unwrap();
+                let mut diff = Digester::new().diff_within(sources, first, largest, &|_, _| Ok(())).unwrap();
                 assert_eq!(matches!(diff.located, Located::ByPosition(..)), (first, largest) == (1, 0));
                 let mut found = Vec::new();
                 diff.for_each(|d| {
@@ -337,7 +372,7 @@ mod tests {
             for changed in [lines.replace("499", "x"), lines.clone() + "more\n"] {
                 std::fs::write(&path, &lines).unwrap();
                 let sources = [Source::file(&path, &Options::default()).unwrap(), Source::items(&["0"])];
-                let mut diff = Digester::new().diff_sources(sources, first, largest).unwrap();
+                let mut diff = Digester::new().diff_within(sources, first, largest, &|_, _| Ok(())).unwrap();
                 std::fs::write(&path, changed).unwrap();
                 assert!(diff.for_each(|_| Ok(())).unwrap_err().to_string().contains("changed while"));
             }

@@ -17,6 +17,7 @@ use crate::method::Method;
 use crate::secret::Secret;
 use crate::sketch::Sketch;
 use crate::source::Source;
+use crate::spool::Piece;
 use crate::watch::{Event, Watcher};
 
 /// Threads have a sketch table each while these fit in this many bytes, and otherwise take turns.
@@ -65,7 +66,11 @@ impl Digester {
     /// The digest of a source. Fails if it cannot be read to its end, if the algorithm is weak and not allowed, or with
     /// [`Cause::CountWraps`].
     pub fn digest(&self, mut source: Source<'_>) -> Result<Digest> {
-        let mut digest = self.empty_digest(&source)?;
+        self.digest_of(&mut source)
+    }
+
+    pub(crate) fn digest_of(&self, source: &mut Source<'_>) -> Result<Digest> {
+        let mut digest = self.empty_digest(source)?;
         let start = || (self.algorithm.start(self.key()), Copies::default());
         let shares = source.fold(&self.watcher, start, |(state, copies), piece| {
             state.insert(piece.elements);
@@ -117,6 +122,17 @@ impl Digester {
 
     /// Adds a source's elements to a sketch, or subtracts them if `sign` is -1. A failure spoils the sketch.
     pub(crate) fn update(&self, sketch: &mut Sketch, source: &mut Source<'_>, sign: i64) -> Result<()> {
+        self.update_observed(sketch, source, sign, &|_, _| Ok(()))
+    }
+
+    /// As [`update`](Self::update), and shows each piece with its hashes to `observe`.
+    pub(crate) fn update_observed(
+        &self,
+        sketch: &mut Sketch,
+        source: &mut Source<'_>,
+        sign: i64,
+        observe: &(dyn Fn(&Piece<'_>, &[[u8; 32]]) -> Result<()> + Sync),
+    ) -> Result<()> {
         let mut digest = self.empty_digest(source)?;
         sketch.digest.method.shared(&digest.method)?;
         let copies = (TABLES_BYTES / Table::encoded_len(sketch.capacity())).clamp(1, rayon::current_num_threads());
@@ -132,7 +148,7 @@ impl Digester {
             self.hash(piece.elements, hashes);
             sum.update_hashes(hashes, 1);
             table.lock().unwrap_or_else(PoisonError::into_inner).update(hashes, sign);
-            Ok(())
+            observe(&piece, hashes)
         })?;
         let mut sum = Gls254::with_key(self.key());
         states.into_iter().try_for_each(|(share, ..)| sum.union(&share)).map_err(Error::input)?;
@@ -145,6 +161,15 @@ impl Digester {
     pub(crate) fn hash(&self, elements: &[&[u8]], hashes: &mut Vec<[u8; 32]>) {
         hashes.resize(elements.len(), [0; 32]);
         hash_elements(self.key(), elements, hashes);
+    }
+
+    /// The same, but for a second reading, whose notes have been made.
+    pub(crate) fn quiet(&self) -> Self {
+        let watcher = self.watcher.clone();
+        self.clone().watch(move |event| match event {
+            Event::Progress { .. } if watcher.tell(event).is_err() => ControlFlow::Break(()),
+            _ => ControlFlow::Continue(()),
+        })
     }
 
     pub(crate) fn key(&self) -> Option<&Key> {

@@ -26,7 +26,7 @@ const NULL_SPELLINGS: [&str; 7] = ["", "NULL", "null", r"\N", "NA", "N/A", "None
 /// Spellings of null that are also real values in a column of text, as `NA` is Namibia.
 const WORDS: [&str; 3] = ["NA", "N/A", "None"];
 /// The types that lose nothing, in the order of preference.
-const EXACT_TYPES: &str = "integer decimal boolean date timestamp text decimal:comma date:dmy date:mdy \
+const EXACT_TYPES: &str = "integer decimal boolean date timestamp interval json text decimal:comma date:dmy date:mdy \
     timestamp:dmy timestamp:mdy timestamp:unix timestamp:unix-ms";
 
 /// The columns that make two tables differ. The findings rest on samples: they are advice, and no verdict.
@@ -51,6 +51,8 @@ pub struct ColumnFault {
     pub settling_type: Option<ColumnType>,
     /// The side, 0 or 1, whose values are those of the other with fewer digits.
     pub lost_digits: Option<usize>,
+    /// Whether the finding says why it differs, and not only that it does.
+    pub(crate) has_cause: bool,
     finding: String,
 }
 
@@ -86,14 +88,25 @@ struct Column {
 
 type Table = BTreeMap<String, Column>;
 
-pub(crate) fn explain(watcher: &Watcher, [a, b]: [&mut Source<'_>; 2]) -> Result<Explanation> {
+/// Only the columns that `is_suspect` takes can be at fault.
+pub(crate) fn explain(
+    watcher: &Watcher,
+    [a, b]: [&mut Source<'_>; 2],
+    is_suspect: &dyn Fn(&str) -> bool,
+) -> Result<Explanation> {
     let as_it_is = [Reading::default()];
     let first = [survey(watcher, a, &|_| Some(&as_it_is))?, survey(watcher, b, &|_| Some(&as_it_is))?];
     let (names, is_text) = ([a.name.clone(), b.name.clone()], [!a.origin.typed, !b.origin.typed]);
-    let fault =
-        |column: &str, finding| ColumnFault { column: column.into(), settling_type: None, lost_digits: None, finding };
+    let fault = |column: &str, finding| ColumnFault {
+        column: column.into(),
+        settling_type: None,
+        lost_digits: None,
+        has_cause: false,
+        finding,
+    };
     let (mut columns, mut suspects) = (Vec::new(), BTreeMap::new());
-    for name in first.iter().flat_map(Table::keys).collect::<BTreeSet<_>>() {
+    let implies_nulls = [a.has_implied_nulls, b.has_implied_nulls];
+    for name in first.iter().flat_map(Table::keys).filter(|name| is_suspect(name)).collect::<BTreeSet<_>>() {
         match first.each_ref().map(|table| table.get(name)) {
             [Some(in_a), Some(in_b)] => {
                 if let Some(distance) = in_a.distance(in_b, 0).filter(|&distance| distance >= AT_FAULT) {
@@ -119,7 +132,15 @@ pub(crate) fn explain(watcher: &Watcher, [a, b]: [&mut Source<'_>; 2]) -> Result
         {
             fault.finding += &format!(", such as {} in {} and {} in {}", shown(here), names[0], shown(there), names[1]);
         }
-        if let [Some(in_a), Some(in_b)] = second.each_ref().map(|table: &Table| table.get(name))
+        let plain_finding = fault.finding.clone();
+        let lost_empty_text = |side: usize| {
+            let (own, other) = (&first[side][name], &first[1 - side][name]);
+            implies_nulls[side] && own.has_nulls && own.nulls[0] == 0 && !other.has_nulls && other.nulls[0] > 0
+        };
+        if let Some(side) = [0, 1].into_iter().find(|&side| lost_empty_text(side)) {
+            fault.finding = format!("is empty text in {}, where {} has empty cells", names[1 - side], names[side]);
+            remedy.types.push((name.to_owned(), "text".into()));
+        } else if let [Some(in_a), Some(in_b)] = second.each_ref().map(|table: &Table| table.get(name))
             && let Some(best) = in_a.settling(in_b, *distance)
             && let (Some(here), Some(there)) = (&in_a.profiles[best], &in_b.profiles[best])
         {
@@ -148,7 +169,7 @@ pub(crate) fn explain(watcher: &Watcher, [a, b]: [&mut Source<'_>; 2]) -> Result
                 remedy.nfc |= reading.nfc;
             }
         }
-        columns.push(fault);
+        columns.push(ColumnFault { has_cause: fault.finding != plain_finding, ..fault });
     }
     columns.sort_by(|a, b| a.column.cmp(&b.column));
     Ok(remedy.explaining(columns))
@@ -251,6 +272,11 @@ fn survey<'a>(
     readings_of: &(dyn Fn(&str) -> Option<&'a [Reading]> + Sync),
 ) -> Result<Table> {
     // Sorted by name, as a row's cells are, so a cell's column is nearly always the one after the last cell's.
+    // A spelling of null helps only in separated text, and not if it is null already wherever it is not quoted.
+    let is_given =
+        |null: &str| source.nulls.iter().any(|given| given == null) || null.is_empty() && source.schema.empty_is_null();
+    let nullable: Vec<_> =
+        NULL_SPELLINGS.into_iter().filter(|null| source.format().is_separated() && !is_given(null)).collect();
     let start = Vec::<(String, &[Reading], Column)>::new;
     let shares = source.fold(watcher, start, |columns, piece| {
         for row in piece.elements.iter().filter_map(|element| Row::decode(element)) {
@@ -272,7 +298,7 @@ fn survey<'a>(
                     }
                 }
                 let (_, readings, column) = &mut columns[at];
-                column.add(cell, readings);
+                column.add(cell, readings, &nullable);
                 at += 1;
             }
         }
@@ -356,7 +382,7 @@ fn rounding_types(samples: &[Vec<&str>; 2]) -> Vec<ColumnType> {
 }
 
 impl Column {
-    fn add(&mut self, cell: &Cell<'_>, readings: &[Reading]) {
+    fn add(&mut self, cell: &Cell<'_>, readings: &[Reading], nullable: &[&str]) {
         self.cells += 1;
         self.has_nulls |= cell.kind == Kind::Null;
         self.padding += padding(cell.text);
@@ -368,7 +394,11 @@ impl Column {
             let Some(profile) = slot else { continue };
             let mut add = |kind: Kind, text: &str| profile.add((kind, text), 1, cell.kind, cell.text);
             match reading.column_type {
-                _ if cell.kind == Kind::Null || is_text && reading.nulls.contains(&cell.text) => add(Kind::Null, ""),
+                _ if cell.kind == Kind::Null
+                    || is_text && reading.nulls.contains(&cell.text) && nullable.contains(&cell.text) =>
+                {
+                    add(Kind::Null, "")
+                }
                 Some(column_type) => match column_type.canonical(cell.text) {
                     Some(text) => add(column_type.kind(), &text),
                     None => *slot = None,

@@ -127,7 +127,9 @@ pub(crate) fn listed(words: &str, settings: &[Setting]) -> Advice {
 fn lossless(types: [Option<ColumnType>; 2]) -> &'static str {
     let kinds: Vec<_> = types.iter().flatten().map(|declared| declared.kind()).collect();
     let all_among = |family: &[Kind]| kinds.iter().all(|kind| family.contains(kind));
-    let families: [&[Kind]; 5] = [
+    let families: [&[Kind]; 7] = [
+        &[Kind::Json],
+        &[Kind::Interval],
         &[Kind::Integer],
         &[Kind::Decimal, Kind::Integer, Kind::Float],
         &[Kind::Date],

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use rayon::prelude::*;
 use veriset_base::{Error, Result};
-use veriset_records::{Batch, Elements, Format, Input, Options, Progress, Recipe, Summary};
+use veriset_records::{Batch, Elements, Format, Input, Options, Outline, Place, Progress, Recipe, Schema, Summary};
 
 use crate::cause::Cause;
 use crate::sketch::Sketch;
@@ -24,7 +24,23 @@ pub struct Source<'a> {
     pub(crate) recipe: Recipe,
     /// The names of the columns that are read, if a header or a schema gives them.
     pub(crate) columns: Vec<String>,
+    /// All the names of the header or schema, as they are spelled.
+    pub(crate) header: Vec<String>,
     pub(crate) origin: Origin,
+    /// The options that choose or change what is read, in words.
+    pub(crate) settings: Vec<String>,
+    /// How it is read with the types of another, in words. The watcher is told after its first reading.
+    pub(crate) typing: Vec<String>,
+    /// The remarks that its first reading made.
+    pub(crate) notes: Vec<String>,
+    /// The spellings of null that the options give.
+    pub(crate) nulls: Vec<String>,
+    pub(crate) schema: Schema,
+    /// As [`Summary::has_implied_nulls`].
+    pub(crate) has_implied_nulls: bool,
+    /// While this is set, a reading may leave out the rows elsewhere.
+    pub(crate) places: Option<Vec<Place>>,
+    is_skipping: bool,
     format: Format,
     /// Opened to learn the recipe, and not yet read.
     opened: Option<Elements>,
@@ -49,6 +65,7 @@ impl<'a> Source<'a> {
 
     /// Opens an input and reads its header. Fails as [`Elements::open`] does, or if the input is a sketch.
     pub fn open(input: Input, options: &Options) -> Result<Self> {
+        let input = input.listed()?;
         let again = input.try_clone();
         let files = input.try_clone().and_then(|input| input.into_files().ok()).unwrap_or_default();
         if let Some(sketch) = files.iter().find(|file| file.path().is_some_and(Sketch::is_at)) {
@@ -56,6 +73,7 @@ impl<'a> Source<'a> {
             return Err(error.with_hint("a sketch can be added as a digest is, expected, or given as a side of a diff"));
         }
         let mut source = Self::from(Elements::open(input, options)?);
+        (source.settings, source.nulls) = (settings(options), options.nulls.clone());
         if let Some(input) = again {
             source.supply = Supply::Files(input.into(), Box::new(options.clone()));
         }
@@ -64,16 +82,13 @@ impl<'a> Source<'a> {
 
     /// Byte strings in memory. They have the digest of a file with these lines.
     pub fn items<T: AsRef<[u8]> + Sync>(items: &'a [T]) -> Self {
-        Self {
-            name: "the list".into(),
-            recipe: Recipe::lines(),
-            columns: Vec::new(),
-            origin: Origin { list: true, ..Origin::default() },
-            format: Format::Lines,
-            opened: None,
-            supply: Supply::Stored(Box::new(items)),
-            count: Some(items.len() as u64),
-        }
+        let list = Self::new("the list".into(), Recipe::lines(), Format::Lines, Supply::Stored(Box::new(items)));
+        Self { origin: Origin { list: true, ..Origin::default() }, count: Some(items.len() as u64), ..list }
+    }
+
+    /// Its name in messages. That of an address holds no password.
+    pub fn name(&self) -> &str {
+        &self.name
     }
 
     /// The format in which it is read. An Arrow table counts as Parquet.
@@ -84,6 +99,68 @@ impl<'a> Source<'a> {
     /// Whether its elements are rows, and not lines.
     pub fn has_rows(&self) -> bool {
         self.recipe.is_rows()
+    }
+
+    fn new(name: String, recipe: Recipe, format: Format, supply: Supply<'a>) -> Self {
+        let (columns, header, origin, settings, typing, notes, nulls) = Default::default();
+        let (schema, has_implied_nulls, places, is_skipping, opened, count) = Default::default();
+        Self {
+            name,
+            recipe,
+            columns,
+            header,
+            origin,
+            settings,
+            typing,
+            notes,
+            nulls,
+            schema,
+            has_implied_nulls,
+            places,
+            is_skipping,
+            format,
+            opened,
+            supply,
+            count,
+        }
+    }
+
+    /// What a table says of its columns, until it has been read.
+    pub(crate) fn outline(&self) -> Option<Outline> {
+        self.opened.as_ref().filter(|_| self.has_rows()).map(Elements::outline)
+    }
+
+    /// Reads it with a schema from now on, and says so. `whose` names where the schema is from.
+    pub(crate) fn read_as(&mut self, schema: Schema, whose: &str) {
+        const MOST: usize = 8;
+        if schema.is_empty() {
+            return;
+        }
+        let mut how: Vec<_> = schema.types().take(MOST).map(|(name, of)| format!("{name:?} as {of}")).collect();
+        how.extend(
+            schema.types().count().checked_sub(MOST).filter(|&more| more > 0).map(|more| format!("{more} more")),
+        );
+        how.extend(schema.empty_is_null().then(|| "unquoted empty cells as null".into()));
+        if !how.is_empty() && !whose.is_empty() {
+            self.typing.push(format!("{} is read with {whose}: {}", self.name, how.join(", ")));
+        }
+        if let Some(elements) = &mut self.opened {
+            elements.read_as(schema.clone());
+            self.recipe = elements.recipe().clone();
+        }
+        self.columns.retain(|name| !schema.drops(name));
+        self.schema = schema;
+    }
+
+    /// Whether a later reading can go straight to some of its rows.
+    pub(crate) fn can_skip(&self) -> bool {
+        matches!(self.supply, Supply::Files(..)) && self.has_rows() && !self.format.is_database()
+    }
+
+    /// The same files, opened afresh, unless they cannot be read again.
+    pub(crate) fn again(&self) -> Option<Result<Source<'static>>> {
+        let Supply::Files(input, options) = &self.supply else { return None };
+        Some(Source::open(input.lock().ok()?.try_clone()?, options))
     }
 
     /// The same files, opened without [`Options::exact`], unless they cannot be read again.
@@ -187,14 +264,18 @@ impl<'a> Source<'a> {
     }
 
     fn reopen(&mut self) -> Result<Elements> {
-        match (self.opened.take(), &self.supply) {
-            (Some(elements), _) => Ok(elements),
-            (None, Supply::Files(input, options)) => Ok(Elements::open(
-                input.lock().ok().and_then(|input| input.try_clone()).ok_or_else(|| self.changed())?,
-                options,
-            )?),
-            (None, _) => Err(Error::unavailable(format!("{}: it cannot be read again", self.name))),
-        }
+        let mut elements = match (self.opened.take(), &self.supply) {
+            (Some(elements), _) => elements,
+            (None, Supply::Files(input, options)) => {
+                let input = input.lock().ok().and_then(|input| input.try_clone()).ok_or_else(|| self.changed())?;
+                let mut elements = Elements::open(input, options)?;
+                elements.read_as(self.schema.clone());
+                elements
+            }
+            (None, _) => return Err(Error::unavailable(format!("{}: it cannot be read again", self.name))),
+        };
+        self.is_skipping = self.places.as_ref().is_some_and(|places| elements.skip_to(places));
+        Ok(elements)
     }
 
     fn visit_batch<T>(
@@ -205,7 +286,11 @@ impl<'a> Source<'a> {
         visit: impl FnOnce(Piece<'_>) -> Result<T>,
     ) -> Result<T> {
         watcher.tell(Event::Progress { name: &self.name, done: progress.done(), total: progress.total() })?;
-        visit(Piece { elements: &batch.iter().collect::<Vec<_>>(), line: &|index| batch.line(index) })
+        visit(Piece {
+            elements: &batch.iter().collect::<Vec<_>>(),
+            line: &|index| batch.line(index),
+            part: batch.part(),
+        })
     }
 
     fn visit_stored(
@@ -220,9 +305,17 @@ impl<'a> Source<'a> {
     }
 
     fn finish(&mut self, watcher: &Watcher, summary: Summary) -> Result<()> {
+        if self.is_skipping {
+            return Ok(());
+        }
+        self.has_implied_nulls = summary.has_implied_nulls;
         (self.origin.columns, self.origin.empty_rows) = (summary.columns, summary.empty_rows as i64);
         match self.count.replace(summary.count) {
-            None => summary.notes.iter().try_for_each(|note| watcher.tell(Event::Note(note))),
+            None => {
+                self.notes = summary.notes;
+                self.typing.iter().try_for_each(|note| watcher.tell(Event::Typed(note)))?;
+                self.notes.iter().try_for_each(|note| watcher.tell(Event::Note(note)))
+            }
             Some(count) if count == summary.count => Ok(()),
             Some(_) => Err(self.changed()),
         }
@@ -239,10 +332,36 @@ impl fmt::Debug for Source<'_> {
 impl From<Elements> for Source<'_> {
     fn from(elements: Elements) -> Self {
         let (name, recipe, format) = (elements.name().to_owned(), elements.recipe().clone(), elements.format());
-        let typed = matches!(format, Format::Parquet | Format::Json | Format::Jsonl);
+        let typed = format.has_schema() || matches!(format, Format::Json | Format::Jsonl);
         let (columns, origin) = (elements.selected().to_vec(), Origin { file: true, typed, ..Origin::default() });
-        Self { name, recipe, columns, origin, format, opened: Some(elements), supply: Supply::Stream, count: None }
+        let header = elements.columns().to_vec();
+        Self { columns, header, origin, opened: Some(elements), ..Self::new(name, recipe, format, Supply::Stream) }
     }
+}
+
+fn settings(options: &Options) -> Vec<String> {
+    let renames: Vec<_> = options.rename.iter().map(|(old, new)| format!("{old} to {new}")).collect();
+    let types: Vec<_> = options.types.iter().map(|(name, of)| format!("{name} as {of}")).collect();
+    let nulls: Vec<_> = options.nulls.iter().map(|null| format!("{null:?}")).collect();
+    let all = [
+        ("table", options.table.clone()),
+        ("query", options.query.clone()),
+        ("sheet", options.sheet.clone()),
+        ("only the columns", Some(options.columns.join(", "))),
+        ("without the columns", Some(options.exclude.join(", "))),
+        ("renamed", Some(renames.join(", "))),
+        ("declared", Some(types.join(", "))),
+        ("null is", Some(nulls.join(", "))),
+        ("encoding", options.encoding.clone()),
+        ("lines skipped:", (options.skip_rows > 0).then(|| options.skip_rows.to_string())),
+        ("no", options.no_header.then(|| "header".into())),
+        ("escapes by", options.escape.map(|_| "backslash".into())),
+        ("normalized to", options.normalize.map(|_| "NFC".into())),
+        ("read", options.exact.then(|| "exactly".into())),
+    ];
+    all.into_iter()
+        .filter_map(|(what, value)| Some(format!("{what} {}", value.filter(|value| !value.is_empty())?)))
+        .collect()
 }
 
 impl<T: AsRef<[u8]> + Sync> Pieces for &[T] {
@@ -252,6 +371,6 @@ impl<T: AsRef<[u8]> + Sync> Pieces for &[T] {
 
     fn visit(&self, number: usize, visit: &mut dyn FnMut(Piece<'_>) -> Result<()>) -> Result<()> {
         let elements: Vec<_> = self[number * PIECE..].iter().take(PIECE).map(AsRef::as_ref).collect();
-        visit(Piece { elements: &elements, line: &|index| (number * PIECE + index + 1) as u64 })
+        visit(Piece { elements: &elements, line: &|index| (number * PIECE + index + 1) as u64, part: 0 })
     }
 }

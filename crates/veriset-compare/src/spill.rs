@@ -12,7 +12,7 @@ use crate::cause::Cause;
 use crate::digest::Digest;
 use crate::digester::{Digester, random};
 use crate::source::Source;
-use crate::spool::{Blocks, Piece};
+use crate::spool::{Buckets, Piece};
 use crate::wanted::Difference;
 use crate::watch::Event;
 
@@ -34,23 +34,23 @@ impl Marks {
     /// The sources must have been read before, so that their counts are known.
     pub(crate) fn find(digester: &Digester, sources: &mut [Source<'_>; 2]) -> Result<[Self; 2]> {
         let mut marks = sources.each_ref().map(|source| Self::new(source.count()));
-        let (blocks, partitions) = partition(digester, sources)?;
+        let partitions = partition(digester, sources)?;
         let mut counted = HashMap::<[u8; 32], (i64, [u64; 2])>::new();
-        for (done, numbers) in partitions.iter().enumerate() {
+        for done in 0..partitions.len() {
             digester.watcher.tell(Event::Progress {
                 name: "the difference",
                 done: done as u64,
                 total: Some(partitions.len() as u64),
             })?;
-            for &number in numbers {
-                for record in blocks.get(number)?.as_chunks::<RECORD_BYTES>().0 {
+            partitions.read(done, |block| {
+                for record in block.as_chunks::<RECORD_BYTES>().0 {
                     let place = u64::from_le_bytes(record.as_chunks().0[4]);
                     let (position, side) = (place / 2, (place % 2) as usize);
                     let (excess, firsts) = counted.entry(record.as_chunks().0[0]).or_insert((0, [u64::MAX; 2]));
                     *excess += [1, -1][side];
                     firsts[side] = firsts[side].min(position);
                 }
-            }
+            })?;
             for (_, (excess, firsts)) in counted.drain().filter(|(_, (excess, _))| *excess != 0) {
                 let side = usize::from(excess < 0);
                 marks[side].set(firsts[side], excess.unsigned_abs());
@@ -119,14 +119,13 @@ impl Marks {
     }
 }
 
-/// Writes every row's record, and lists the blocks of each partition.
-fn partition(digester: &Digester, sources: &mut [Source<'_>; 2]) -> Result<(Blocks, Vec<Vec<usize>>)> {
+/// Writes every row's record to its partition.
+fn partition(digester: &Digester, sources: &mut [Source<'_>; 2]) -> Result<Buckets> {
     let count = (1 + (sources[0].count() + sources[1].count()) / ROWS_IN_PARTITION) as usize;
     let buffer_bytes = (BUFFERS_BYTES / count).clamp(MIN_BUFFER_BYTES, 256 << 10);
     // A secret factor keeps anyone from aiming rows at one partition.
     let factor = random()? | 1;
-    let (mut blocks, mut partitions) = (Blocks::new()?, vec![Vec::new(); count]);
-    let mut buffers: Vec<_> = (0..count).map(|_| Vec::with_capacity(buffer_bytes)).collect();
+    let mut partitions = Buckets::new(count, buffer_bytes);
     let hash = |piece: Piece<'_>| {
         let mut hashes = Vec::new();
         digester.hash(piece.elements, &mut hashes);
@@ -138,19 +137,10 @@ fn partition(digester: &Digester, sources: &mut [Source<'_>; 2]) -> Result<(Bloc
             for (hash, place) in hashes.iter().zip(&mut places) {
                 let spread = u64::from_le_bytes(hash.as_chunks().0[0]).wrapping_mul(factor);
                 let chosen = ((u128::from(spread) * count as u128) >> 64) as usize;
-                let buffer = &mut buffers[chosen];
-                buffer.extend_from_slice(hash);
-                buffer.extend_from_slice(&place.to_le_bytes());
-                if buffer.len() + RECORD_BYTES > buffer_bytes {
-                    partitions[chosen].push(blocks.push(buffer)?);
-                    buffer.clear();
-                }
+                partitions.push(chosen, &[hash, &place.to_le_bytes()])?;
             }
             Ok(())
         })?;
     }
-    for (numbers, buffer) in partitions.iter_mut().zip(buffers) {
-        numbers.push(blocks.push(&buffer)?);
-    }
-    Ok((blocks, partitions))
+    Ok(partitions)
 }

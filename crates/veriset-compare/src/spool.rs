@@ -11,6 +11,8 @@ pub(crate) struct Piece<'a> {
     pub(crate) elements: &'a [&'a [u8]],
     /// The line of the element at an index.
     pub(crate) line: &'a dyn Fn(usize) -> u64,
+    /// The number of their file, where several are read as one.
+    pub(crate) part: usize,
 }
 
 /// Elements that can be read in any order, a numbered piece at a time.
@@ -44,6 +46,50 @@ impl Blocks {
         let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
         file.seek(SeekFrom::Start(self.offsets[number])).and_then(|_| file.read_exact(&mut block)).map_err(failure)?;
         Ok(block)
+    }
+}
+
+/// Records that are sorted into numbered buckets, in memory until a bucket's buffer is full.
+pub(crate) struct Buckets {
+    blocks: Option<Blocks>,
+    /// For each bucket, its blocks and its buffer.
+    buckets: Vec<(Vec<u32>, Vec<u8>)>,
+    buffer_bytes: usize,
+}
+
+impl Buckets {
+    pub(crate) fn new(count: usize, buffer_bytes: usize) -> Self {
+        Self { blocks: None, buckets: vec![Default::default(); count], buffer_bytes }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.buckets.len()
+    }
+
+    /// Adds the record that these parts make up. Every record is added before any is read.
+    #[inline]
+    pub(crate) fn push(&mut self, bucket: usize, parts: &[&[u8]]) -> Result<()> {
+        let (numbers, buffer) = &mut self.buckets[bucket];
+        if buffer.len() + parts.iter().map(|part| part.len()).sum::<usize>() > self.buffer_bytes {
+            let blocks = match &mut self.blocks {
+                Some(blocks) => blocks,
+                none => none.insert(Blocks::new()?),
+            };
+            numbers.push(blocks.push(buffer)? as u32);
+            buffer.clear();
+        }
+        parts.iter().for_each(|part| buffer.extend_from_slice(part));
+        Ok(())
+    }
+
+    /// Visits a bucket's records in order, some whole ones at a time.
+    pub(crate) fn read(&self, bucket: usize, mut visit: impl FnMut(&[u8])) -> Result<()> {
+        let (numbers, buffer) = &self.buckets[bucket];
+        if let Some(blocks) = &self.blocks {
+            numbers.iter().try_for_each(|&number| blocks.get(number as usize).map(|block| visit(&block)))?;
+        }
+        visit(buffer);
+        Ok(())
     }
 }
 
@@ -82,7 +128,7 @@ impl Pieces for Spool {
             Some((element, u64::from_le_bytes(*line)))
         };
         let (elements, lines): (Vec<_>, Vec<_>) = std::iter::from_fn(next).unzip();
-        visit(Piece { elements: &elements, line: &|index| lines[index] })
+        visit(Piece { elements: &elements, line: &|index| lines[index], part: 0 })
     }
 }
 

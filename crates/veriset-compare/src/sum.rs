@@ -4,12 +4,15 @@ use std::io::Read;
 use std::path::Path;
 
 use veriset_base::{Error, Result, Setting, advice, files, text};
+use veriset_records::{Input, Options, Recipe, Schema};
 
 use crate::cause::Cause;
 use crate::digest::Digest;
 use crate::digester::Digester;
+use crate::pairing::{as_text, follow_digest, like};
 use crate::sketch::{Sketch, Sniffed};
 use crate::source::Source;
+use crate::watch::Event;
 
 /// Room for the longest token, in UTF-16.
 const MAX_TOKEN_FILE: usize = 32 << 10;
@@ -109,13 +112,35 @@ impl<'a> Sum<'a> {
     }
 
     /// Reads a source and adds its elements.
-    pub fn add(&mut self, source: Source<'_>) -> Result<()> {
-        self.read(source, 1)
+    pub fn add(&mut self, mut source: Source<'_>) -> Result<()> {
+        self.read(&mut source, 1)
     }
 
     /// Reads a source and removes its elements, which need not have been added.
-    pub fn subtract(&mut self, source: Source<'_>) -> Result<()> {
-        self.read(source, -1)
+    pub fn subtract(&mut self, mut source: Source<'_>) -> Result<()> {
+        self.read(&mut source, -1)
+    }
+
+    /// Reads the inputs of one table, which are related as by [`Input::together`], adding some and removing others.
+    ///
+    /// After [`expect`](Self::expect) it must be the last step. The columns, types and normalization then default to
+    /// those of the expected digest, and empty cells of text are null unless it matches only with them as text.
+    pub fn read_inputs(&mut self, added: Vec<Input>, removed: Vec<Input>, options: &Options) -> Result<()> {
+        let (count, inputs) = (added.len(), Input::together(added.into_iter().chain(removed)));
+        let Some(expected) = self.expected else { return self.read_all(inputs, count, options, true).map(drop) };
+        let (options, before) = (like(expected, options), self.total.clone());
+        let again: Option<Vec<_>> = inputs.iter().map(Input::try_clone).collect();
+        let matches =
+            |total: &Option<Term>| total.as_ref().is_some_and(|total| total.digest().matches(expected) == Ok(true));
+        if let Some(name) = self.read_all(inputs, count, &options, true)?.filter(|_| !matches(&self.total)) {
+            let mut other = Sum { digester: &self.digester.quiet(), total: before, ..*self };
+            other.read_all(again.ok_or(Cause::EmptyCells)?, count, &options, false)?;
+            if matches(&other.total) {
+                self.digester.watcher.tell(Event::Typed(&as_text(&name)))?;
+                self.total = other.total;
+            }
+        }
+        Ok(())
     }
 
     /// The total. With no terms it is that of an empty list.
@@ -126,20 +151,55 @@ impl<'a> Sum<'a> {
         Ok(self.total.expect("a source has been added"))
     }
 
-    fn read(&mut self, mut source: Source<'_>, sign: i64) -> Result<()> {
-        let empty = self.digester.empty_digest(&source)?;
+    /// Adds the first `count` inputs and removes the rest. Returns the name of one whose empty text was read as null.
+    fn read_all(
+        &mut self,
+        inputs: Vec<Input>,
+        count: usize,
+        options: &Options,
+        empty_is_null: bool,
+    ) -> Result<Option<String>> {
+        let (mut siblings, mut doubted) =
+            (inputs.iter().filter_map(Input::try_clone).collect::<Vec<_>>().into_iter(), None);
+        let earlier = self.total.as_ref().and_then(|total| Recipe::from_label(total.digest().recipe()));
+        let mut recipes = Vec::from_iter(earlier);
+        for (index, input) in inputs.into_iter().enumerate() {
+            let mut source = Source::open(input, options)?;
+            match (self.expected, source.outline()) {
+                (Some(expected), _) => follow_digest(&mut source, expected, empty_is_null),
+                // A column that is all null has the type that it has in the table's other files.
+                (None, Some(outline)) => loop {
+                    let (schema, is_complete) = Schema::of_siblings(&recipes, &outline);
+                    match siblings.by_ref().take(usize::from(!is_complete)).next() {
+                        Some(sibling) => recipes.push(Source::open(sibling, options)?.recipe),
+                        None => break source.read_as(schema, ""),
+                    }
+                    recipes.dedup();
+                },
+                (None, None) => {}
+            }
+            // One remark on the recipe holds for all the files.
+            source.typing.retain(|_| index == 0);
+            self.read(&mut source, if index < count { 1 } else { -1 })?;
+            doubted = doubted.or(source.has_implied_nulls.then_some(source.name));
+        }
+        Ok(doubted)
+    }
+
+    fn read(&mut self, source: &mut Source<'_>, sign: i64) -> Result<()> {
+        let empty = self.digester.empty_digest(source)?;
         let earlier = self.total.as_ref().map(|total| (total.digest(), "what it is added to"));
         for (other, what) in earlier.into_iter().chain(self.expected.map(|digest| (digest, "the expected digest"))) {
             empty.method.shared(&other.method).map_err(|error| error.about(format!("{} and {what}", source.name)))?;
         }
         let total = match (self.total.take(), self.sketch) {
             (Some(total), _) => total,
-            (None, Some((capacity, seed))) => Term::Sketch(self.digester.empty_sketch(&source, capacity, seed)?),
+            (None, Some((capacity, seed))) => Term::Sketch(self.digester.empty_sketch(source, capacity, seed)?),
             (None, None) => Term::Digest(empty),
         };
         match self.total.insert(total) {
-            Term::Sketch(sketch) => self.digester.update(sketch, &mut source, sign),
-            Term::Digest(digest) => digest.combine(&self.digester.digest(source)?, sign),
+            Term::Sketch(sketch) => self.digester.update(sketch, source, sign),
+            Term::Digest(digest) => digest.combine(&self.digester.digest_of(source)?, sign),
         }
     }
 }

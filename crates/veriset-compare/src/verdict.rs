@@ -22,7 +22,6 @@ pub struct Verdict {
 
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let counted = |count: i64, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
         let describe = |count: i64, columns: usize| {
             let elements = counted(count, if self.has_rows { "row" } else { "line" });
             if columns == 0 { elements } else { format!("{elements}, {}", counted(columns as i64, "column")) }
@@ -33,6 +32,10 @@ impl fmt::Display for Verdict {
         }
         write!(f, "different: {} against {}", describe(count_a, columns_a), describe(count_b, columns_b))
     }
+}
+
+pub(crate) fn counted(count: i64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// Where a side's elements came from. A token does not hold this, so that the same rows always give the same token.

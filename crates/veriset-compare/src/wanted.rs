@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use veriset_base::Result;
 
 use crate::digester::Digester;
+use crate::index::short;
 use crate::source::Source;
 use crate::spool::Piece;
 
@@ -63,6 +64,11 @@ impl Wanted {
             *extra = extra.saturating_add(count.unsigned_abs());
         }
         extras
+    }
+
+    /// The [short] hashes of the elements of which a side has more copies, in order.
+    pub(crate) fn of_side(&self, side: usize) -> Vec<u64> {
+        self.elements.iter().filter(|(_, count)| usize::from(*count < 0) == side).map(|(hash, _)| short(hash)).collect()
     }
 
     pub(crate) fn visit(

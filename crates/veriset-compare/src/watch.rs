@@ -23,6 +23,8 @@ pub enum Event<'a> {
     },
     /// A remark for the user, such as on skipped rows.
     Note(&'a str),
+    /// Says that a source is read with the types of the other side, or of a digest. Nothing is amiss.
+    Typed(&'a str),
 }
 
 type Callback = dyn Fn(Event<'_>) -> ControlFlow<()> + Send + Sync;

@@ -2,6 +2,7 @@
 
 mod diff;
 mod reading;
+mod sided;
 mod sum;
 
 use veriset::Result;
@@ -12,13 +13,16 @@ use crate::output::{Exit, Output};
 pub(super) enum Command {
     /// Print a digest of lines or rows that does not depend on their order
     #[command(after_help = sum::EXAMPLE)]
-    Digest(sum::Arguments),
-    /// Print the lines or rows that two files do not share
+    Digest(Box<sum::Arguments>),
+    /// Print the lines, rows or cells in which two files or tables differ
     ///
-    /// Needs no key column and no sorting. Each differing row follows its count: -N for N more copies in A, +N for N
-    /// more in B. Exits 0 if the files hold the same rows and 1 if not.
+    /// Needs no sorting. Each differing row follows its count: -N for N more copies in A, +N for N more in B. With --key,
+    /// a changed row follows ~ and shows only its changed cells. Exits 0 if both hold the same rows and 1 if not.
+    ///
+    /// Where one side has a schema, the other is read with it. Each read option also exists for one side alone, as in
+    /// --a-table and --b-delimiter.
     #[command(after_help = diff::EXAMPLE)]
-    Diff(diff::Arguments),
+    Diff(Box<diff::Arguments>),
 }
 
 impl Command {

@@ -40,7 +40,7 @@ impl Gauge {
                     bar.set_position(done);
                 }
             }
-            Event::Note(note) => {
+            Event::Note(note) | Event::Typed(note) => {
                 self.clear();
                 note_line(note);
             }

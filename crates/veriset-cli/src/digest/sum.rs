@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::json;
-use veriset::multiset::{Algorithm, Digest, Digester, Sketch, Source, Term};
+use veriset::multiset::{Algorithm, Digest, Digester, Sketch, Term};
 use veriset::records::Input;
 use veriset::{Error, Result, files};
 
@@ -23,7 +23,7 @@ Example:
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// The files or folders, which count as one [default: standard input, unless there is a --from]
+    /// The files, folders, URLs or databases, which count as one [default: standard input, unless there is a --from]
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     /// The multiset hash [default: that of --from or --expect, else ecmh-gls254]
@@ -38,7 +38,7 @@ pub(crate) struct Arguments {
     /// Add this digest: a token, a file that holds one, or a sketch; may be repeated
     #[arg(long, value_name = "DIGEST")]
     from: Vec<PathBuf>,
-    /// Exit 0 if the result equals this digest, and 1 if not
+    /// Exit 0 if the result equals this digest, and 1 if not; its recipe says how to read the files
     #[arg(long, value_name = "DIGEST")]
     expect: Option<PathBuf>,
     /// Key the digest with 16 or more random bytes: a file, - or env:NAME
@@ -114,11 +114,8 @@ impl Arguments {
         options.continues = !from.is_empty();
         from.into_iter().try_for_each(|term| sum.add_term(term)).map_err(|error| error.about("--from"))?;
 
-        let inputs = Input::together(self.files.iter().chain(&self.remove).map(PathBuf::as_path));
-        for (index, input) in inputs.into_iter().enumerate() {
-            let source = Source::open(input, &options)?;
-            if index < self.files.len() { sum.add(source) } else { sum.subtract(source) }?;
-        }
+        let [added, removed] = [&self.files, &self.remove].map(|paths| paths.iter().map(Input::from).collect());
+        sum.read_inputs(added, removed, &options)?;
         sum.finish()
     }
 

@@ -128,6 +128,14 @@ fn digests_made_in_different_ways_are_neither_equal_nor_different() {
             format!("--from {used} --from {made}"),
             format!("--from {used} --expect {made}"),
         ] {
+            // Options that are left out come from the expected digest.
+            let is_implied = ["--columns", "--type", "--normalize"]
+                .iter()
+                .any(|flag| made_with.starts_with(flag) && !used_with.contains(flag));
+            if is_implied && arguments.starts_with("t.csv") && arguments.contains("--expect") {
+                sandbox.run(&format!("digest {arguments}")).exits(0);
+                continue;
+            }
             assert_eq!(sandbox.run(&format!("digest {arguments}")).exits(2).says(cause).stdout, "");
         }
     }

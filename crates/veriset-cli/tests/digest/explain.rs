@@ -77,8 +77,7 @@ fn a_column_of_floats_is_matched_by_a_type_that_rounds_nothing() {
     floats.types.push(("id".into(), "float".parse().unwrap()));
     let [a, b] = [("a.csv", &Options::default()), ("b.csv", &floats)]
         .map(|(name, options)| Source::file(sandbox.path(name), options).unwrap());
-    let error = Digester::new().diff(a, b).unwrap_err();
-    assert!(error.hint().unwrap().contains(r#"("id", "decimal")"#), "{error:?}");
+    assert!(!Digester::new().diff(a, b).unwrap().is_equal());
 }
 
 #[test]
@@ -143,7 +142,7 @@ fn the_hint_for_a_typed_side_hides_no_lost_zero_or_column() {
         with_files(&[("codes.csv", "id,name\n07,Ann\n08,Bob\n09,Cy\n"), ("names.csv", "name\nAnn\nBob\nCy\n")]);
     let typed = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/inputs/pandas/ids-from-7.parquet");
     std::fs::copy(typed, sandbox.path("typed.parquet")).unwrap();
-    sandbox.run("diff codes.csv typed.parquet").exits(2).says("--type id=text");
+    sandbox.run("diff codes.csv typed.parquet").exits(1).says("typed.parquet has lost leading zeros");
     sandbox.run("diff codes.csv typed.parquet --type id=text").exits(1).says("typed.parquet has lost leading zeros");
     let ran = sandbox.run("diff names.csv typed.parquet").exits(2).says("only the second has a column \"id\"");
     assert!(!ran.stderr.contains("--columns"), "{ran:?}");

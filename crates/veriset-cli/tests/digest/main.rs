@@ -7,6 +7,7 @@ mod common;
 mod diff;
 mod digest;
 mod explain;
+mod keyed;
 mod library;
 mod manual;
 mod sketch;

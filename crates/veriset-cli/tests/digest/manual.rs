@@ -24,6 +24,11 @@ fn the_guide_to_comparing_exports() {
 }
 
 #[test]
+fn comparing_tables() {
+    follow(include_str!("../../../../docs/comparing.md"));
+}
+
+#[test]
 fn the_reference() {
     follow(include_str!("../../../../docs/digests.md"));
 }

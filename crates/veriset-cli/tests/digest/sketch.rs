@@ -70,7 +70,7 @@ fn sketches_merge_follow_changes_and_compare_with_each_other() {
 fn a_sketch_needs_its_recipe_and_its_secret() {
     let sandbox = with_files(&[("a.csv", "n\n1\n"), ("b.csv", "n\n2\n"), ("key", "0123456789abcdef")]);
     token(&sandbox, "a.csv --type n=integer --secret key --sketch 5 -o s");
-    sandbox.run("diff s b.csv --secret key").exits(2).says("n=integer");
+    sandbox.run("diff s b.csv --secret key --type n=decimal").exits(2).says("n=integer");
     sandbox.run("diff s b.csv --type n=integer").exits(2).says("--secret");
     let rows = sandbox.run("diff s b.csv --type n=integer --secret key --json").exits(1).json();
     assert_eq!(rows[0]["row"], json!({"n": 2}));

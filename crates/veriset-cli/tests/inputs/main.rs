@@ -7,6 +7,8 @@ mod common;
 mod folders;
 #[cfg(feature = "parquet")]
 mod pandas;
+#[cfg(all(feature = "parquet", feature = "sqlite", feature = "xlsx"))]
+mod tables;
 mod text;
 
 use common::Sandbox;
