@@ -117,7 +117,7 @@ def test_notes_are_warnings_at_the_callers_line():
     assert caught[0].filename == __file__
 
 
-@pytest.mark.parametrize("data", [b"apple", [1], [None], [{"a": 1}], {"a": "b"}, 7])
+@pytest.mark.parametrize("data", [b"apple", [1], [None], [{"a": 1}, "b"], {"a": "b"}, 7])
 def test_what_is_not_data_is_refused(data):
     with pytest.raises(TypeError):
         digest(data)
@@ -249,8 +249,7 @@ def test_no_hint_rounds_a_value():
     Path("ids.csv").write_text("id\n1234567890123456789\n")
     floats = pyarrow.table({"id": [1234567890123456789.0]})
     for exact in ["ids.csv", pyarrow.table({"id": [1234567890123456789]})]:
-        with pytest.raises(veriset.InputError, match='types={"id": "decimal"}'):
-            veriset.diff(floats, exact)
+        assert "table a has lost digits" in veriset.diff(floats, exact).notes[-1]
         (note,) = veriset.diff(floats, exact, types={"id": "decimal"}).notes
         assert "table a has lost digits" in note
 

@@ -57,19 +57,24 @@ def test_every_library_publishes(cli, convert):
 
 
 @each_library
-def test_an_unsupported_type_names_its_column(convert):
-    table = pyarrow.table({"id": [1], "tags": [["a", "b"]]})
-    with pytest.raises(veriset.InputError, match=r'column "tags" has the unsupported type.*columns='):
-        digest(convert(table))
-    assert digest(convert(table), columns=["id"]).count == 1
+def test_nested_columns_are_read(convert):
+    rows = [{"id": 1, "tags": ["a", None], "event": {"n": 2, "at": "noon"}}, {"id": 2, "tags": [], "event": None}]
+    assert digest(convert(pyarrow.Table.from_pylist(rows))) == digest(rows)
+
+
+def test_an_unsupported_type_names_its_column():
+    either = pyarrow.UnionArray.from_sparse(pyarrow.array([0], "int8"), [pyarrow.array([1]), pyarrow.array(["a"])])
+    table = pyarrow.table({"id": [1], "either": either})
+    with pytest.raises(veriset.InputError, match=r'column "either" has the unsupported type.*exclude='):
+        digest(table)
+    assert digest(table, exclude="either").count == 1
 
 
 def test_a_table_matches_a_csv_of_the_same_types(cli, folder):
     (folder / "t.csv").write_text("Name,ID\ntea,007\njam,2\n")
     table = polars.DataFrame({"id": [2, 7], "name": ["jam", "tea"]})
     assert str(digest(table)) == cli("digest", "t.csv", "--type", "id=integer")
-    with pytest.raises(veriset.InputError, match='types={"id": "text"}'):
-        veriset.diff(table, "t.csv")
+    assert "has lost leading zeros" in veriset.diff(table, "t.csv").notes[-1]
     assert not veriset.diff(table, "t.csv", types={"id": "text"}).equal
     assert veriset.diff(table, "t.csv", types={"id": "integer"}).equal
 

@@ -23,7 +23,7 @@ from ._author import SCHEMES, Published, init, publish, refresh, revert, rotate
 from ._data import ReadOptions
 from ._dictionary import Answer, Change, Dictionary, Head, forget, verify
 from ._dictionary import open as open
-from ._diff import Diff, Difference, diff
+from ._diff import Diff, Difference, KeyedDiff, RowChange, diff
 from ._errors import (
     Error,
     ForkError,
@@ -59,12 +59,14 @@ __all__ = [
     "Head",
     "InputError",
     "InputWarning",
+    "KeyedDiff",
     "LostRaceError",
     "Member",
     "Public",
     "Published",
     "ReadOptions",
     "Revocation",
+    "RowChange",
     "Secret",
     "Session",
     "Sketch",

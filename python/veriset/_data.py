@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import io
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias, TypedDict
 
-from . import _native
+from . import _native, _rows
 from ._errors import InputError
 from ._values import Path, Text, contents, names, natural
 
@@ -19,7 +20,19 @@ class ArrowTable(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
 
 
-Data: TypeAlias = Path | ArrowTable | Iterable[Text]
+class Cursor(Protocol):
+    """A cursor of any DB-API driver, on which a query has been executed."""
+
+    def fetchmany(self, size: int, /) -> Any: ...
+
+
+class Dataset(Protocol):
+    """A `pyarrow.dataset.Dataset`."""
+
+    def scanner(self) -> Any: ...
+
+
+Data: TypeAlias = Path | ArrowTable | Cursor | Dataset | Sequence[Mapping[str, Any]] | Iterable[Text]
 Source: TypeAlias = str | _native.Table | Iterator[Text]
 
 
@@ -50,6 +63,12 @@ class ReadOptions(TypedDict, total=False):
     total_row: str
     issuer: bytes | Path | None
     root: Path | None
+    escape: str | None
+    exclude: str | Sequence[str] | None
+    rename: Mapping[str, str] | None
+    sheet: str | None
+    table: str | None
+    query: str | None
 
 
 def native_options(options: ReadOptions, sources: Iterable[object], *, continues: bool = False) -> _native.Options:
@@ -61,24 +80,40 @@ def native_options(options: ReadOptions, sources: Iterable[object], *, continues
         name = next(name for name, value in given.items() if value)
         raise InputError(f"{name}= is for files and tables; str and bytes are taken as they are")
     natural("skip_rows", given.get("skip_rows"))
-    for name, convert in [("nulls", names), ("columns", names), ("types", _pairs), ("issuer", contents)]:
+    for name, convert in dict(
+        nulls=names, columns=names, exclude=names, types=_pairs, rename=_pairs, issuer=contents
+    ).items():
         if name in given:
             given[name] = convert(given[name])  # type: ignore[operator]
     return _native.Options(**given, continues=continues)
 
 
 def is_file_or_table(data: object) -> bool:
-    return isinstance(data, str | os.PathLike) or hasattr(type(data), "__arrow_c_stream__")
+    return (
+        isinstance(data, str | os.PathLike)
+        or hasattr(type(data), "__arrow_c_stream__")
+        or _is_dataset(data)
+        or _rows.is_rows(data)
+    )
+
+
+def is_address(text: str) -> bool:
+    """Whether this may be a URL or a connection string, which no message may repeat."""
+    return bool(re.match(r"[\w+:-]{2,}:/|(.* )?password\s*=", text))
 
 
 def source(data: Any, name: str = "the table", *, last: bool = True) -> Source:
     """Open data for one reading. `last` says that no other table will be opened before this one is read."""
-    if isinstance(data, str) and data != "-" and not os.path.lexists(data):
+    if isinstance(data, str) and data != "-" and not is_address(data) and not os.path.lexists(data):
         raise InputError(f"{data:.200}: no such file", "a str by itself is a path; put a single element in a list")
     if isinstance(data, str | os.PathLike):
         return os.fsdecode(data)
     if hasattr(type(data), "__arrow_c_stream__"):
         return _table(data, name, last)
+    if _is_dataset(data):
+        return _table((data.scanner() if hasattr(data, "scanner") else data).to_reader(), name, last)
+    if _rows.is_rows(data):
+        return _rows.table(data, name)
     if isinstance(data, bytes | bytearray | memoryview):
         raise TypeError("bytes are one element, not a collection of them; put them in a list")
     if isinstance(data, Mapping):
@@ -96,6 +131,11 @@ def iterate(data: Any) -> Iterator[Any]:
         raise TypeError(f"a {type(data).__name__} has no Arrow C stream interface; collect it, or convert it to Arrow")
     items: Iterator[Any] = iter(data)
     return items
+
+
+def _is_dataset(data: object) -> bool:
+    datasets = sys.modules.get("pyarrow.dataset")
+    return datasets is not None and isinstance(data, datasets.Dataset | datasets.Scanner)
 
 
 def _pairs(types: Mapping[str, str]) -> list[tuple[str, str]]:

@@ -21,7 +21,7 @@ ALGORITHMS: tuple[str, ...] = tuple(_native.ALGORITHMS)
 DEFAULT_ALGORITHM = "ecmh-gls254"
 
 # These options say what the elements are, so they hold for every update. The others describe one file.
-_LASTING = ("types", "columns", "normalize", "exact")
+_LASTING = ("types", "columns", "normalize", "exact", "exclude")
 
 
 class Secret(HoldsSecret):
@@ -91,7 +91,7 @@ class Digest:
     def update(self, data: DataOrFiles, *, secret: Secret | Path | None = None, **options: Unpack[ReadOptions]) -> None:
         """Add the elements of a file, a table or an iterable, in place. A failure changes nothing.
 
-        The secret, `types`, `columns`, `normalize` and `exact` default to those that `digest` was given.
+        The secret, `types`, `columns`, `exclude`, `normalize` and `exact` default to those that `digest` was given.
 
         >>> import veriset
         >>> running = veriset.digest()
@@ -107,6 +107,20 @@ class Digest:
     ) -> None:
         """Remove elements in place, as `update` adds them. They need not have been added."""
         self._absorb(self._digest_of(data, secret, options), subtract=True)
+
+    def matches(
+        self, data: DataOrFiles, *, secret: Secret | Path | None = None, **options: Unpack[ReadOptions]
+    ) -> bool:
+        """Whether this is the digest of the data, which is read with this digest's columns, types and normalization.
+
+        >>> import pathlib, pyarrow, veriset
+        >>> _ = pathlib.Path("stock.csv").write_text("item,stock\\ntea,3.0\\n")
+        >>> veriset.digest(pyarrow.table({"item": ["tea"], "stock": [3]})).matches("stock.csv")
+        True
+        """
+        opened, key = operand(data), self._secret if secret is None else as_secret(secret)
+        reader = digester(key, native_options(options, [opened]), None, self.algorithm, True)
+        return reader.digest(opened, self._digest).matches(self._digest)
 
     def copy(self) -> Digest:
         """A digest that can be updated apart from this one."""
@@ -302,7 +316,7 @@ def _digest(
 ) -> Digest:
     read = native_options(options, [os.devnull if opened is None else opened], continues=continues)
     reader = digester(secret, read, threads, algorithm, allow_weak)
-    made = _wrapped(reader.digest(iter(())).blank() if opened is None else reader.digest(opened))
+    made = _wrapped(reader.digest(iter(()), None).blank() if opened is None else reader.digest(opened, None))
     made._secret = secret
     made._lasting = {name: _plain(value) for name, value in options.items() if name in _LASTING}
     return made

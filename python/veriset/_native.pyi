@@ -12,6 +12,9 @@ _Path: TypeAlias = str | PathLike[str]
 _Text: TypeAlias = str | bytes | bytearray
 _Source: TypeAlias = str | Table | Iterator[_Text]
 _Element: TypeAlias = bytes | list[tuple[str, str, str]]
+_Asked: TypeAlias = tuple[
+    tuple[_Source | list[str] | Sketch, _Source | list[str] | Sketch], tuple[Options, Options], int | None, _Path | None
+]
 _Setup: TypeAlias = tuple[_Path, _Path, _Path | None, _Path | None, _Path | None]
 _Reader: TypeAlias = tuple[_Path, timedelta | None, bool, bool, _Path | None]
 _Change: TypeAlias = tuple[bytes, bytes | None, bytes | None]
@@ -31,12 +34,14 @@ __all__ = [
     "Member",
     "Options",
     "Public",
+    "Rows",
     "Secret",
     "Session",
     "Sketch",
     "Table",
     "Version",
     "__version__",
+    "canonical",
     "check",
     "command",
     "forget",
@@ -66,6 +71,14 @@ class Table:
     def __new__(cls, name: str, capsule: object, buffered: bool) -> Self: ...
 
 @final
+class Rows:
+    def __new__(cls) -> Self: ...
+    def write(self, lines: str) -> None: ...
+    def finish(self, name: str, columns: list[tuple[str, str | None]]) -> Table: ...
+
+def canonical(of: str, text: str) -> str | None: ...
+
+@final
 class Options:
     def __new__(
         cls,
@@ -88,6 +101,12 @@ class Options:
         issuer: bytes | None = None,
         root: _Path | None = None,
         continues: bool = False,
+        escape: str | None = None,
+        exclude: list[str] | None = None,
+        rename: list[tuple[str, str]] | None = None,
+        sheet: str | None = None,
+        table: str | None = None,
+        query: str | None = None,
     ) -> Self: ...
 
 @final
@@ -127,11 +146,14 @@ class Digester:
     def __new__(
         cls, algorithm: str, allow_weak: bool, secret: Secret | None, options: Options, threads: int
     ) -> Self: ...
-    def digest(self, data: _Source | list[str]) -> Digest: ...
+    def digest(self, data: _Source | list[str], like: Digest | None) -> Digest: ...
     def sketch(self, data: _Source | list[str], capacity: int, seed: int | None) -> Sketch: ...
     def diff(
-        self, a: _Source | list[str] | Sketch, b: _Source | list[str] | Sketch, limit: int | None
+        self, asked: _Asked
     ) -> tuple[list[tuple[bool, int, _Element | None, int | None, bytes]], int, int, list[str], str, bool]: ...
+    def diff_by_key(
+        self, asked: _Asked, key: list[str], tolerances: list[tuple[str, str]]
+    ) -> tuple[list[tuple[Any, ...]], list[int], dict[str, int], list[int], list[list[str]], list[str], str, bool]: ...
     def find(self, data: _Source | list[str], hashes: list[bytes]) -> list[tuple[bytes, _Element]]: ...
 
 def redacted(message: str) -> str: ...

@@ -1,5 +1,7 @@
-//! Tables, through the Arrow C stream interface.
+//! Tables, through the Arrow C stream interface or as rows of text.
 
+use std::fs::File;
+use std::io::{Seek, Write};
 use std::sync::{Arc, Mutex};
 
 use arrow_array::cast::AsArray;
@@ -9,7 +11,7 @@ use arrow_schema::{ArrowError, DataType, Schema, SchemaRef};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 use veriset::Error;
-use veriset::records::Input;
+use veriset::records::{ColumnType, Input};
 
 use crate::failure::exception;
 use crate::job::{self, Control, lock};
@@ -18,7 +20,16 @@ use crate::job::{self, Control, lock};
 #[pyclass(frozen, module = "veriset._native")]
 pub struct Table(Mutex<Option<Stream>>);
 
-pub struct Stream {
+/// A temporary file of rows in the format of [`Input::rows`], while it is being written.
+#[pyclass(module = "veriset._native")]
+pub struct Rows(File);
+
+pub enum Stream {
+    Arrow(Batches),
+    Rows(Input),
+}
+
+pub struct Batches {
     name: String,
     schema: SchemaRef,
     batches: Box<dyn Iterator<Item = Result<RecordBatch, ArrowError>> + Send>,
@@ -38,7 +49,7 @@ impl Table {
             };
             let schema = Arc::new(Schema::new(fields.clone()).with_metadata(reader.field().metadata().clone()));
             let of = schema.clone();
-            let mut stream = Stream { name, schema, batches: Box::new(reader.map(move |rows| as_batch(&rows?, &of))) };
+            let mut stream = Batches { name, schema, batches: Box::new(reader.map(move |rows| as_batch(&rows?, &of))) };
             if buffered {
                 let fetch = |batch: Result<_, ArrowError>| {
                     control.check().and(batch.map_err(|error| Error::input(error).about(&stream.name)))
@@ -48,8 +59,39 @@ impl Table {
             }
             Ok(stream)
         })?;
-        Ok(Self(Mutex::new(Some(stream))))
+        Ok(Self(Mutex::new(Some(Stream::Arrow(stream)))))
     }
+}
+
+#[pymethods]
+impl Rows {
+    #[new]
+    fn new() -> PyResult<Self> {
+        tempfile::tempfile().map(Self).map_err(no_room)
+    }
+
+    fn write(&mut self, lines: &str) -> PyResult<()> {
+        self.0.write_all(lines.as_bytes()).map_err(no_room)
+    }
+
+    fn finish(&mut self, name: String, columns: Vec<(String, Option<String>)>) -> PyResult<Table> {
+        let typed = |(column, of): (String, Option<String>)| {
+            Ok((column, of.map(|of| of.parse::<ColumnType>()).transpose().map_err(exception)?))
+        };
+        let columns = columns.into_iter().map(typed).collect::<PyResult<_>>()?;
+        let file = self.0.rewind().and_then(|()| self.0.try_clone()).map_err(no_room)?;
+        Ok(Table(Mutex::new(Some(Stream::Rows(Input::rows(name, columns, file))))))
+    }
+}
+
+/// The canonical text of a value of the type `of`, if `text` spells one.
+#[pyfunction]
+pub fn canonical(of: &str, text: &str) -> Option<String> {
+    of.parse::<ColumnType>().ok()?.canonical(text)
+}
+
+fn no_room(error: std::io::Error) -> PyErr {
+    exception(Error::unavailable(error).about("a temporary file"))
 }
 
 impl Table {
@@ -62,12 +104,15 @@ impl Table {
 impl Stream {
     /// An input that fails once the call is interrupted.
     pub fn into_input(self, control: &Control) -> Input {
-        let control = control.clone();
-        let batches = self.batches.map(move |batch| match control.check() {
+        let (Batches { name, schema, batches }, control) = match self {
+            Self::Arrow(batches) => (batches, control.clone()),
+            Self::Rows(input) => return input,
+        };
+        let batches = batches.map(move |batch| match control.check() {
             Ok(()) => batch,
             Err(error) => Err(ArrowError::ExternalError(error.into())),
         });
-        Input::arrow(self.name, RecordBatchIterator::new(batches, self.schema))
+        Input::arrow(name, RecordBatchIterator::new(batches, schema))
     }
 }
 

@@ -69,6 +69,7 @@ impl Options {
         *, format=None, delimiter=None, encoding=None, skip_rows=0, header=None, quotes=true, nulls=None, types=None,
         columns=None, normalize=None, exact=false, skip_empty_rows=false, repeated_headers="error",
         empty_keys="error", total_row="error", issuer=None, root=None, continues=false,
+        escape=None, exclude=None, rename=None, sheet=None, table=None, query=None,
     ))]
     #[allow(clippy::too_many_arguments)]
     fn new(
@@ -90,6 +91,12 @@ impl Options {
         issuer: Option<Bytes>,
         root: Option<PathBuf>,
         continues: bool,
+        escape: Option<&str>,
+        exclude: Option<Vec<String>>,
+        rename: Option<Vec<(String, String)>>,
+        sheet: Option<String>,
+        table: Option<String>,
+        query: Option<String>,
     ) -> PyResult<Self> {
         let mut options = records::Options::default();
         options.format = format.map(str::parse::<records::Format>).transpose().map_err(exception)?;
@@ -111,6 +118,9 @@ impl Options {
         (options.nulls, options.columns) = (nulls.unwrap_or_default(), columns.unwrap_or_default());
         options.issuer = issuer.map(|issuer| issuer.0);
         (options.root, options.continues) = (root, continues);
+        options.escape = escape.map(str::parse::<records::Escape>).transpose().map_err(exception)?;
+        (options.exclude, options.rename) = (exclude.unwrap_or_default(), rename.unwrap_or_default());
+        (options.sheet, options.table, options.query) = (sheet, table, query);
         Ok(Self(options))
     }
 }

@@ -1,15 +1,20 @@
 //! Digests, sketches and diffs.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
 use pyo3::prelude::*;
 use pyo3::types::PyList;
-use veriset::Result;
-use veriset::multiset::{self, Algorithm, Cause, Difference, Event, Side, Source, Sum, Term};
-use veriset::records::{self, Input, Row};
+use veriset::multiset::{
+    self, Algorithm, Cause, Difference, Event, Explanation, Given, Side, Source, Sum, Term, Tolerance,
+};
+use veriset::records::{self, Cell, Input, Row};
+use veriset::{Result, files};
 
+use crate::arrow::{Rows, canonical};
 use crate::data::{Data, Options, Pump};
-use crate::job::{self, Control};
+use crate::job::{self, Control, lock};
 use crate::{exception, hints};
 
 #[pyclass(frozen, module = "veriset._native")]
@@ -34,6 +39,8 @@ struct Reader<'a> {
     digester: multiset::Digester,
     options: records::Options,
     control: &'a Control,
+    /// Which sources were read with the types of another. That is no cause for a warning.
+    typing: Arc<Mutex<Vec<String>>>,
 }
 
 enum Operand {
@@ -56,8 +63,32 @@ struct Found(bool, u64, Option<Element>, Option<u64>, [u8; 32]);
 #[derive(IntoPyObject)]
 struct Report(Vec<Found>, u64, u64, Vec<String>, String, bool);
 
+/// The kind, the key, the row on each side, the changed columns, the line on each side, the count, and whether the key
+/// is repeated.
+#[derive(IntoPyObject)]
+struct Change(&'static str, Element, Vec<Option<Element>>, Vec<String>, [Option<u64>; 2], u64, bool);
+
+/// The changes, how many rows were added, removed, changed and tolerated, the changed cells by column, each side's
+/// repeated keys and own columns, the notes, the verdict, and whether it is "equal".
+#[derive(IntoPyObject)]
+struct KeyedReport(Vec<Change>, [u64; 4], BTreeMap<String, u64>, [u64; 2], [Vec<String>; 2], Vec<String>, String, bool);
+
+/// What both kinds of diff are given.
+struct Comparison {
+    operands: [Operand; 2],
+    options: [records::Options; 2],
+    limit: usize,
+    html: Option<PathBuf>,
+}
+
+/// Both sides, their options, the most rows to list, and the report's file.
+#[derive(FromPyObject)]
+struct Asked<'py>([Bound<'py, PyAny>; 2], [PyRef<'py, Options>; 2], Option<usize>, Option<PathBuf>);
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("ALGORITHMS", Algorithm::all().iter().map(|algorithm| algorithm.name()).collect::<Vec<_>>())?;
+    module.add_function(wrap_pyfunction!(canonical, module)?)?;
+    module.add_class::<Rows>()?;
     module.add_class::<Secret>()?;
     module.add_class::<Digest>()?;
     module.add_class::<Sketch>()?;
@@ -186,10 +217,15 @@ impl Digester {
         Ok(Self { digester, options: options.0.clone(), threads })
     }
 
-    fn digest(&self, data: &Bound<'_, PyAny>) -> PyResult<Digest> {
+    /// With `like`, the data is read by that digest's recipe.
+    fn digest(&self, data: &Bound<'_, PyAny>, like: Option<&Digest>) -> PyResult<Digest> {
         let (py, mut pumps) = (data.py(), Vec::new());
-        let data = Operand::take(data, &mut pumps)?;
-        self.run(py, pumps, move |reader| Ok(Digest(reader.total(reader.digester.sum(), data)?.digest().clone())))
+        let (data, like) = (Operand::take(data, &mut pumps)?, like.map(|like| like.0.clone()));
+        self.run(py, pumps, move |reader| {
+            let mut sum = reader.digester.sum();
+            like.iter().try_for_each(|like| sum.expect(like))?;
+            Ok(Digest(reader.total(sum, data)?.digest().clone()))
+        })
     }
 
     fn sketch(&self, data: &Bound<'_, PyAny>, capacity: usize, seed: Option<u64>) -> PyResult<Sketch> {
@@ -204,16 +240,30 @@ impl Digester {
     }
 
     /// The exception for an overfull sketch has the attribute `capacity_to_try`.
-    fn diff<'py>(&self, a: &Bound<'py, PyAny>, b: &Bound<'py, PyAny>, limit: Option<usize>) -> PyResult<Report> {
-        let (py, mut pumps) = (a.py(), Vec::new());
-        let (a, b) = (Operand::take(a, &mut pumps)?, Operand::take(b, &mut pumps)?);
-        self.run(py, pumps, move |reader| Ok(reader.diff(a, b, limit.unwrap_or(usize::MAX))))?.or_else(|error| {
+    fn diff(&self, py: Python<'_>, asked: Asked<'_>) -> PyResult<Report> {
+        let mut pumps = Vec::new();
+        let comparison = asked.take(&mut pumps)?;
+        self.run(py, pumps, move |reader| Ok(reader.diff(comparison)))?.or_else(|error| {
             let raised = exception(error.clone());
             if let Some(Cause::Overfull { capacity_to_try, .. }) = error.cause() {
                 raised.value(py).setattr("capacity_to_try", capacity_to_try)?;
             }
             Err(raised)
         })
+    }
+
+    fn diff_by_key(
+        &self,
+        py: Python<'_>,
+        asked: Asked<'_>,
+        key: Vec<String>,
+        tolerances: Vec<(String, String)>,
+    ) -> PyResult<KeyedReport> {
+        let parsed = |(name, text): (String, String)| Ok((name, text.parse::<Tolerance>()?));
+        let tolerances = tolerances.into_iter().map(parsed).collect::<Result<Vec<_>>>().map_err(exception)?;
+        let mut pumps = Vec::new();
+        let comparison = asked.take(&mut pumps)?;
+        self.run(py, pumps, move |reader| reader.diff_by_key(comparison, &key, &tolerances))
     }
 
     /// The elements that have these hashes.
@@ -242,39 +292,99 @@ impl Digester {
     ) -> PyResult<T> {
         let (digester, options) = (self.digester.clone(), self.options.clone());
         job::run_fed(py, self.threads, pumps, move |control| {
-            let watching = control.clone();
+            let typing = Arc::<Mutex<Vec<String>>>::default();
+            let (watching, told) = (control.clone(), typing.clone());
             let digester = digester.watch(move |event| {
-                if let Event::Note(text) = event {
-                    watching.note(text);
+                match event {
+                    Event::Note(text) => watching.note(text),
+                    Event::Typed(text) => lock(&told).push(text.into()),
+                    _ => {}
                 }
                 watching.flow()
             });
-            work(&Reader { digester, options, control })
+            work(&Reader { digester, options, control, typing })
         })
     }
 }
 
 impl Reader<'_> {
     fn total(&self, mut sum: Sum<'_>, data: Operand) -> Result<Term> {
-        self.for_each_part(data, |source| sum.add(source))?;
+        match data {
+            Operand::Files(paths) => {
+                sum.read_inputs(paths.iter().map(Input::from).collect(), Vec::new(), &self.options)
+            }
+            Operand::Data(data) => match data.into_input(self.control) {
+                Ok(input) => sum.read_inputs(vec![input], Vec::new(), &self.options),
+                Err(feed) => feed.for_each(|items| sum.add(Source::items(items))),
+            },
+            Operand::Sketch(_) => Err(not_data()),
+        }?;
         sum.finish()
     }
 
-    fn diff(&self, a: Operand, b: Operand, limit: usize) -> Result<Report> {
-        let (mut items_a, mut items_b) = (Vec::new(), Vec::new());
-        let mut diff = self.digester.diff(self.side(a, &mut items_a)?, self.side(b, &mut items_b)?)?;
+    fn diff(&self, Comparison { operands, options, limit, html }: Comparison) -> Result<Report> {
+        let mut items = Default::default();
+        let [a, b] = self.sides(operands, options, &[], &mut items)?;
+        let mut diff = self.digester.diff(a, b)?;
         let (mut found, has_rows) = (Vec::new(), diff.has_rows());
         diff.for_first(limit, |Difference { in_a, count, element, line, hash, .. }| {
             found.push(Found(in_a, count, element.map(|element| Element::new(element, has_rows)), line, hash));
             Ok(())
         })?;
-        let mut notes = Vec::new();
-        if let Some(explanation) = diff.explain()? {
-            notes.extend(explanation.columns.iter().map(ToString::to_string));
-            notes.extend(explanation.advice.as_ref().map(hints::worded));
-        }
+        let explanation = diff.explain()?;
+        write_report(html.as_deref(), || diff.to_html(explanation.as_ref()))?;
         let [a, b] = diff.tallies();
-        Ok(Report(found, a.extra, b.extra, notes, diff.verdict().to_string(), diff.is_equal()))
+        Ok(Report(
+            found,
+            a.extra,
+            b.extra,
+            [lock(&self.typing).clone(), findings(explanation)].concat(),
+            diff.verdict().to_string(),
+            diff.is_equal(),
+        ))
+    }
+
+    fn diff_by_key(
+        &self,
+        comparison: Comparison,
+        key: &[String],
+        tolerances: &[(String, Tolerance)],
+    ) -> Result<KeyedReport> {
+        let (Comparison { operands, options, limit, html }, mut items) = (comparison, Default::default());
+        let [a, b] = self.sides(operands, options, key, &mut items)?;
+        let (mut changes, mut found) = (self.digester.diff_by_key(a, b, key, tolerances)?, Vec::new());
+        changes.for_each(|change| {
+            if found.len() < limit {
+                let rows = change.rows.iter().map(|row| row.as_ref().map(Element::of)).collect();
+                let (kind, columns) =
+                    (change.kind.name(), change.cells.iter().map(|cell| cell.column.into()).collect());
+                found.push(Change(
+                    kind,
+                    Element::of(&change.key),
+                    rows,
+                    columns,
+                    change.lines,
+                    change.count,
+                    change.is_repeated,
+                ));
+            }
+            self.control.check()
+        })?;
+        let explanation = changes.explain()?;
+        write_report(html.as_deref(), || changes.to_html(explanation.as_ref()))?;
+        let (counts, notes) =
+            (changes.counts().clone(), [lock(&self.typing).clone(), changes.summary(), findings(explanation)].concat());
+        let (rows, verdict) = ([counts.added, counts.removed, counts.changed, counts.tolerated], changes.verdict());
+        Ok(KeyedReport(
+            found,
+            rows,
+            counts.changed_cells,
+            counts.repeated_keys,
+            counts.unshared_columns,
+            notes,
+            verdict.to_string(),
+            verdict.is_equal,
+        ))
     }
 
     /// Visits files or a table whole, and an iterator a chunk at a time.
@@ -287,25 +397,63 @@ impl Reader<'_> {
                 Ok(input) => visit(Source::open(input, &self.options)?),
                 Err(feed) => feed.for_each(|items| visit(Source::items(items))),
             },
-            Operand::Sketch(_) => Err(veriset::Error::input("this is a sketch, not data")),
+            Operand::Sketch(_) => Err(not_data()),
         }
     }
 
     /// An iterator is gathered in `items`, since a diff reads each side more than once.
-    fn side<'a>(&self, operand: Operand, items: &'a mut Vec<Vec<u8>>) -> Result<Side<'a>> {
+    fn sides<'a>(
+        &self,
+        operands: [Operand; 2],
+        options: [records::Options; 2],
+        key: &[String],
+        items: &'a mut [Vec<Vec<u8>>; 2],
+    ) -> Result<[Side<'a>; 2]> {
+        let ([a, b], [items_a, items_b]) = (operands, items);
+        Side::open_both([self.given(a, items_a)?, self.given(b, items_b)?], options, key)
+    }
+
+    fn given<'a>(&self, operand: Operand, items: &'a mut Vec<Vec<u8>>) -> Result<Given<'a>> {
         Ok(match operand {
-            Operand::Sketch(sketch) => Side::Sketch(sketch),
-            Operand::Files(paths) => Source::open(Input::files(paths), &self.options)?.into(),
-            Operand::Data(Data::File(path)) => Side::open(path, &self.options)?,
+            Operand::Sketch(sketch) => Given::Side(Side::Sketch(sketch)),
+            Operand::Files(paths) => Given::Input(Input::files(paths)),
+            Operand::Data(Data::File(path)) => Given::path(path)?,
             Operand::Data(data) => match data.into_input(self.control) {
-                Ok(input) => Source::open(input, &self.options)?.into(),
+                Ok(input) => Given::Input(input),
                 Err(feed) => {
                     *items = feed.collect()?;
-                    Source::items(items.as_slice()).into()
+                    Given::Side(Source::items(items.as_slice()).into())
                 }
             },
         })
     }
+}
+
+impl<'py> Asked<'py> {
+    fn take(self, pumps: &mut Vec<Pump<'py>>) -> PyResult<Comparison> {
+        let Self([a, b], options, limit, html) = self;
+        html.iter().try_for_each(multiset::check_report_path).map_err(exception)?;
+        let operands = [Operand::take(&a, pumps)?, Operand::take(&b, pumps)?];
+        Ok(Comparison {
+            operands,
+            options: options.map(|options| options.0.clone()),
+            limit: limit.unwrap_or(usize::MAX),
+            html,
+        })
+    }
+}
+
+fn write_report(path: Option<&Path>, page: impl FnOnce() -> Result<String>) -> Result<()> {
+    path.map_or(Ok(()), |path| files::write(path, page()?.as_bytes()))
+}
+
+fn findings(explanation: Option<Explanation>) -> Vec<String> {
+    let Some(Explanation { columns, advice, .. }) = explanation else { return Vec::new() };
+    columns.iter().map(ToString::to_string).chain(advice.as_ref().map(hints::worded)).collect()
+}
+
+fn not_data() -> veriset::Error {
+    veriset::Error::input("this is a sketch, not data")
 }
 
 impl Operand {
@@ -323,11 +471,18 @@ impl Operand {
 
 impl Element {
     fn new(element: &[u8], is_row: bool) -> Self {
-        match is_row.then(|| Row::decode(element)).flatten() {
-            None => Self::Line(element.to_vec()),
-            Some(row) => Self::Row(
-                row.cells().iter().map(|cell| (cell.column.into(), cell.kind.name(), cell.text.into())).collect(),
-            ),
-        }
+        is_row
+            .then(|| Row::decode(element))
+            .flatten()
+            .map_or_else(|| Self::Line(element.to_vec()), |row| Self::of(&row))
+    }
+
+    fn of(row: &Row<'_>) -> Self {
+        Self::Row(
+            row.cells()
+                .iter()
+                .map(|cell: &Cell<'_>| (cell.column.into(), cell.kind.name(), cell.text.into()))
+                .collect(),
+        )
     }
 }
