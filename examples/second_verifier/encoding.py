@@ -78,8 +78,10 @@ class Reader:
         require(byte < 2, "a flag is neither 0 nor 1")
         return byte == 1
 
-    def format(self, letters: bytes) -> None:
-        require(self.take(4) == letters + b"\1", f"the format is not {letters.decode()} version 1")
+    def format(self, letters: bytes, newest: int = 1) -> int:
+        found = self.take(4)
+        require(found[:3] == letters and 1 <= found[3] <= newest, f"this is no known format of {letters.decode()}")
+        return found[3]
 
     def finish(self) -> None:
         require(self.at == len(self.data), "bytes are left over")

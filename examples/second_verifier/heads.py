@@ -57,17 +57,26 @@ class Head:
         require(self.time + self.validity < 253_370_764_800_000, "a time is too large")
         require(self.last_rotation < max(self.version, 1), "the last rotation is not before the head")
         require(self.version > 0 or self.retired is None, "version 0 is a rotation")
+        for name, critical, value in self.metadata:
+            if name == "horizon":
+                number = Reader(value)
+                require(critical and 1 <= number.number() <= self.version, "the horizon is not valid")
+                number.finish()
         require(all(ed25519.is_key(key) for key in (self.key, self.retired) if key), "a key is not valid")
 
 
-def read_signed_head(reader: Reader, trust: Trust) -> Head:
+def read_signed_head(reader: Reader, trust: Trust, is_whole: bool) -> Head:
+    """Unless it `is_whole`, it leaves out the first rotations."""
     links = reader.number()
     require(1 <= links <= 1024, "the number of links is out of range")
     keys: list[bytes] = []
     since = 0
     for link in range(1, links + 1):
         head = Head(reader.sized(MAX_HEAD))
-        keys = keys or [head.retired or head.key]
+        if link == 1:
+            keys, since = [head.retired or head.key], head.last_rotation
+            require((since == 0) == is_whole, "a rotation is missing, or the format is misstated")
+            require(is_whole or head.scheme == "paged", "a rotation is missing")
         require(head.name == trust.name, "the head is of another dictionary")
         require(head.retired is not None or link == links, "an earlier link is not a rotation")
         require(head.last_rotation == since, "a rotation is missing")

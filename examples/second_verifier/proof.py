@@ -21,7 +21,7 @@ def as_stored(head: Head, keys: list[bytes]) -> list[bytes]:
     for name, critical, value in head.metadata:
         if (name, value) == ("normalize", b"nfc"):
             keys = [nfc(key) for key in keys]
-        elif critical or name in ("normalize", "crl-coverage"):
+        elif (critical and name != "horizon") or name in ("normalize", "crl-coverage"):
             raise Unsupported(f"the dictionary needs a verifier that understands {name!r}")
     return keys
 
@@ -40,8 +40,8 @@ def verify(
     if any(len(key) > MAX_KEY for key in keys):
         raise BadInput("a key is too long")
     reader = Reader(proof)
-    reader.format(b"VSP")
-    newest = read_signed_head(reader, trust)
+    is_whole = reader.format(b"VSP", newest=2) == 1
+    newest = read_signed_head(reader, trust, is_whole)
     version = reader.number()
     require(at in (None, version), "the proof is for another version")
     head = newest if version == newest.version else read_ancestor(reader, newest, version)

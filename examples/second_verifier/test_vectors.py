@@ -16,7 +16,7 @@ HERE = Path(__file__).resolve().parent
 VECTORS = HERE.parents[1] / "crates/veriset-dictionary/tests/core"
 CASES = {
     case["name"]: case
-    for file in ("proofs.json", "framed-proofs.json")
+    for file in ("proofs.json", "framed-proofs.json", "pruned-proofs.json")
     for case in json.loads((VECTORS / file).read_text("utf-8"))["cases"]
 }
 # These prove an empty or a superseded version, so they answer only a verifier that asks for that version.

@@ -4,8 +4,9 @@
 
 use std::time::{Duration, SystemTime};
 
-use veriset::dictionary::{Freshness, StateFolder, Verifier, Version};
+use veriset::dictionary::{Author, Freshness, StateFolder, Verifier, Version};
 use veriset_client::Plan;
+use veriset_client::layout::{GARBAGE, PACKED};
 use veriset_dictionary::codec::{Reader, put_bytes};
 use veriset_dictionary::log::Log;
 use veriset_dictionary::schemes::{self, Design};
@@ -21,8 +22,9 @@ target! {
     ancestor: choices(&[VERSIONS - 1]),
     log: choices(&[VERSIONS]),
     record: choices(&[3, ROLES.len(), VERSIONS + 1]),
+    packs: choices(&[2, ROLES.len()]),
     checkpoint: choices(&[1]),
-    claim: choices(&[3, 2]),
+    claim: choices(&[2]),
     state: choices(&[VERSIONS]),
     trust_line: texts(&[History::paged().trust().to_string()]),
     secret_key: texts(&[secret(7).to_text().as_bytes(), &scratch::utf16(&secret(7).to_text())]),
@@ -55,7 +57,11 @@ fn head(input: &mut Input<'_>) -> Option<()> {
     if freshness.check(&head, now).is_ok() {
         assert!(head.time() + age >= now && head.expiry().is_none_or(|expiry| expiry > now));
     }
-    let critical = head.fields().metadata.iter().any(|(name, entry)| entry.critical && name != "normalize");
+    let critical = head
+        .fields()
+        .metadata
+        .iter()
+        .any(|(name, entry)| entry.critical && !["normalize", "horizon"].contains(&&**name));
     assert_eq!(head.check_understood(&["normalize"]).is_err(), critical);
     for known in ROTATION..version {
         let proof = history.dictionary.ancestor(known as u64, version as u64).unwrap();
@@ -106,16 +112,29 @@ fn log(input: &mut Input<'_>) -> Option<()> {
 fn record(input: &mut Input<'_>) -> Option<()> {
     let (stored, role) = (Stored::of(input.below(3)), *input.pick(&ROLES));
     let mut files = stored.files();
-    let names = [files.names("heads/"), files.names("latest")].concat();
+    let mut names = [files.names("heads/"), files.names("latest")].concat();
+    names.retain(|name| !name.ends_with(".data"));
     let [name, donor] = [(); 2].map(|()| input.pick(&names));
     let version = NEWEST - input.below(VERSIONS);
     let [honest, donor] = [name, donor].map(|name| files.get(name).unwrap());
+    files.set(name, resealed(input, honest, donor));
+    stored.examine(files, role, version)
+}
+
+/// The list of packs, or the list of garbage.
+fn packs(input: &mut Input<'_>) -> Option<()> {
+    let (mut files, name, role) = (Stored::compacted(), *input.pick(&[PACKED, GARBAGE]), *input.pick(&ROLES));
+    files.set(name, resealed(input, files.get(name).unwrap(), files.get(PACKED).unwrap()));
+    Stored::of(0).examine(files, role, NEWEST)
+}
+
+/// Edits a small file's body, and makes its checksum fit or not.
+fn resealed(input: &mut Input<'_>, honest: &[u8], donor: &[u8]) -> Vec<u8> {
     let [body, other] = [honest, donor].map(|file| Reader::new(&file[4..]).bytes(usize::MAX).unwrap());
     let (body, mut bytes) = (input.edit(body, other), honest[..4].to_vec());
     put_bytes(&mut bytes, &body);
     bytes.extend(&blake3::hash(&body).as_bytes()[..16]);
-    files.set(name, if input.flag() { input.edit(&bytes, donor) } else { bytes });
-    stored.examine(files, role, version)
+    if input.flag() { input.edit(&bytes, donor) } else { bytes }
 }
 
 fn checkpoint(input: &mut Input<'_>) -> Option<()> {
@@ -131,24 +150,32 @@ fn checkpoint(input: &mut Input<'_>) -> Option<()> {
 
 /// The claim that a crash left, which the next publish finishes. Only the author could make its MAC fit.
 fn claim(input: &mut Input<'_>) -> Option<()> {
-    let (stored, by_author) = (Stored::of(input.below(3)), input.flag());
-    let (mut files, name, record) = (stored.files(), format!("claims/{NEWEST}"), format!("heads/{NEWEST}"));
-    let honest = files.get(&name).unwrap().clone();
-    let mut bytes = input.edit(&honest, files.get("claims/4").unwrap());
+    let (stored, by_author) = (Stored::of(0), input.flag());
+    // The last version that has pages of its own.
+    let name_of = |version: usize| format!("heads/{version:012}.data");
+    let version = (0..VERSIONS).rfind(|&version| stored.files().get(&name_of(version)).is_some()).unwrap();
+    let (mut files, record) = (stored.versions[version].clone(), format!("heads/{version}"));
+    let file = files.get(&name_of(version)).unwrap().clone();
+    let (rest, length) = file[..file.len() - 8].split_last_chunk().unwrap();
+    let (pages, honest) = rest.split_at(rest.len() - u32::from_le_bytes(*length) as usize);
+    let mut bytes = input.edit(honest, pages);
     if let Some((body, mac)) = bytes.split_last_chunk_mut().filter(|_| by_author) {
         *mac = *stored.key.derive("veriset 2026-12 version claim v1", body);
     }
-    files.set(&name, bytes.clone());
+    let end = [&(bytes.len() as u32).to_le_bytes()[..], &blake3::hash(&bytes).as_bytes()[..8]].concat();
+    files.set(&name_of(version), [pages, &bytes, &end].concat());
     files.remove(&record);
     files.remove("latest");
     let shared = Shared::new(files);
-    let begun = stored.author(shared.store()).merge().is_ok();
+    let author = Author::of_store(shared.store(), SecretKey::from_text(&stored.key.to_text()).unwrap());
+    let _ = author.state_folder(scratch::folder("author")).merge();
+    let made = shared.files().get(&record).cloned();
     if bytes == honest {
-        assert_eq!(shared.files().get(&record), stored.files().get(&record));
-    } else if !by_author {
-        assert!(!begun && shared.files().get(&record).is_none(), "a store got its own claim signed");
+        assert_eq!(made.as_ref(), stored.files().get(&record));
+    } else {
+        assert!(by_author || made.is_none(), "a store got its own claim signed");
     }
-    begun.then_some(())
+    made.map(drop)
 }
 
 /// The head that a client remembers.

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use veriset_dictionary::codec::{Invalid, put_bytes, put_number};
-use veriset_dictionary::paged::{self, Locator, NodeHash, Pages, Sink, Tree};
+use veriset_dictionary::paged::{self, Editor, Io, Locator, NodeHash, Pages, Sink, Tree};
 use veriset_dictionary::scheme::{Edit, Mode};
 use veriset_dictionary::{Result, VerifiedHead};
 use veriset_fuzz::history::{self, History, Model, VERSIONS};
@@ -15,6 +15,7 @@ use veriset_fuzz::{Input, choices, target};
 
 target! {
     damaged: choices(&[ROLES.len(), VERSIONS, 4]),
+    compacted: choices(&[ROLES.len(), VERSIONS]),
     dishonest: choices(&[3, 4]),
 }
 
@@ -26,6 +27,14 @@ fn damaged(input: &mut Input<'_>) -> Option<()> {
         files.edit_segment(input);
     }
     stored.examine(files, role, version)
+}
+
+/// The same with packed records, and with versions that share their segments.
+fn compacted(input: &mut Input<'_>) -> Option<()> {
+    let (mut files, role, version) = (Stored::compacted(), *input.pick(&ROLES), VERSIONS - 1 - input.below(VERSIONS));
+    files.0.retain(|(name, _)| !name.ends_with(".data"));
+    files.edit_segment(input);
+    Stored::of(0).examine(files, role, version)
 }
 
 /// Two versions whose hashes all fit, whatever their order, dates and shape. One root must still give one answer, and
@@ -54,7 +63,7 @@ fn dishonest(input: &mut Input<'_>) -> Option<()> {
             model.retain(|own, _| own != key || after.is_some());
             assert_eq!(held.as_deref(), before);
         };
-        if paged::audit(pages, old, tree, i as u64 + 1, &mut observer).is_err() {
+        if paged::audit(pages, old, tree, i as u64 + 1, 0, &mut observer).is_err() {
             return (i > 0).then_some(());
         }
         let due: BTreeMap<_, _> = (0..KEY_COUNT).map(key).map(|key| (key.clone(), model.get(&key).cloned())).collect();
@@ -91,8 +100,18 @@ fn build_on(pages: &Segment, tree: Tree, version: u64, input: &mut Input<'_>) {
     let chosen: BTreeMap<_, _> = chosen.collect();
     let edits: Vec<Edit<'_>> = chosen.iter().map(|(key, value)| (&key[..], *value)).collect();
     let (mut longer, mode) = (pages.clone(), *input.pick(&[Mode::Merge, Mode::Replace]));
-    let next = paged::apply(pages, &mut longer, tree, version, &mut &edits[..], mode, &mut |_, _, _| ()).unwrap();
-    paged::audit(&longer, tree, next, version, &mut |_, _, _| ()).unwrap();
+    let io = Io { pages, sink: &mut longer };
+    let next = Editor::new(tree, 0).apply(io, version, &mut &edits[..], mode, &mut |_, _, _| ()).unwrap();
+    paged::audit(&longer, tree, next, version, 0, &mut |_, _, _| ()).unwrap();
+
+    // So must the same version without its tombstones, and a copy of that on top of the first.
+    let (source, mut copy) = (longer.clone(), pages.clone());
+    let swept = Editor::new(next, 0).sweep(Io { pages: &source, sink: &mut longer }, version).unwrap();
+    paged::audit(&longer, next, swept, version + 1, version, &mut |_, _, _| panic!("a sweep changed an entry"))
+        .unwrap();
+    let copied = Editor::new(tree, 0).adopt(Io { pages, sink: &mut copy }, &longer, swept, true).unwrap();
+    assert_eq!(copied.hash, swept.hash);
+    paged::check_whole(&copy, copied, version, &mut |_, _, _| ()).unwrap();
 }
 
 const KEY_COUNT: u8 = 24;
@@ -113,13 +132,16 @@ impl Pages for Segment {
 }
 
 impl Sink for Segment {
-    fn append(&mut self, bytes: &[u8]) -> Result<Locator> {
-        self.0.extend_from_slice(bytes);
-        Ok(Locator { segment: 0, offset: (self.0.len() - bytes.len()) as u32, length: bytes.len() as u32 })
+    fn room(&mut self, _: usize) -> Result<(paged::Segment, &mut Vec<u8>)> {
+        Ok((paged::Segment::Id(0), &mut self.0))
+    }
+
+    fn has_room(&self, _: usize) -> bool {
+        true
     }
 }
 
-/// Writes pages by docs/formats/dictionary.md. Zeros give a sound tree.
+/// Writes pages of the first format by docs/formats/store.md. Zeros give a sound tree.
 #[derive(Default)]
 struct Forger {
     segment: Segment,
@@ -142,7 +164,7 @@ impl Forger {
         (self.version, self.next_key) = (version, 0);
         let level = input.byte() % 3;
         let (item, at) = self.page(input, level);
-        Tree { hash: item.hash, root: Some(at), node_hash: NodeHash::Framed }
+        Tree { hash: item.hash, root: Some(at), node_hash: NodeHash::Framed, step: None }
     }
 
     fn page(&mut self, input: &mut Input<'_>, level: u8) -> (Item, Locator) {
@@ -212,7 +234,7 @@ fn subtree_hash(items: &[Item], separators: &[Vec<u8>], slots: &mut [[u8; 32]]) 
 }
 
 fn location(at: Locator) -> Vec<u8> {
-    Tree { hash: [0; 32], root: Some(at), node_hash: NodeHash::Framed }.location()
+    at.to_bytes().to_vec()
 }
 
 fn label(purpose: &str) -> [u8; 32] {

@@ -1,14 +1,16 @@
-//! The history as the files of a store, and the four roles that read such files.
+//! The history as the files of a store, and the five roles that read such files.
 
 use std::fmt::{self, Display};
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
-use veriset::dictionary::{Author, Fetcher, Storage, Store, Verifier, Version};
+use veriset::dictionary::{Author, Fetcher, Listed, Mirroring, Storage, Store, Verifier, Version};
 use veriset::{Error, Result};
 use veriset_client::Plan;
+use veriset_client::layout::segment_named;
 use veriset_dictionary::{Head, SecretKey, Trust};
-use veriset_store::{audit, mirror};
+use veriset_store::{audit, compact, mirror};
 
 use crate::history::{self, KEYS, Model, ROTATION, VERSIONS, secret};
 use crate::{Input, scratch};
@@ -40,9 +42,17 @@ impl Files {
         self.0.iter().map(|(name, _)| name.clone()).filter(|name| name.starts_with(prefix)).collect()
     }
 
-    /// Edits one of the files under `segments/`, with another as the donor.
+    /// The files with pages, updates or packed records.
+    pub fn segments(&self) -> Vec<String> {
+        self.names("")
+            .into_iter()
+            .filter(|name| name.starts_with("segments/") || segment_named(name).is_some())
+            .collect()
+    }
+
+    /// Edits one of the segments, with another as the donor.
     pub fn edit_segment(&mut self, input: &mut Input<'_>) {
-        let names = self.names("segments/");
+        let names = self.segments();
         let (name, donor) = (input.pick(&names), input.pick(&names));
         self.set(name, input.edit(self.get(name).unwrap(), self.get(donor).unwrap()));
     }
@@ -93,6 +103,17 @@ impl Storage for Shared {
         Ok(())
     }
 
+    fn swap(&self, name: &str, old: Option<&[u8]>, new: &[u8]) -> Result<bool> {
+        if self.get(name, usize::MAX)?.as_deref() == old { self.replace(name, new).map(|()| true) } else { Ok(false) }
+    }
+
+    fn list(&self, folder: &str) -> Result<Vec<Listed>> {
+        let files = self.files().0.into_iter().filter(|(name, _)| name.split_once('/').unwrap_or_default().0 == folder);
+        Ok(files
+            .map(|(name, bytes)| Listed { name, bytes: bytes.len() as u64, modified: SystemTime::UNIX_EPOCH })
+            .collect())
+    }
+
     fn remove(&self, name: &str) -> Result<()> {
         self.0.lock().unwrap().remove(name);
         Ok(())
@@ -122,9 +143,10 @@ pub enum Role {
     Auditor,
     Mirror,
     Author,
+    Compactor,
 }
 
-pub const ROLES: [Role; 4] = [Role::Client, Role::Auditor, Role::Mirror, Role::Author];
+pub const ROLES: [Role; 5] = [Role::Client, Role::Auditor, Role::Mirror, Role::Author, Role::Compactor];
 
 impl Stored {
     /// The store in `SCHEMES[index]`, which is made once.
@@ -135,6 +157,17 @@ impl Stored {
 
     pub fn files(&self) -> Files {
         self.versions[VERSIONS - 1].clone()
+    }
+
+    /// The `paged` store after a compaction, with the files that it retired still there.
+    pub fn compacted() -> Files {
+        static FILES: OnceLock<Files> = OnceLock::new();
+        let make = || {
+            let (stored, shared) = (Self::of(0), Shared::new(Self::of(0).files()));
+            compact(&shared.store(), &stored.trust, Duration::from_secs(3600), &mut |_| Ok(())).unwrap();
+            shared.files()
+        };
+        FILES.get_or_init(make).clone()
     }
 
     /// Reads `files`, which anybody but the author may have changed, in one role.
@@ -149,9 +182,16 @@ impl Stored {
             }
             Role::Mirror => {
                 let copy = Shared::new(Files::default());
-                let head = mirror(store.files(), &copy.store(), &verifier, None, false, quiet).ok()?.head().clone();
+                let head = mirror(store.files(), &copy.store(), &verifier, None, Mirroring::default(), quiet)
+                    .ok()?
+                    .head()
+                    .clone();
                 audit(copy.store().files(), &verifier, 0, quiet).expect("a copy passes the audit");
                 self.require_answers(&copy.store(), version.min(head.version() as usize));
+            }
+            Role::Compactor => {
+                compact(&store, &self.trust, Duration::ZERO, quiet).ok()?;
+                self.ask(&store, version).ok()?.into_iter().collect::<Result<()>>().ok()?;
             }
             Role::Author => {
                 let made = self.publish(store).ok()?;

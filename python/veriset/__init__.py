@@ -1,6 +1,7 @@
 """Check claims about a set without holding it or trusting whoever does.
 
 - What does this key map to, and is the mirror lying? `init`, `publish`, `open` and `verify`.
+- How does a store stay small, and get copied? `prune`, `compact`, `stats`, `mirror` and `audit`.
 - Is this download the listed one, and is this certificate revoked? `check` and `revoked`.
 - Do two copies hold the same rows, and which differ? `digest`, `sketch` and `diff`, and `veriset.dask` on a cluster.
 - Is this element in the set, by a witness of constant size? `Accumulator` and `Public`.
@@ -19,7 +20,7 @@ The code has had no outside audit.
 """
 
 from ._accumulator import Accumulator, Public, update_witness
-from ._author import SCHEMES, Published, init, publish, refresh, revert, rotate
+from ._author import SCHEMES, Published, Writer, init, publish, refresh, revert, rotate
 from ._data import ReadOptions
 from ._dictionary import Answer, Change, Dictionary, Head, forget, verify
 from ._dictionary import open as open
@@ -30,6 +31,7 @@ from ._errors import (
     InputError,
     InputWarning,
     LostRaceError,
+    PrunedError,
     StaleError,
     UnavailableError,
     VerificationError,
@@ -38,6 +40,7 @@ from ._handshake import Group, GroupInfo, Member, Session
 from ._lists import Checked, CheckedFile, Revocation, check, revoked
 from ._multiset import ALGORITHMS, Digest, Secret, Sketch, digest, sketch
 from ._native import __version__ as __version__
+from ._upkeep import Mirrored, Pruned, Stats, audit, compact, mirror, prune, stats
 
 # `open` is left out, so that `import *` does not hide the built-in one.
 __all__ = [
@@ -62,6 +65,9 @@ __all__ = [
     "KeyedDiff",
     "LostRaceError",
     "Member",
+    "Mirrored",
+    "Pruned",
+    "PrunedError",
     "Public",
     "Published",
     "ReadOptions",
@@ -71,19 +77,26 @@ __all__ = [
     "Session",
     "Sketch",
     "StaleError",
+    "Stats",
     "UnavailableError",
     "VerificationError",
+    "Writer",
+    "audit",
     "check",
+    "compact",
     "diff",
     "digest",
     "forget",
     "init",
+    "mirror",
+    "prune",
     "publish",
     "refresh",
     "revert",
     "revoked",
     "rotate",
     "sketch",
+    "stats",
     "update_witness",
     "verify",
 ]

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import chain
+from types import TracebackType
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _native
@@ -16,7 +17,7 @@ from ._pickles import Result
 from ._values import Path, Period, Text, names, natural, period, texts
 
 if TYPE_CHECKING:
-    from typing_extensions import Unpack
+    from typing_extensions import Self, Unpack
 
 SCHEMES: tuple[str, ...] = tuple(_native.SCHEMES)
 """The names that `init` takes as `scheme`."""
@@ -99,24 +100,72 @@ def publish(
     >>> veriset.publish("store", {"https": "443"}, merge=True, delete=["gopher"], secret="author.key")
     Published(version=2, entries=2, added=1, changed=0, removed=1, new=True)
     """
-    if not data and delete is None:
-        raise InputError("nothing to publish", "give a file, a table or a mapping, or delete=")
-    if (key or value is not None) and not any(map(is_file_or_table, data)):
-        raise InputError("key= and value= name columns, but no file or table was given")
-    sources = [
-        source(part, last=number == len(data)) if is_file_or_table(part) else _flattened(part)
-        for number, part in enumerate(data, 1)
-    ]
-    plan = {
-        "key": names(key),
-        "value": value,
-        "merge": merge or not data,
-        "duplicates": duplicates,
-        "allow_empty": allow_empty,
-    }
-    setup, doomed = (store, secret, state, trust, after), texts(() if delete is None else delete)
+    plan = {"key": key, "value": value, "merge": merge, "duplicates": duplicates, "allow_empty": allow_empty}
     terms = _terms(dry_run, max_removed, reshape, valid_for)
-    return _published(_native.publish(setup, sources, doomed, native_options(options, sources), plan, terms))
+    return _publish((store, secret, state, trust, after), data, delete, plan, terms, options)
+
+
+class Writer:
+    """Publishes version after version, many times as fast as `publish`, by keeping about `memory` bytes of the tree.
+
+    Each version is durable once `publish` returns. Other publishers, `prune` and `compact` can work in between. The
+    other arguments are those of the function `publish`. Use it in a `with` block, or `close` it.
+
+    >>> import veriset
+    >>> trust = veriset.init("store", secret="author.key")
+    >>> with veriset.Writer("store", secret="author.key") as writer:
+    ...     for count in range(3):
+    ...         published = writer.publish({"count": str(count)}, merge=True)
+    >>> published.version, veriset.open("store", trust)["count"]
+    (3, b'2')
+    """
+
+    def __init__(
+        self,
+        store: Path,
+        *,
+        secret: Path,
+        memory: int | None = None,
+        trust: Path | None = None,
+        after: Path | None = None,
+        state: Path | None = None,
+    ) -> None:
+        natural("memory", memory)
+        self._writer: _native.Writer | None = _native.Writer((store, secret, state, trust, after), memory)
+
+    def publish(
+        self,
+        *data: Path | ArrowTable | Mapping[Any, Text] | Iterable[tuple[Text, Text]],
+        key: str | Sequence[str] = (),
+        value: str | None = None,
+        merge: bool = False,
+        delete: Text | Iterable[Text] | None = None,
+        duplicates: Literal["error", "first", "last", "all"] = "error",
+        allow_empty: bool = False,
+        max_removed: int | str | None = None,
+        reshape: bool = False,
+        valid_for: Period | None = None,
+        **options: Unpack[ReadOptions],
+    ) -> Published:
+        """Make the next version, as the function `publish` does: the data is the whole version, unless `merge`."""
+        if self._writer is None:
+            raise InputError("this writer is closed")
+        plan = {"key": key, "value": value, "merge": merge, "duplicates": duplicates, "allow_empty": allow_empty}
+        return _publish(self._writer, data, delete, plan, _terms(False, max_removed, reshape, valid_for), options)
+
+    def close(self) -> None:
+        """Bring the files `latest` and `checkpoint` up to date, and let go of the key and the memory."""
+        writer, self._writer = self._writer, None
+        if writer is not None:
+            writer.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self.close()
 
 
 def revert(
@@ -184,6 +233,27 @@ def rotate(
     1
     """
     return _native.rotate((store, secret, state, trust, after), new_secret)
+
+
+def _publish(
+    publisher: _native._Setup | _native.Writer,
+    data: Sequence[Any],
+    delete: Text | Iterable[Text] | None,
+    plan: dict[str, Any],
+    terms: dict[str, Any],
+    options: ReadOptions,
+) -> Published:
+    if not data and delete is None:
+        raise InputError("nothing to publish", "give a file, a table or a mapping, or delete=")
+    if (plan["key"] or plan["value"] is not None) and not any(map(is_file_or_table, data)):
+        raise InputError("key= and value= name columns, but no file or table was given")
+    sources = [
+        source(part, last=number == len(data)) if is_file_or_table(part) else _flattened(part)
+        for number, part in enumerate(data, 1)
+    ]
+    plan = plan | {"key": names(plan["key"]), "merge": plan["merge"] or not data}
+    doomed = texts(() if delete is None else delete)
+    return _published(_native.publish(publisher, sources, doomed, native_options(options, sources), plan, terms))
 
 
 def _terms(dry_run: bool, max_removed: int | str | None, reshape: bool, valid_for: Period | None) -> dict[str, Any]:

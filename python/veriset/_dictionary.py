@@ -51,6 +51,8 @@ class Head(Result):
     expiry: datetime | None
     scheme: str
     content_digest: bytes
+    horizon: int = field(default=0, repr=False)
+    """The oldest version that the author promised at this one. Those before it were pruned."""
 
 
 class Dictionary:
@@ -90,6 +92,11 @@ class Dictionary:
         """This version's number."""
         return self.head.version
 
+    @property
+    def horizon(self) -> int:
+        """The oldest version that has not been pruned. A question about an earlier one raises `PrunedError`."""
+        return self._version.horizon()
+
     def at(self, version: int) -> Dictionary:
         """Another version, up to the newest that `open` found."""
         natural("the version", version)
@@ -126,7 +133,10 @@ class Dictionary:
         return _drain(self._version.prefix(prefix))
 
     def history(self, key: Text) -> builtins.list[Answer]:
-        """Each version up to this one that set, changed or removed `key`, oldest first."""
+        """Each version up to this one that set, changed or removed `key`, oldest first.
+
+        After a prune it starts with the value at `horizon`, and raises `PrunedError` if there has been none since.
+        """
         return [Answer(*answer) for answer in self._version.history(key)]
 
     def changes(self, since: int) -> Iterator[Change]:

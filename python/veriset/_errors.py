@@ -70,12 +70,16 @@ class LostRaceError(UnavailableError):
     """Another publisher made the version first. Nothing was signed, so the same call can be tried again."""
 
 
+class PrunedError(UnavailableError):
+    """The author has given up the version that was asked about, so no mirror need have it."""
+
+
 class InputWarning(UserWarning):
     """What the command line prints as a note, such as that empty rows were skipped."""
 
 
 _BY_EXIT_CODE = {kind.exit_code: kind for kind in (InputError, VerificationError, StaleError, UnavailableError)}
-_BY_CAUSE = {"fork": ForkError, "lost race": LostRaceError}
+_BY_CAUSE = {"fork": ForkError, "lost race": LostRaceError, "pruned": PrunedError}
 
 # Tracebacks and pickles then use the public names.
 for _kind in (Error, InputWarning, *_BY_EXIT_CODE.values(), *_BY_CAUSE.values()):

@@ -6,19 +6,24 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use veriset_base::{Error, ErrorKind, Result};
-use veriset_client::{Clock, Remembered, Signers, SystemClock};
+use veriset_client::{Clock, Remembered, Signers, Stored, SystemClock};
+use veriset_dictionary::codec::ensure;
 use veriset_dictionary::contents::Tally;
 use veriset_dictionary::scheme::{Mode, Scheme};
 use veriset_dictionary::{Fields, Signer, Trust};
-use veriset_store::{StateFolder, Store};
+use veriset_store::{Checking, Keep, StateFolder, Store};
 
-use crate::claim::Claim;
+use crate::claim;
+use crate::commit::{self, Update};
 use crate::draft::Draft;
 use crate::keys::{is_new_file, with_key_file};
+use crate::open::Open;
+use crate::prune::Pruned;
 use crate::published::Published;
 use crate::recovery::Intent;
 use crate::setup::{Setup, check_record};
-use crate::writer::{self, Update, Writer};
+use crate::signed::Signed;
+use crate::writer::{self, Writer};
 
 /// Signs the versions of the dictionary in one store.
 ///
@@ -32,6 +37,9 @@ impl Author {
     /// How long the versions of a new dictionary are valid, unless the author says otherwise.
     pub const DEFAULT_VALIDITY: Duration = Duration::from_secs(30 * 86_400);
 
+    /// How many bytes of its tree an author that [stays open](Author::stay_open) is usually given to keep in memory.
+    pub const DEFAULT_MEMORY: usize = 320 << 20;
+
     /// The author of the store at `location`: a folder, or `s3://BUCKET/PREFIX`. `key` is a
     /// [`SecretKey`](veriset_dictionary::SecretKey) or another [`Signer`]. Nothing is read yet.
     ///
@@ -44,7 +52,7 @@ impl Author {
     /// The author of a store on storage of your own.
     pub fn of_store(store: Store, key: impl Signer + 'static) -> Self {
         let (key, state, clock) = (Box::new(key), StateFolder::default(), Box::new(SystemClock));
-        Self { setup: Setup { store, key, state, clock, only: None, after: None, dry_run: false } }
+        Self { setup: Setup { store, key, state, clock, only: None, after: None, dry_run: false, open: None } }
     }
 
     /// Keeps the author's memory here instead of in `VERISET_STATE_DIR` or the user's state folder.
@@ -86,6 +94,32 @@ impl Author {
         self
     }
 
+    /// Makes version after version cheap: about `memory` bytes of the tree stay in memory, and a version of up to 15 MiB
+    /// takes four syncs. Other authors, a prune and a compaction can still work between two drafts.
+    ///
+    /// A version is durable once it is published. If the power is cut before the next one or [`Author::close`], readers
+    /// may not find it until an author uses the store again. In a burst the files `latest` and `checkpoint` are written
+    /// ten times a second, and readers find later versions without them.
+    #[must_use]
+    pub fn stay_open(mut self, memory: usize) -> Self {
+        self.setup.open = Some(Open::new(memory));
+        self
+    }
+
+    /// Brings the files that an author that [stays open](Author::stay_open) puts off up to date. Dropping the author
+    /// does the same, but cannot tell of an error. The author can be used again.
+    pub fn close(&self) -> Result<()> {
+        let Some(last) = self.setup.open.as_ref().and_then(Open::close) else { return Ok(()) };
+        let (store, trust) = (&self.setup.store, last.head().trust());
+        let (_lock, _held) = (writer::lock(&self.setup, &trust)?, store.hold_layout());
+        Signed::new(&self.setup.state, &trust).settle()?;
+        store.storage().settle("heads")?;
+        match store.find_newest()?.filter(|newest| newest.signed == last.signed) {
+            Some(newest) => store.write_hints(&newest),
+            None => Ok(()),
+        }
+    }
+
     /// Makes version 0, which is empty, and returns the trust line for clients. Its versions are valid for
     /// [`Author::DEFAULT_VALIDITY`].
     ///
@@ -111,7 +145,7 @@ impl Author {
         }
         store.check_no_secrets()?;
         let signers = Signers { key, retired: None };
-        let claim = match Claim::find(store.storage(), 0, key) {
+        let claim = match claim::find(store.storage(), 0, key) {
             Err(error) if error.kind() == ErrorKind::Verification => return Err(taken()),
             Err(error) => return Err(error),
             Ok((Some(unfinished), _)) => {
@@ -119,26 +153,22 @@ impl Author {
                 engine.resume(&**store, None, &unfinished.head, &unfinished.location, signers)?;
                 unfinished
             }
-            Ok((None, _)) => {
+            Ok((None, rounds)) => {
                 let first = Fields::first(&trust, Scheme::parse(scheme)?, Vec::new(), setup.clock.now());
                 let first = Fields { validity: writer::milliseconds(validity), ..first };
                 // Find out now whether the state folder can be written, while nothing has been made.
                 writer::lock(setup, &trust)?;
                 store.storage().prepare()?;
-                let (claim, _) =
-                    writer::draft(setup, None, first, signers, &mut Update::new(&mut &[][..], Mode::Merge))?;
-                if !claim.win(store.storage(), 0, key)? {
-                    return Err(taken());
-                }
-                claim
+                let (bid, _) =
+                    commit::draft(setup, (None, rounds), first, signers, &mut Update::new(&mut &[][..], Mode::Merge))?;
+                bid.win(store.storage(), None, rounds, key)?.ok_or_else(taken)?
             }
         };
         let trust = claim.head.trust();
         let _lock = writer::lock(setup, &trust)?;
         setup.remember_location(&trust)?;
-        let record = writer::sign(setup, None, claim, signers)?;
-        store.commit(&record)?;
-        store.update_hints(&record)?;
+        let record = commit::sign(setup, None, commit::secure(setup, claim)?, signers, false)?;
+        store.update_hints(&*commit::commit(setup, &record)?)?;
         Ok(trust)
     }
 
@@ -170,8 +200,38 @@ impl Author {
     /// `None` keeps the last validity period, and zero ends the expiry.
     pub fn refresh(&self, valid_for: Option<Duration>) -> Result<Published> {
         let writer = self.begin(Intent::Publish)?;
-        writer.engine()?.check_whole(&*self.setup.store, &writer.newest)?;
+        let (store, version) = (&self.setup.store, writer.head().version());
+        store.outlasting(|| {
+            let record = store.record(version)?;
+            ensure(record.head() == writer.head(), "the store now holds another head")?;
+            writer.engine()?.check_whole(&**store, &record, &mut |_, _, _| ())
+        })?;
         writer.make(Update { validity: valid_for, always: true, ..Update::new(&mut &[][..], Mode::Merge) })
+    }
+
+    /// Gives up the versions before those to `keep`, for good, and then compacts the store.
+    ///
+    /// It makes a version with the same contents that signs the new [horizon](veriset_dictionary::Head::horizon) and
+    /// has no tombstones from up to then. That version does not count towards [`Keep::Versions`]. A file is deleted once
+    /// it has been out of use for `grace`, by this call or by a later prune or compaction.
+    ///
+    /// A removed value is then gone from the store once the version before its removal is, and its key once every
+    /// version with its tombstone is. Keeping one version does both.
+    ///
+    /// # Errors
+    /// If the scheme is not `paged`. After any other error, call it again.
+    pub fn prune(
+        &self,
+        keep: Keep,
+        grace: Duration,
+        mut progress: impl FnMut(Checking) -> Result<()>,
+    ) -> Result<Pruned> {
+        let mut pruned = self.begin(Intent::Publish)?.prune(keep)?;
+        if !self.setup.dry_run {
+            let trust = pruned.published.trust();
+            pruned.compacted = Some(veriset_store::compact(&self.setup.store, &trust, grace, &mut progress)?);
+        }
+        Ok(pruned)
     }
 
     /// Makes a version with the same contents that hands the dictionary over to `new_key`, which must never have signed
@@ -216,6 +276,9 @@ impl Author {
     }
 
     fn begin(&self, intent: Intent<'_>) -> Result<Writer<'_>> {
+        if let Some(writer) = Writer::resume(&self.setup)? {
+            return Ok(writer);
+        }
         let mut writer = Writer::open(&self.setup)?;
         writer.recover(intent)?;
         Ok(writer)
@@ -223,6 +286,12 @@ impl Author {
 
     fn for_real(&self) -> Result<&Setup> {
         if self.setup.dry_run { Err(Error::input("`init` and `rotate` have no dry run")) } else { Ok(&self.setup) }
+    }
+}
+
+impl Drop for Author {
+    fn drop(&mut self) {
+        let _ = self.close();
     }
 }
 

@@ -10,13 +10,14 @@ use veriset_dictionary::contents::{Contents, Tally};
 use veriset_dictionary::scheme::Mode;
 use veriset_dictionary::{Cause, Head, MAX_KEY, MAX_VALUE, Metadata, crl, normalize};
 
+use crate::commit::Update;
 use crate::duplicates::{Duplicates, Resolved, Rules};
 use crate::guards::{Guards, MaxRemoved};
 use crate::published::Published;
 use crate::removals::Removals;
 use crate::sorter::{Origin, Sorter};
 use crate::stage::{Stage, Watcher};
-use crate::writer::{Update, Writer};
+use crate::writer::Writer;
 
 /// Gathers a version's entries in any order, in bounded memory, and then publishes them. Dropping it changes nothing.
 ///
@@ -138,7 +139,11 @@ impl<'a> Draft<'a> {
         if kept > 0
             && base.fields().scheme.is_paged()
             && !self.removals.is_empty()
-            && let Some(remark) = self.removals.check(&self.writer.version()?)?
+            && let Some(remark) = self
+                .writer
+                .version()
+                .and_then(|base| self.removals.check(&base))
+                .map_err(|error| self.writer.explain(error))?
         {
             (self.watcher)(Stage::Note(&remark))?;
         }

@@ -6,17 +6,20 @@
 
 mod author;
 mod claim;
+mod commit;
 mod draft;
 mod duplicates;
 mod guards;
 mod keys;
+mod open;
+mod prune;
 mod published;
 mod reading;
 mod recovery;
 mod removals;
 mod revert;
-mod segments;
 mod setup;
+mod signed;
 mod sorter;
 mod stage;
 mod writer;
@@ -26,5 +29,6 @@ pub use draft::Draft;
 pub use duplicates::Duplicates;
 pub use guards::MaxRemoved;
 pub use keys::{create_secret_key, read_secret_key, read_trust, with_key_file};
+pub use prune::Pruned;
 pub use published::Published;
 pub use stage::Stage;

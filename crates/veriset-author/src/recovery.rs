@@ -3,15 +3,18 @@
 
 use std::sync::Arc;
 
-use veriset_base::{Error, ErrorKind, Result};
-use veriset_client::layout::{Segments, head_name};
-use veriset_client::{Record, Remembered, Signers, Stored};
+use veriset_base::{Error, ErrorKind, Piece, Result, advice};
+use veriset_client::layout::head_name;
+use veriset_client::{Record, Signers, Stored};
 use veriset_dictionary::codec::{Invalid, ensure};
 use veriset_dictionary::{Cause, Fields, Head, MetadataEntry, SignedHead, Signer, WITHDRAWS};
+use veriset_store::Claim;
 
-use crate::claim::Claim;
+use crate::claim::{self, Bid};
+use crate::commit::{commit, secure, sign};
 use crate::setup::check_record;
-use crate::writer::{Writer, sign};
+use crate::signed::Signed;
+use crate::writer::Writer;
 
 /// What the caller is about to do, as far as that changes what may be finished.
 #[derive(Clone, Copy)]
@@ -30,17 +33,45 @@ impl Writer<'_> {
     /// Returns whether one of the versions that it finished is the intended rotation.
     pub(crate) fn recover(&mut self, intent: Intent<'_>) -> Result<bool> {
         let (setup, trust) = (self.setup, self.trust.clone());
-        let (storage, memory) = (setup.store.storage(), Remembered::of_author(&setup.state, &trust));
-        let mut is_first = true;
+        let (storage, memory) = (setup.store.storage(), Signed::new(&setup.state, &trust));
+        let (_held, mut is_first, mut may_claim) = (self.hold_layout()?, true, true);
         loop {
-            let (claim, rounds) = Claim::find(storage, self.newest.version() + 1, &*setup.key)?;
+            let (claim, rounds) = claim::find(storage, self.newest.version() + 1, &*setup.key)?;
             let known = memory.load()?;
+            // A claim shares its file with the version's pages, so what was signed may have lost both.
+            let is_next = |known: &&SignedHead| known.head().fields().previous == self.head().hash();
+            let is_lost = claim.is_none()
+                && self.head().fields().scheme.is_paged()
+                && (rounds > 0 || matches!(intent, Intent::Revert));
+            let lost =
+                known.as_ref().filter(is_next).filter(|known| is_lost && known.head().fields().retired_key.is_none());
+            if let Some(lost) = lost.filter(|_| std::mem::take(&mut may_claim)).map(|known| known.head().clone()) {
+                if !matches!(intent, Intent::Revert) {
+                    return Err(Cause::SignedAndLost {
+                        version: lost.version(),
+                        reason: "its claim is damaged".into(),
+                    }
+                    .into());
+                }
+                if setup.dry_run {
+                    return self.withdraw(lost).map(|()| false);
+                }
+                // Only a claim can keep the lost head for a withdrawal that is itself interrupted.
+                let bare = Bid::bare(lost, Vec::new(), self.newest.layout);
+                bare.win(storage, Some(&self.newest), rounds, &*setup.key)?.ok_or_else(|| self.lost_race())?;
+                continue;
+            }
             // The author may have signed the claimed head, and stopped before it could create the record.
             let signed = known.as_ref().filter(|known| claim.as_ref().is_some_and(|claim| has_signed(known, claim)));
             if let (Some(known), None) = (&known, signed) {
-                let verdict = memory.check(known, &check_record(&self.newest, &*setup.key)?, Some(&*setup.store));
-                verdict
-                    .map_err(|error| error.with_hint("restore the versions that this author signed from a mirror"))?;
+                let verdict =
+                    memory.settled.check(known, &check_record(&self.newest, &*setup.key)?, Some(&*setup.store));
+                let mut advice = advice!["restore the versions that this author signed from a mirror"];
+                if is_next(&known) && self.head().fields().scheme.is_paged() {
+                    let last = format!(" to version {} withdraws it", self.newest.version());
+                    advice = advice.and(advice!["; if no copy has the last one, ", Piece::Operation("revert"), last]);
+                }
+                verdict.map_err(|error| error.with_advice(advice))?;
             }
             if std::mem::take(&mut is_first) {
                 if signed.is_none() && known.as_ref().map(SignedHead::head) != Some(self.head()) {
@@ -49,9 +80,16 @@ impl Writer<'_> {
                 if !setup.dry_run {
                     setup.remember_location(&trust)?;
                     storage.prepare()?;
+                    setup.open.as_ref().map_or(Ok(()), |_| memory.prepare())?;
                 }
             }
-            let Some(claim) = claim else { return Ok(false) };
+            let Some(claim) = claim else {
+                if rounds > 0 {
+                    self.warnings.push("an interrupted publish was dropped, as its claim is damaged".into());
+                }
+                self.lost_claims = rounds;
+                return Ok(false);
+            };
             let version = claim.head.version();
             claim.head.check_follows(Some(self.head()), &self.newest.log_after())?;
             let signers = match intent {
@@ -71,16 +109,25 @@ impl Writer<'_> {
                 Some(_) => setup.store.record(version.saturating_sub(2))?,
                 None => self.newest.clone(),
             };
-            match engine.resume(&*setup.store, Some(&base), &claim.head, &claim.location, signers) {
-                Ok(()) if setup.dry_run => {
+            let secured = if setup.dry_run { Ok(claim.clone()) } else { secure(setup, claim.clone()) };
+            let resumed = secured.and_then(|claim| {
+                let is_moved = setup.dry_run && claim.layout != base.layout;
+                if is_moved {
+                    Ok(())
+                } else {
+                    engine.resume(&*setup.store, Some(&base), &claim.head, &claim.location, signers)
+                }
+                .map(|()| claim)
+            });
+            match resumed {
+                Ok(_) if setup.dry_run => {
                     self.warnings
                         .push(format!("an interrupted publish claimed version {version}, which would come first"));
                     return Ok(false);
                 }
-                Ok(()) => {
-                    let record = sign(setup, Some(&self.newest), claim, signers)?;
-                    setup.store.commit(&record)?;
-                    self.newest = Arc::new(record);
+                Ok(claim) => {
+                    let record = sign(setup, Some(&self.newest), claim, signers, false)?;
+                    self.newest = commit(setup, &record)?;
                     if signers.retired.is_some() {
                         return Ok(true);
                     }
@@ -109,16 +156,19 @@ impl Writer<'_> {
 
     /// Withdraws the newest version if its own data is lost, so that an earlier one can be brought back.
     pub(crate) fn withdraw_if_lost(&mut self) -> Result<()> {
+        let _held = self.hold_layout()?;
         let (store, lost) = (&self.setup.store, self.newest.clone());
         // A version without segments changed no entry, and has nothing of its own to lose.
-        if !lost.head().fields().scheme.is_paged() || (lost.segments.count == 0 && !lost.is_withdrawn()) {
+        if !lost.head().fields().scheme.is_paged() || (lost.segments.is_empty() && !lost.is_withdrawn()) {
             return Ok(());
         }
         let before = store.record(lost.version().saturating_sub(1))?;
         lost.head().check_follows(Some(before.head()), &before.log_after())?;
         let engine = self.engine()?;
         match engine.audit(&**store, Some(&before), &lost, &mut |_, _, _| ()) {
-            Err(error) if is_loss(&error) || lost.is_withdrawn() => engine.check_whole(&**store, &before)?,
+            Err(error) if is_loss(&error) || lost.is_withdrawn() => {
+                engine.check_whole(&**store, &before, &mut |_, _, _| ())?
+            }
             verdict => return verdict,
         }
         self.newest = before;
@@ -150,8 +200,7 @@ impl Writer<'_> {
         }
         let (setup, before) = (self.setup, self.newest.clone());
         let (storage, signers) = (setup.store.storage(), Signers { key: &*setup.key, retired: None });
-        let hollow = Claim { head: lost, location: Vec::new(), segments: Segments::default() };
-        let withdrawn = sign(setup, Some(&before), hollow, signers)?;
+        let withdrawn = sign(setup, Some(&before), Bid::bare(lost, Vec::new(), before.layout).claim, signers, false)?;
 
         if setup.store.find(withdrawn.version())?.is_some() {
             storage.replace(&head_name(withdrawn.version()), &withdrawn.encode())?;
@@ -166,17 +215,15 @@ impl Writer<'_> {
             ..withdrawn.head().successor(&withdrawn.log_after(), setup.clock.now())
         };
         fields.metadata.insert(WITHDRAWS.into(), MetadataEntry { critical: false, value: Vec::new() });
+        fields.set_horizon(withdrawn.head().horizon());
         let head = Head::new(&fields)?;
         // An earlier try may have claimed it already, with its own time.
-        Claim { head, location: before.location.clone(), segments: Segments::default() }.win(
-            storage,
-            0,
-            signers.key,
-        )?;
-        let claim = Claim::find(storage, fields.version, signers.key)?.0.ok_or(Invalid("a claim has vanished"))?;
+        Bid::bare(head, before.location.clone(), before.layout).win(storage, Some(&withdrawn), 0, signers.key)?;
+        let claim = claim::find(storage, fields.version, signers.key)?.0.ok_or(Invalid("a claim has vanished"))?;
+        let claim = Claim { location: before.location.clone(), layout: before.layout, ..claim };
         claim.head.check_follows(Some(withdrawn.head()), &withdrawn.log_after())?;
         ensure(claim.head.metadata(WITHDRAWS).is_some(), "another version follows the lost one")?;
-        let restored: Record = sign(setup, Some(&withdrawn), claim, signers)?;
+        let restored: Record = sign(setup, Some(&withdrawn), claim, signers, false)?;
 
         // No reader finds the later record without the earlier, so an uncommitted version never becomes the newest.
         setup.store.commit(&restored)?;

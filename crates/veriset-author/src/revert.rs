@@ -33,7 +33,8 @@ impl<'a> Draft<'a> {
         if target.head().fields().scheme.is_paged() {
             for change in target.changes_from(&newest) {
                 // A check of the whole names the file, where the comparison does not.
-                let change = change.map_err(|error| engine.check_whole(&**store, &record).err().unwrap_or(error))?;
+                let change = change
+                    .map_err(|error| engine.check_whole(&**store, &record, &mut |_, _, _| ()).err().unwrap_or(error))?;
                 restore(change.key(), change.after())?;
             }
         } else {

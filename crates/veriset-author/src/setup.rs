@@ -7,6 +7,8 @@ use veriset_client::{Clock, Memory, Plan, Record, Source, Verifier};
 use veriset_dictionary::{Cause, Signer, Trust, VerifiedHead};
 use veriset_store::{StateFolder, Store};
 
+use crate::open::Open;
+
 pub(crate) struct Setup {
     pub(crate) store: Store,
     pub(crate) key: Box<dyn Signer>,
@@ -17,6 +19,8 @@ pub(crate) struct Setup {
     /// A copy that the store must not be behind.
     pub(crate) after: Option<Arc<dyn Source>>,
     pub(crate) dry_run: bool,
+    /// Given if the author stays open.
+    pub(crate) open: Option<Open>,
 }
 
 impl Setup {

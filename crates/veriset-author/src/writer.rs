@@ -1,27 +1,21 @@
-//! Makes one version: draft, claim, sign, commit.
-//!
-//! The order is what keeps a version from being signed two ways. The data is made durable first; then the version is
-//! claimed by an exclusive create; only the winner signs, notes the head in its own state folder, and creates the
-//! record. A crash after the claim leaves a version that the next publish finishes, byte for byte the same.
+//! Makes a store's next version, under the author's lock.
 
 use std::fs::File;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use veriset_base::{Error, Result};
-use veriset_client::layout::Segments;
-use veriset_client::{Engine, Job, Plan, Record, Remembered, Signers, Stored, Verifier, Version};
+use veriset_base::{Error, ErrorKind, Result};
+use veriset_client::{Engine, Plan, Record, Remembered, Signers, Stored, Verifier, Version};
 use veriset_dictionary::codec::ensure;
 use veriset_dictionary::contents::Tally;
-use veriset_dictionary::log::Log;
-use veriset_dictionary::paged::Sink;
-use veriset_dictionary::scheme::{Edits, Mode, Observer};
-use veriset_dictionary::{Cause, EMPTIED, Fields, Head, Metadata, MetadataEntry, SignedHead, Signer, Trust};
+use veriset_dictionary::{Cause, Fields, Head, Signer, Trust};
+use veriset_store::Claims;
 
-use crate::claim::Claim;
+use crate::claim::Bid;
+use crate::commit::{Update, commit, draft, secure, sign};
 use crate::published::Published;
-use crate::segments::{self, Discard};
 use crate::setup::{Setup, check_record};
+use crate::signed::Signed;
 
 /// The right to make a store's next version. Authors that share a state folder take turns; others race for the claim.
 pub(crate) struct Writer<'a> {
@@ -31,45 +25,9 @@ pub(crate) struct Writer<'a> {
     /// How many claims for the next version have lost their data.
     pub(crate) lost_claims: u32,
     pub(crate) warnings: Vec<String>,
+    /// When the store passed the full checks.
+    checked: Instant,
     _lock: Option<File>,
-}
-
-/// What a version changes.
-pub(crate) struct Update<'u> {
-    pub(crate) edits: &'u mut dyn Edits,
-    pub(crate) mode: Mode,
-    /// `None` keeps the last validity period; zero means no expiry.
-    pub(crate) validity: Option<Duration>,
-    /// `None` keeps the metadata.
-    pub(crate) metadata: Option<Metadata>,
-    /// Makes a version even if nothing but the time changes.
-    pub(crate) always: bool,
-    /// Whether the entries are the author's word even if there are none.
-    pub(crate) publishes: bool,
-    /// The key that takes over, if this is a rotation.
-    pub(crate) new_key: Option<&'u dyn Signer>,
-    /// Hears of each change.
-    pub(crate) observer: Option<Observer<'u>>,
-    /// Has the last word on a finished head, before anything is claimed.
-    pub(crate) approve: Option<Approval<'u>>,
-}
-
-type Approval<'u> = &'u dyn Fn(&Head, &Tally) -> Result<()>;
-
-impl<'u> Update<'u> {
-    pub(crate) fn new(edits: &'u mut dyn Edits, mode: Mode) -> Self {
-        Self {
-            edits,
-            mode,
-            validity: None,
-            metadata: None,
-            always: false,
-            publishes: false,
-            new_key: None,
-            observer: None,
-            approve: None,
-        }
-    }
 }
 
 impl<'a> Writer<'a> {
@@ -83,13 +41,54 @@ impl<'a> Writer<'a> {
         store.check_no_secrets()?;
         let lock = if setup.dry_run { None } else { Some(lock(setup, &trust)?) };
         // Whoever held the lock may have published. And the hint will not do here: the record itself must exist.
-        let newest = store.find(store.newest_record()?.version())?;
-        let newest = newest.ok_or_else(|| Error::unavailable("the store is incomplete").about(&**store))?;
+        let newest = store.outlasting(|| {
+            let hinted = store.newest_record()?.version();
+            let newest = match store.find(hinted)? {
+                // A power cut can take the newest record from an author that stayed open. Its claim is still there.
+                None if hinted > 0 && Claims::exist(store.storage(), hinted)? => store.find(hinted - 1)?,
+                found => found,
+            };
+            newest.ok_or_else(|| Error::unavailable("the store is incomplete").about(&**store))
+        })?;
         let head = check_record(&newest, key)?;
         ensure(head.trust() == trust, "the store now holds another dictionary")?;
         head.check_understood(&[])?;
         setup.check_after(&head)?;
-        Ok(Self { setup, trust, newest, lost_claims: 0, warnings: Vec::new(), _lock: lock })
+        Ok(Self { setup, trust, newest, lost_claims: 0, warnings: Vec::new(), checked: Instant::now(), _lock: lock })
+    }
+
+    /// For an author that stays open, takes the lock if nobody else has touched the dictionary since its last version.
+    pub(crate) fn resume(setup: &'a Setup) -> Result<Option<Self>> {
+        let Some((newest, checked)) = setup.open.as_ref().and_then(|open| open.resume()) else { return Ok(None) };
+        let (store, trust, version) = (&setup.store, newest.head().trust(), newest.version());
+        let lock = Some(lock(setup, &trust)?);
+        let is_untouched = newest.head().fields().key == setup.key.public_key()
+            && store.find(version).is_ok_and(|found| found.as_ref() == Some(&newest))
+            && !Claims::exist(store.storage(), version + 1)?
+            && store.find(version + 1)?.is_none()
+            && store.reload()?.versions() <= version + 1
+            && Signed::new(&setup.state, &trust).is_not_past(version).unwrap_or(false);
+        Ok(is_untouched.then(|| Self {
+            setup,
+            trust,
+            newest,
+            lost_claims: 0,
+            warnings: Vec::new(),
+            checked,
+            _lock: lock,
+        }))
+    }
+
+    /// Keeps a compaction of a local folder waiting, and takes the newest version's place from the last one.
+    pub(crate) fn hold_layout(&mut self) -> Result<Option<File>> {
+        let (store, held) = (&self.setup.store, self.setup.store.hold_layout());
+        let packed = store.reload()?;
+        if self.newest.version() < packed.versions() && self.newest.layout != packed.layout {
+            let moved = store.record(self.newest.version())?;
+            ensure(moved.head() == self.head(), "the store now holds another head")?;
+            self.newest = moved;
+        }
+        Ok(held)
     }
 
     /// The newest head.
@@ -124,61 +123,92 @@ impl<'a> Writer<'a> {
 
     /// Makes the next version, unless it would change nothing and the last has over half of its validity left.
     pub(crate) fn make(mut self, mut update: Update<'_>) -> Result<Published> {
+        let _held = self.hold_layout()?;
         let (setup, now) = (self.setup, self.setup.clock.now());
+        if setup.store.packed().versions() > self.newest.version() + 1 {
+            return Err(self.lost_race());
+        }
         let signers = match update.new_key {
             Some(key) => Signers { key, retired: Some(&*setup.key) },
             None => Signers { key: &*setup.key, retired: None },
         };
         let unchanged = self.head().successor(&self.newest.log_after(), now);
-        let fields = Fields {
+        let mut fields = Fields {
             key: signers.key.public_key(),
             retired_key: signers.retired.map(Signer::public_key),
             metadata: update.metadata.take().unwrap_or_else(|| unchanged.metadata.clone()),
             validity: update.validity.map_or(unchanged.validity, milliseconds),
             ..unchanged.clone()
         };
+        fields.set_horizon(unchanged.horizon());
         let same_terms = fields.validity == unchanged.validity && fields.metadata == unchanged.metadata;
         let age = fields.time.saturating_sub(self.head().fields().time);
         let is_due = fields.validity != 0 && age >= fields.validity / 2;
-        let (claim, tally) = draft(setup, Some(&self.newest), fields, signers, &mut update)?;
+        let (bid, tally) = draft(setup, (Some(&self.newest), self.lost_claims), fields, signers, &mut update)
+            .map_err(|error| self.explain(error))?;
 
         let is_new = update.always || is_due || !same_terms || !tally.is_empty();
-        let mut approved = update.approve.map_or(Ok(()), |approve| approve(&claim.head, &tally));
+        let mut approved = update.approve.map_or(Ok(()), |approve| approve(&bid.claim.head, &tally));
         // Another runner may have published while this one was reading its input.
         if approved.is_ok() && is_new && setup.after.is_some() {
             approved = setup.check_after(&check_record(&self.newest, &*setup.key)?);
         }
         if approved.is_err() || !is_new {
-            segments::abandon(claim.segments, setup.store.storage());
+            veriset_store::abandon(bid.claim.segments, setup.store.storage());
             return approved.map(|()| self.report(None, &tally));
         }
+        let head = bid.claim.head.clone();
         if !setup.dry_run {
-            self.claim_and_commit(claim.clone(), signers)?;
+            self.claim_and_commit(bid, signers)?;
         }
-        Ok(self.report(Some(claim.head), &tally))
+        Ok(self.report(Some(head), &tally))
     }
 
-    fn claim_and_commit(&mut self, claim: Claim, signers: Signers<'_>) -> Result<()> {
-        let (store, version) = (&self.setup.store, claim.head.version());
-        if !claim.win(store.storage(), self.lost_claims, &*self.setup.key)? {
-            return Err(Cause::LostRace { store: store.to_string(), version }.into());
-        }
-        let record = sign(self.setup, Some(&self.newest), claim, signers);
-        let committed = record.and_then(|record| store.commit(&record).map(|()| record));
-        self.newest = Arc::new(committed.map_err(|error| match error.kind() {
-            veriset_base::ErrorKind::Unavailable => {
+    fn claim_and_commit(&mut self, bid: Bid, signers: Signers<'_>) -> Result<()> {
+        let (setup, store, version) = (self.setup, &self.setup.store, bid.claim.head.version());
+        let won = bid.win(store.storage(), Some(&self.newest), self.lost_claims, &*setup.key)?;
+        let committed = secure(setup, won.ok_or_else(|| self.lost_race())?).and_then(|claim| {
+            // The next claim makes this record's name durable, and until then this claim can make the record again.
+            let is_quick = setup.open.is_some() && claim.segments.version.is_some();
+            let record = sign(setup, Some(&self.newest), claim, signers, is_quick)?;
+            if is_quick { store.commit_unsettled(&record) } else { commit(setup, &record) }
+        });
+        self.newest = committed.map_err(|error| match (error.kind(), error.cause()) {
+            (_, Some(Cause::LostRace { .. })) => error,
+            (ErrorKind::Unavailable, _) => {
                 error.with_hint(format!("version {version} is claimed, and the next publish finishes it"))
             }
             _ => error,
-        })?);
+        })?;
         Ok(())
+    }
+
+    /// Tells a failure that came of another author's prune, or of a compaction of a bucket, from damage.
+    pub(crate) fn explain(&self, error: Error) -> Error {
+        let is_gone =
+            matches!(error.cause(), Some(Cause::Pruned { .. } | Cause::NotHeld { .. } | Cause::Missing { .. }));
+        match is_gone.then(|| self.setup.store.find_newest()) {
+            Some(Ok(Some(newest))) if newest.version() > self.newest.version() => self.lost_race(),
+            Some(Ok(Some(newest))) if newest.layout != self.newest.layout => {
+                Error::unavailable("the store was compacted meanwhile; try again").about(&*self.setup.store)
+            }
+            _ => error,
+        }
+    }
+
+    pub(crate) fn lost_race(&self) -> Error {
+        Cause::LostRace { store: self.setup.store.to_string(), version: self.newest.version() + 1 }.into()
     }
 
     /// Brings the hints up to date, also when no version was `made`: a crash may have left them behind.
     pub(crate) fn report(mut self, made: Option<Head>, tally: &Tally) -> Published {
-        if !self.setup.dry_run
-            && let Err(error) = self.setup.store.update_hints(&self.newest)
-        {
+        let hinted = match &self.setup.open {
+            _ if self.setup.dry_run => Ok(()),
+            Some(open) if open.note(&self.newest, self.checked) => self.setup.store.update_hints_unsynced(&self.newest),
+            Some(_) => Ok(()),
+            None => self.setup.store.update_hints(&self.newest),
+        };
+        if let Err(error) = hinted {
             self.warnings.push(format!("`latest` and `checkpoint` are not up to date: {error}"));
         }
         let warning = (!self.warnings.is_empty()).then(|| self.warnings.join("; "));
@@ -194,61 +224,4 @@ pub(crate) fn lock(setup: &Setup, trust: &Trust) -> Result<File> {
 
 pub(crate) fn milliseconds(period: Duration) -> u64 {
     period.as_nanos().div_ceil(1_000_000).try_into().unwrap_or(u64::MAX)
-}
-
-/// Writes a version's data, and fills in the root and the contents of its head.
-pub(crate) fn draft(
-    setup: &Setup,
-    previous: Option<&Record>,
-    mut fields: Fields,
-    signers: Signers<'_>,
-    update: &mut Update<'_>,
-) -> Result<(Claim, Tally)> {
-    let store = &setup.store;
-    let (engine, trust, mut tally) = (store.engine(&fields.scheme)?, Head::new(&fields)?.trust(), Tally::default());
-    let mut fill = |sink: &mut dyn Sink| {
-        let observer = &mut |key: &[u8], old: Option<&[u8]>, new: Option<&[u8]>| {
-            tally.record(key, old, new);
-            if let Some(observer) = &mut update.observer {
-                observer(key, old, new);
-            }
-        };
-        let job = Job { previous, trust: &trust, signers, edits: update.edits, mode: update.mode, observer };
-        let drafted = engine.draft(&**store, job, sink)?;
-        fields.root = drafted.root;
-        fields.contents = tally.apply_to(&fields.contents)?;
-        if update.publishes && !Head::new(&fields)?.is_published() {
-            fields.metadata.insert(EMPTIED.into(), MetadataEntry { critical: false, value: Vec::new() });
-        }
-        Ok((Head::new(&fields)?, drafted.location))
-    };
-    let ((head, location), segments) = if setup.dry_run {
-        (fill(&mut Discard)?, Segments::default())
-    } else {
-        segments::write(store.storage(), fill)?
-    };
-    Ok((Claim { head, location, segments }, tally))
-}
-
-/// Signs a claim that has won, and gives its record to commit. The caller holds the [`lock`].
-pub(crate) fn sign(setup: &Setup, previous: Option<&Record>, claim: Claim, signers: Signers<'_>) -> Result<Record> {
-    let (trust, storage) = (claim.head.trust(), setup.store.storage());
-    let signed =
-        SignedHead::sign(claim.head.clone(), previous.map(|record| &record.signed), signers.key, signers.retired)?;
-    // Remembered before any signature leaves, so that no store can get this author to sign the version again.
-    let memory = Remembered::of_author(&setup.state, &trust);
-    let known = memory.load()?;
-    if known.as_ref().is_none_or(|known| known.head().version() < signed.head().version()) {
-        ensure(memory.swap(known.as_ref(), &signed)?, "the state folder changed during a publish")?;
-    }
-    let engine = setup.store.engine(&claim.head.fields().scheme)?;
-    // Every holder of the key writes the same bytes, so whatever else is already there can be replaced.
-    if let Some((name, bytes)) = engine.seal(&claim.head, &claim.location, signers)?
-        && !storage.create(&name, &bytes)?
-        && !storage.get(&name, bytes.len()).is_ok_and(|found| found.is_some_and(|found| found == bytes))
-    {
-        storage.replace(&name, &bytes)?;
-    }
-    let log = previous.map_or_else(Log::default, Record::log_after);
-    Record::new(signed, claim.location, claim.segments, log, signers.key)
 }

@@ -26,12 +26,22 @@ pub fn replace(path: &Path, bytes: &[u8], access: Access) -> io::Result<()> {
 
 /// Creates a file, or returns `false` if there is one. Of several processes that try at once, one gets `true`.
 pub fn create(path: &Path, bytes: &[u8], access: Access) -> io::Result<bool> {
-    let created = match stage(parent(path), bytes, access)?.persist_noclobber(path) {
-        Err(failure) if failure.error.kind() == ErrorKind::AlreadyExists => false,
-        other => other.map(|_| true)?,
-    };
-    // Also when another process made the file: the caller is about to build on it.
+    // The folder is synced also when another process made the file: the caller is about to build on it.
+    let created = create_unsettled(path, bytes, access)?;
     sync_folder(parent(path)).map(|()| created)
+}
+
+/// As [`create`], but until its folder is synced a power cut may take the file away, though never a part of it.
+pub fn create_unsettled(path: &Path, bytes: &[u8], access: Access) -> io::Result<bool> {
+    match stage(parent(path), bytes, access)?.persist_noclobber(path) {
+        Err(failure) if failure.error.kind() == ErrorKind::AlreadyExists => Ok(false),
+        other => Ok(other.map(|_| true)?),
+    }
+}
+
+/// As [`replace`] with no sync at all, so a power cut may leave the file empty.
+pub fn replace_unsynced(path: &Path, bytes: &[u8], access: Access) -> io::Result<()> {
+    Ok(stage_unsynced(parent(path), bytes, access)?.persist(path).map(drop)?)
 }
 
 /// Creates a folder and those above it, unless they exist.
@@ -53,8 +63,13 @@ pub fn create_folder(path: &Path, access: Access) -> io::Result<()> {
 }
 
 /// Writes `bytes` to the disk under a temporary name in `folder`, for a caller that renames several files together.
-#[cfg_attr(not(unix), allow(unused_variables))]
 pub fn stage(folder: &Path, bytes: &[u8], access: Access) -> io::Result<NamedTempFile> {
+    let file = stage_unsynced(folder, bytes, access)?;
+    file.as_file().sync_all().map(|()| file)
+}
+
+#[cfg_attr(not(unix), allow(unused_variables))]
+fn stage_unsynced(folder: &Path, bytes: &[u8], access: Access) -> io::Result<NamedTempFile> {
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(match access {
@@ -65,7 +80,6 @@ pub fn stage(folder: &Path, bytes: &[u8], access: Access) -> io::Result<NamedTem
     // The lock tells `sweep` that the writer is alive. Where locks do not work, `sweep` cannot take one either.
     let _ = file.as_file().lock();
     file.as_file_mut().write_all(bytes)?;
-    file.as_file().sync_all()?;
     Ok(file)
 }
 

@@ -25,7 +25,7 @@ const EXIT_CODES: [(&str, &str); 6] = [
     ("2", "Bad usage or bad input"),
     ("3", "Verification failed: forged, corrupt or forked"),
     ("4", "Stale: expired, too old or rolled back"),
-    ("5", "No answer: I/O, the network, a file or version missing on a mirror, not covered"),
+    ("5", "No answer: I/O, the network, a file or version missing on a mirror, a pruned version, not covered"),
 ];
 
 /// Each variable, its use, and the arguments that show a command to depend on it. With none, every command may.
@@ -95,7 +95,10 @@ fn page(command: &Command) -> io::Result<Vec<u8>> {
     let mut rest = Roff::new();
     table(&mut rest, "EXIT STATUS", EXIT_CODES);
     let takes = |argument: &&str| command.get_arguments().any(|own| own.get_id() == argument);
-    let variables = VARIABLES.into_iter().filter(|(.., by)| is_program || by.is_empty() || by.iter().any(takes));
+    let reads = |name: &str| command.get_arguments().any(|own| own.get_env().is_some_and(|variable| variable == name));
+    let variables = VARIABLES
+        .into_iter()
+        .filter(|(name, _, by)| is_program || by.is_empty() || by.iter().any(takes) || reads(name));
     table(&mut rest, "ENVIRONMENT", variables.map(|(name, meaning, _)| (name, meaning)));
     rest.control("SH", ["EXAMPLE"]).control("nf", []);
     for line in example.lines() {

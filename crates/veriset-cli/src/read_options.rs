@@ -17,7 +17,7 @@ const STRAY_ROWS: [&str; 3] = ["error", "skip", "keep"];
 pub(crate) struct ReadOptions {
     /// The files' format [default: from the extension, else lines]
     #[arg(long, value_name = "FORMAT", ignore_case = true, value_parser = format_parser())]
-    format: Option<Format>,
+    pub(crate) format: Option<Format>,
     /// The separator of cells: one character, or `tab` [default: a comma, semicolon, tab or bar is recognized]
     #[arg(long, value_name = "C", value_parser = delimiter)]
     delimiter: Option<u8>,

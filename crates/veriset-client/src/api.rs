@@ -24,7 +24,7 @@ pub const MAX_BATCH_KEYS: usize = 10_000;
 pub const MAX_BATCH_BYTES: usize = 1 << 20;
 /// The most heads in one reply.
 pub const MAX_HEADS: u64 = 256;
-/// A server reads no more than this for a proof of keys, and every other reply is shorter.
+/// No proof of keys from a server is longer, and every other reply is shorter.
 pub const MAX_REPLY: usize = 64 << 20;
 
 /// A question whose answer never changes.
@@ -240,7 +240,7 @@ impl Bundle {
 pub fn record_limit(start: &[u8]) -> usize {
     const WEB_PAGE: usize = 256 << 10;
     match start {
-        [b'V', b'S', b'R', _, rest @ ..] => Reader::new(rest).length(MAX_RECORD).unwrap_or(0) + WEB_PAGE,
+        [b'V', b'S', b'R' | b'I', _, rest @ ..] => Reader::new(rest).length(MAX_RECORD).unwrap_or(0) + WEB_PAGE,
         _ if start.starts_with(Bundle::START) => usize::MAX,
         _ => WEB_PAGE,
     }

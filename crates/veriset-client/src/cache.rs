@@ -1,16 +1,17 @@
 //! Keeps the parts of remote segments that were read, and decides how much to ask for.
 //!
 //! A lookup gets exactly its pages. A scan shows itself by reading on from where a part ends, and gets ever longer
-//! parts. A segment that has cost as much in round trips as it would in bytes is fetched whole.
+//! parts. A segment that has cost as much in round trips as it would in bytes is fetched whole, once.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use veriset_base::Result;
-use veriset_dictionary::paged::Locator;
+use veriset_dictionary::paged::{Locator, Segment};
 
 use crate::fetcher::{Fetcher, Part, span};
 use crate::layout::MAX_SEGMENT;
@@ -29,12 +30,15 @@ const WHOLE: Range<u64> = 0..MAX_SEGMENT as u64;
 pub(crate) struct Cache {
     capacity: usize,
     state: Mutex<State>,
+    fetched: AtomicU64,
 }
 
 #[derive(Default)]
 struct State {
     /// By segment and offset. None lies within another.
-    parts: BTreeMap<(u64, u64), Entry>,
+    parts: BTreeMap<(Segment, u64), Entry>,
+    /// The segments that were fetched whole. If they did not stay, they would not the next time either.
+    tried_whole: BTreeSet<Segment>,
     bytes: usize,
     clock: u64,
 }
@@ -49,7 +53,7 @@ struct Entry {
 
 impl Default for Cache {
     fn default() -> Self {
-        Self { capacity: CAPACITY, state: Mutex::default() }
+        Self { capacity: CAPACITY, state: Mutex::default(), fetched: AtomicU64::default() }
     }
 }
 
@@ -66,12 +70,30 @@ impl Cache {
         Ok(self.fetch(fetcher, at.segment, range, run)?.slice(span(at)))
     }
 
-    pub(crate) fn read_ahead(&self, fetcher: &dyn Fetcher, segment: u64) -> Result<()> {
-        self.fetch(fetcher, segment, WHOLE, 0).map(drop)
+    pub(crate) fn whole(&self, fetcher: &dyn Fetcher, segment: Segment) -> Result<Part> {
+        self.fetch(fetcher, segment, WHOLE, 0)
     }
 
-    fn fetch(&self, fetcher: &dyn Fetcher, segment: u64, range: Range<u64>, run: u32) -> Result<Part> {
+    /// Takes bytes that came another way.
+    pub(crate) fn offer(&self, at: Locator, bytes: &[u8]) {
+        let (mut state, bytes) = (self.lock(), Bytes::copy_from_slice(bytes));
+        if state.find(at).is_none() {
+            state.insert(at.segment, Part { offset: at.offset.into(), bytes, total: None }, 0, self.capacity);
+        }
+    }
+
+    /// How many bytes it has fetched.
+    pub(crate) fn fetched(&self) -> u64 {
+        self.fetched.load(Relaxed)
+    }
+
+    pub(crate) fn clear(&self) {
+        *self.lock() = State::default();
+    }
+
+    fn fetch(&self, fetcher: &dyn Fetcher, segment: Segment, range: Range<u64>, run: u32) -> Result<Part> {
         let part = if range.is_empty() { None } else { fetcher.part(segment, range)? }.unwrap_or_default();
+        self.fetched.fetch_add(part.bytes.len() as u64, Relaxed);
         if !part.bytes.is_empty() {
             self.lock().insert(segment, part.clone(), run, self.capacity);
         }
@@ -88,6 +110,7 @@ impl State {
         let (&key, entry) = self.parts.range_mut((at.segment, 0)..=(at.segment, at.offset.into())).next_back()?;
         if entry.fetched.elapsed() > LIFETIME {
             self.remove(key);
+            self.tried_whole.remove(&at.segment);
             return None;
         }
         self.clock += 1;
@@ -96,11 +119,12 @@ impl State {
     }
 
     /// What to ask for, and the run that it continues.
-    fn plan(&self, at: Locator) -> (Range<u64>, u32) {
+    fn plan(&mut self, at: Locator) -> (Range<u64>, u32) {
         let wanted = span(at);
         let mut held = self.parts.range((at.segment, 0)..=(at.segment, u64::MAX)).map(|(_, entry)| entry);
         let (reads, total) = (held.clone().count() as u64, held.clone().find_map(|entry| entry.part.total));
-        if reads >= FEW_READS && total.is_some_and(|total| total <= reads * ROUND_TRIP_BYTES) {
+        let is_due = reads >= FEW_READS && total.is_some_and(|total| total <= reads * ROUND_TRIP_BYTES);
+        if is_due && self.tried_whole.insert(at.segment) {
             return (WHOLE, 0);
         }
         // A branch page may lie between two leaf pages.
@@ -110,7 +134,7 @@ impl State {
         (wanted.start..wanted.end.max(wanted.start + ahead), run)
     }
 
-    fn insert(&mut self, segment: u64, part: Part, run: u32, capacity: usize) {
+    fn insert(&mut self, segment: Segment, part: Part, run: u32, capacity: usize) {
         let overlapped = self.parts.range((segment, part.offset)..=(segment, part.end()));
         let replaced = overlapped.filter(|(key, entry)| key.1 == part.offset || entry.part.end() <= part.end());
         replaced.map(|(key, _)| *key).collect::<Vec<_>>().into_iter().for_each(|key| self.remove(key));
@@ -127,7 +151,7 @@ impl State {
         }
     }
 
-    fn remove(&mut self, key: (u64, u64)) {
+    fn remove(&mut self, key: (Segment, u64)) {
         self.bytes -= self.parts.remove(&key).map_or(0, |entry| entry.part.bytes.len() + OVERHEAD);
     }
 }
@@ -144,14 +168,16 @@ mod tests {
         let (mut random, mut state, capacity) = (StdRng::seed_from_u64(1), State::default(), 1 << 20);
         let mut files = vec![vec![0; 700_000]; 4];
         files.iter_mut().for_each(|file| random.fill_bytes(file));
-        let (mut at, mut hits) = (Locator { segment: 0, offset: 0, length: 0 }, 0);
+        let (mut at, mut hits) = (Locator { segment: Segment::Id(0), offset: 0, length: 0 }, 0);
+        let mut number = 0;
         for _ in 0..5000 {
             at.offset += at.length;
             if at.offset > 690_000 || random.random_bool(0.3) {
-                (at.segment, at.offset) = (random.random_range(0..4), random.random_range(0..690_000));
+                (number, at.offset) = (random.random_range(0..4), random.random_range(0..690_000));
+                at.segment = Segment::Id(number as u64);
             }
             at.length = random.random_range(1..9000);
-            let file = &files[at.segment as usize];
+            let file = &files[number];
             if state.find(at).is_some() {
                 hits += 1;
             } else {

@@ -15,6 +15,9 @@ pub trait Stored: Pages + std::fmt::Display {
     /// The record of a version that must be there.
     fn record(&self, version: u64) -> Result<Arc<Record>>;
 
+    /// Whether another read costs next to nothing.
+    fn reads_cheaply(&self) -> bool;
+
     /// A whole file of at most `limit` bytes, or `None` if there is none.
     fn file(&self, name: &str, limit: usize) -> Result<Option<Bytes>>;
 }
@@ -41,8 +44,8 @@ pub trait Engine: Send + Sync {
         Ok(None)
     }
 
-    /// The body of a proof. A proof of keys that would read over `most_read` bytes is refused.
-    fn prove(&self, store: &dyn Stored, record: &Record, query: &Query<'_>, most_read: usize) -> Result<Vec<u8>>;
+    /// The body of a proof. A proof of keys that would be over `limit` bytes may be refused.
+    fn prove(&self, store: &dyn Stored, record: &Record, query: &Query<'_>, limit: usize) -> Result<Vec<u8>>;
 
     /// A first page of `key`'s history up to `record`.
     fn history(&self, store: &dyn Stored, record: &Record, key: &[u8]) -> Result<Vec<u8>>;
@@ -58,8 +61,9 @@ pub trait Engine: Send + Sync {
         observer: Observer<'_>,
     ) -> Result<()>;
 
-    /// Establishes that every entry of `record`, which the caller signed, can still be proved.
-    fn check_whole(&self, store: &dyn Stored, record: &Record) -> Result<()>;
+    /// Establishes that every entry of `record`, whose head is verified, can be proved. A scheme that can drop old
+    /// versions tells `observer` of each entry, as of one that was added.
+    fn check_whole(&self, store: &dyn Stored, record: &Record, observer: Observer<'_>) -> Result<()>;
 
     /// Gets ready to answer many questions about `record` and the versions before it, and refuses a version whose
     /// files are not what its head commits to. A server calls it for each newest version before it offers that one.
@@ -102,6 +106,10 @@ pub struct Job<'a, 'o> {
     pub mode: Mode,
     /// Hears of each real change.
     pub observer: Observer<'o>,
+    /// If given, there are no edits, and the tombstones up to this version go.
+    pub sweep: Option<u64>,
+    /// How many bytes of the tree may stay in memory for the next version.
+    pub memory: usize,
 }
 
 /// Who signs a version.

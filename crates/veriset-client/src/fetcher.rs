@@ -6,7 +6,7 @@ use std::path::Path;
 
 use bytes::{Buf, Bytes};
 use veriset_base::Result;
-use veriset_dictionary::paged::Locator;
+use veriset_dictionary::paged::{Locator, Segment};
 
 use crate::layout::{MAX_SEGMENT, segment_name};
 
@@ -16,9 +16,12 @@ pub trait Fetcher: Display + Send + Sync {
     fn get(&self, name: &str, limit: usize) -> Result<Option<Bytes>>;
 
     /// As much of `range` as a segment has, and perhaps more, or `None` if there is no such segment.
-    fn part(&self, segment: u64, _range: Range<u64>) -> Result<Option<Part>> {
+    fn part(&self, segment: Segment, _range: Range<u64>) -> Result<Option<Part>> {
         Ok(self.get(&segment_name(segment), MAX_SEGMENT)?.map(Part::whole))
     }
+
+    /// Hears that files may have been deleted, and lets go of any that it holds open.
+    fn release(&self) {}
 
     /// The folder, if this is one on a local disk.
     fn local_path(&self) -> Option<&Path> {

@@ -3,19 +3,21 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
 use bytes::Bytes;
-use veriset_base::{Error, Result};
+use veriset_base::{Error, ErrorKind, Result};
 use veriset_dictionary::codec::{Invalid, ensure};
-use veriset_dictionary::paged::{Locator, Pages};
+use veriset_dictionary::paged::{Locator, Pages, Segment};
 use veriset_dictionary::scheme::{Query, Scheme};
 use veriset_dictionary::{Cause, SignedHead, prove_ancestor};
 
 use crate::cache::Cache;
 use crate::engine::{Engine, Stored};
-use crate::fetcher::{Fetcher, span};
-use crate::layout::{LATEST, MAX_RECORD, head_name, segment_name};
+use crate::fetcher::{Fetcher, Part, span};
+use crate::layout::{LATEST, MAX_RECORD, MAX_SEGMENT, PACKED, head_name, segment_name};
+use crate::packed::{Pack, Packed};
 use crate::paged::Paged;
 use crate::record::Record;
 use crate::source::{Plan, Source};
@@ -27,6 +29,11 @@ pub struct Files {
     cache: Option<Cache>,
     engines: Engines,
     engine: OnceLock<(Scheme, Box<dyn Engine>)>,
+    /// As it was when it was last read.
+    packed: RwLock<Arc<Packed>>,
+    /// The version whose record the file `latest` last stood in for.
+    hinted: AtomicU64,
+    read_locally: AtomicU64,
     /// The records read so far, and the total length of their files.
     records: RwLock<(BTreeMap<u64, Arc<Record>>, usize)>,
 }
@@ -36,12 +43,15 @@ pub type Engines = fn(&Scheme) -> Option<Box<dyn Engine>>;
 
 /// The cache of records starts afresh once their files add up to this.
 const CACHED_BYTES: usize = 4 << 20;
+/// How many compactions one piece of work outlasts.
+const MOST_TRIES: usize = 8;
 
 impl Files {
     /// Reads through `fetcher`. For `paged` alone, `engines` is `|_| None`.
     pub fn new(fetcher: Arc<dyn Fetcher>, engines: Engines) -> Self {
         let cache = (!fetcher.is_local()).then(Cache::default);
-        Self { fetcher, cache, engines, engine: OnceLock::new(), records: RwLock::default() }
+        let (engine, packed, hinted, read_locally, records) = Default::default();
+        Self { fetcher, cache, engines, engine, packed, hinted, read_locally, records }
     }
 
     /// Where the files come from.
@@ -49,9 +59,18 @@ impl Files {
         &*self.fetcher
     }
 
-    /// Hears that all of a segment is about to be read.
-    pub fn read_ahead(&self, segment: u64) -> Result<()> {
-        self.cache.as_ref().map_or(Ok(()), |cache| cache.read_ahead(self.fetcher(), segment))
+    /// All of a segment, which later reads then find at hand.
+    pub fn whole(&self, segment: Segment) -> Result<Part> {
+        let part = match &self.cache {
+            Some(cache) => Some(cache.whole(self.fetcher(), segment)?),
+            None => self.fetcher.part(segment, 0..MAX_SEGMENT as u64)?,
+        };
+        part.filter(|part| !part.bytes.is_empty()).ok_or_else(|| self.missing(segment_name(segment)))
+    }
+
+    /// How many bytes of pages have been fetched from far away or, from a local folder, read.
+    pub fn bytes_read(&self) -> u64 {
+        self.cache.as_ref().map_or(self.read_locally.load(Relaxed), Cache::fetched)
     }
 
     /// The error for a file that should be there.
@@ -59,15 +78,87 @@ impl Files {
         Cause::Missing { store: self.to_string(), file }.into()
     }
 
-    /// The newest record, or `None` if there is no dictionary here. With the hint up to date this takes two reads.
-    pub fn find_newest(&self) -> Result<Option<Arc<Record>>> {
-        self.find_newest_from(self.fetcher.get(LATEST, MAX_RECORD)?.as_deref())
+    /// Where things lay when [`Files::reload`] last looked.
+    pub fn packed(&self) -> Arc<Packed> {
+        self.packed.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    /// As [`Files::find_newest`], for a caller that has read the file `latest` already.
-    pub fn find_newest_from(&self, latest: Option<&[u8]>) -> Result<Option<Arc<Record>>> {
-        let hint = latest.and_then(|bytes| self.remember(bytes).ok());
-        let Some(mut newest) = hint.map_or_else(|| self.find(0), |hint| Ok(Some(hint)))? else { return Ok(None) };
+    /// Looks whether the store has been compacted, and returns where things lie now.
+    pub fn reload(&self) -> Result<Arc<Packed>> {
+        let found = self.fetcher.get(PACKED, Packed::MAX_BYTES)?.map(|bytes| Packed::decode(&bytes)).transpose();
+        let packed =
+            Arc::new(found.map_err(|error| error.about(format_args!("{self}: {PACKED}")))?.unwrap_or_default());
+        if packed != self.packed() {
+            *self.packed.write().unwrap_or_else(PoisonError::into_inner) = packed.clone();
+            self.forget_records();
+            self.cache.iter().for_each(Cache::clear);
+            self.fetcher.release();
+        }
+        Ok(packed)
+    }
+
+    /// Runs `work`, and runs it again if it fails and the store has been compacted meanwhile.
+    pub fn outlasting<T>(&self, mut work: impl FnMut() -> Result<T>) -> Result<T> {
+        for _ in 1..MOST_TRIES {
+            let generation = self.packed.read().unwrap_or_else(PoisonError::into_inner).generation;
+            let has_moved = || self.reload().is_ok_and(|packed| packed.generation != generation);
+            match work() {
+                Err(error) if error.kind() != ErrorKind::Input && has_moved() => self.forget_records(),
+                outcome => return outcome,
+            }
+        }
+        work()
+    }
+
+    /// The newest record, or `None` if there is no dictionary here.
+    pub fn find_newest(&self) -> Result<Option<Arc<Record>>> {
+        // A compaction during the search may delete the very records that it looks for.
+        let mut before = self.reload()?;
+        for _ in 1..MOST_TRIES {
+            let newest = self.search(self.hint(self.fetcher.get(LATEST, MAX_RECORD)?.as_deref()))?;
+            if std::mem::replace(&mut before, self.reload()?) == before {
+                return Ok(newest);
+            }
+        }
+        self.search(None)
+    }
+
+    /// As [`Files::find_newest`], for a reader that has the file `latest`. If that is up to date, this takes one read.
+    pub fn find_newest_from(&self, latest: Option<&[u8]>, plan: &Plan<'_>) -> Result<Option<Arc<Record>>> {
+        let Some(hint) = self.hint(latest) else { return self.reload().and_then(|_| self.search(None)) };
+        let (generation, newest) = (self.packed().generation, self.search(Some(hint))?);
+        // The records after a hint that lags may have been packed.
+        if plan.known.max(plan.at) > newest.as_ref().map(|newest| newest.version())
+            && self.reload()?.generation != generation
+        {
+            return self.find_newest();
+        }
+        Ok(newest)
+    }
+
+    /// Whether the last compaction that is known here has packed a later version, or moved the pages of this one.
+    pub fn is_overtaken(&self, hint: &Record) -> bool {
+        let packed = self.packed();
+        hint.version() < packed.versions() && (hint.version() + 1 < packed.versions() || hint.layout != packed.layout)
+    }
+
+    fn hint(&self, latest: Option<&[u8]>) -> Option<Arc<Record>> {
+        let (record, preview) = Record::decode_hint(latest?).ok()?;
+        if self.is_overtaken(&record) {
+            return None;
+        }
+        if let (Some(cache), Some(at)) =
+            (&self.cache, record.preview().filter(|at| at.length as usize == preview.len()))
+        {
+            cache.offer(at, preview);
+        }
+        self.hinted.store(record.version(), Relaxed);
+        Some(self.remember(record, latest?.len()))
+    }
+
+    fn search(&self, hint: Option<Arc<Record>>) -> Result<Option<Arc<Record>>> {
+        let last_packed = || self.find(self.packed().versions().saturating_sub(1));
+        let Some(mut newest) = hint.map_or_else(last_packed, |hint| Ok(Some(hint)))? else { return Ok(None) };
         // Double the step until a record is missing, then halve it.
         let (mut step, mut growing) = (1, true);
         while step > 0 {
@@ -90,18 +181,50 @@ impl Files {
         Error::unavailable(format!("{}: no dictionary is here", self.fetcher))
     }
 
-    /// Makes later calls read the records themselves, where the hint may have stood in for one.
+    /// Makes later calls read the record itself for which the hint has stood in.
+    pub fn forget_hint(&self) {
+        self.records.write().unwrap_or_else(PoisonError::into_inner).0.remove(&self.hinted.load(Relaxed));
+    }
+
+    /// Makes later calls read every record again.
     pub fn forget_records(&self) {
         *self.records.write().unwrap_or_else(PoisonError::into_inner) = Default::default();
     }
 
     /// Reads the record of `version` from the storage, if it is there.
     pub fn find(&self, version: u64) -> Result<Option<Arc<Record>>> {
+        if self.packed().versions() > version {
+            return self.outlasting(|| Ok(self.read_pack(version..version + 1)?.pop()));
+        }
         let name = head_name(version);
         let Some(bytes) = self.fetcher.get(&name, MAX_RECORD)? else { return Ok(None) };
-        let record = self.remember(&bytes).map_err(|error| error.about(format_args!("{self}: {name}")))?;
+        self.take(Record::decode(&bytes), bytes.len(), version, &name).map(Some)
+    }
+
+    /// The first records of `versions`, as many as one pack has.
+    fn read_pack(&self, versions: Range<u64>) -> Result<Vec<Arc<Record>>> {
+        let Some(pack @ Pack { stride, .. }) = self.packed().pack_of(versions.start).copied() else {
+            return Ok(Vec::new());
+        };
+        let at = pack.place(versions.clone());
+        let (bytes, name) = (self.read(at)?, segment_name(at.segment));
+        let take =
+            |(bytes, version): (&[u8], u64)| self.take(Record::decode_padded(bytes), bytes.len(), version, &name);
+        bytes.chunks(stride as usize).zip(versions).map(take).collect()
+    }
+
+    fn take(&self, decoded: Result<Record>, length: usize, version: u64, file: &str) -> Result<Arc<Record>> {
+        let record = decoded.map_err(|error| error.about(format_args!("{self}: {file}")))?;
         ensure(record.version() == version, "a record is filed under another version")?;
-        Ok(Some(record))
+        Ok(self.remember(record, length))
+    }
+
+    /// As [`Source::prove`], but a proof of keys that would be over `limit` bytes may be refused.
+    pub fn prove_within(&self, version: u64, query: &Query<'_>, limit: usize) -> Result<Vec<u8>> {
+        self.outlasting(|| {
+            let record = self.record(version)?;
+            self.engine(&record.head().fields().scheme)?.prove(self, &record, query, limit)
+        })
     }
 
     /// The engine of the store's scheme.
@@ -110,7 +233,7 @@ impl Files {
             Some(chosen) => chosen,
             None => {
                 let engine: Box<dyn Engine> = match scheme.node_hash() {
-                    Some(node_hash) => Box::new(Paged(node_hash)),
+                    Some(node_hash) => Box::new(Paged::new(node_hash)),
                     None => (self.engines)(scheme).ok_or_else(|| scheme.unknown())?,
                 };
                 self.engine.get_or_init(|| (scheme.clone(), engine))
@@ -120,23 +243,31 @@ impl Files {
         Ok(&**engine)
     }
 
-    fn remember(&self, bytes: &[u8]) -> Result<Arc<Record>> {
-        let record = Arc::new(Record::decode(bytes)?);
+    fn remember(&self, record: Record, length: usize) -> Arc<Record> {
+        let (record, packed) = (Arc::new(record), self.packed.read().unwrap_or_else(PoisonError::into_inner));
+        // Another thread may have heard of a compaction since this record was read.
+        if record.version() < packed.versions() && record.layout < packed.layout && !record.is_dropped() {
+            return record;
+        }
         let (records, total) = &mut *self.records.write().unwrap_or_else(PoisonError::into_inner);
         if *total > CACHED_BYTES {
             records.clear();
             *total = 0;
         }
         if records.insert(record.version(), record.clone()).is_none() {
-            *total += bytes.len();
+            *total += length;
         }
-        Ok(record)
+        record
     }
 }
 
 impl Source for Files {
-    fn newest(&self, _: &Plan<'_>) -> Result<SignedHead> {
-        Ok(self.newest_record()?.signed.clone())
+    fn newest(&self, plan: &Plan<'_>) -> Result<SignedHead> {
+        let newest = match self.cache {
+            Some(_) => self.find_newest_from(self.fetcher.get(LATEST, MAX_RECORD)?.as_deref(), plan)?,
+            None => self.find_newest()?,
+        };
+        Ok(newest.ok_or_else(|| self.no_dictionary())?.signed.clone())
     }
 
     fn ancestor(&self, version: u64, newest: u64) -> Result<Vec<u8>> {
@@ -144,17 +275,26 @@ impl Source for Files {
     }
 
     fn heads(&self, versions: Range<u64>) -> Result<Vec<Vec<u8>>> {
-        versions.map(|version| Ok(self.record(version)?.head().as_bytes().to_vec())).collect()
+        let mut heads = Vec::new();
+        while let Some(next) = versions.clone().nth(heads.len()) {
+            let mut records = self.outlasting(|| self.read_pack(next..versions.end))?;
+            if records.is_empty() {
+                records.push(self.record(next)?);
+            }
+            heads.extend(records.iter().map(|record| record.head().as_bytes().to_vec()));
+        }
+        Ok(heads)
     }
 
     fn prove(&self, version: u64, query: &Query<'_>) -> Result<Vec<u8>> {
-        let record = self.record(version)?;
-        self.engine(&record.head().fields().scheme)?.prove(self, &record, query, usize::MAX)
+        self.prove_within(version, query, usize::MAX)
     }
 
     fn history(&self, version: u64, key: &[u8]) -> Result<Vec<u8>> {
-        let record = self.record(version)?;
-        self.engine(&record.head().fields().scheme)?.history(self, &record, key)
+        self.outlasting(|| {
+            let record = self.record(version)?;
+            self.engine(&record.head().fields().scheme)?.history(self, &record, key)
+        })
     }
 
     fn is_local(&self) -> bool {
@@ -167,7 +307,11 @@ impl Stored for Files {
         if let Some(record) = self.records.read().unwrap_or_else(PoisonError::into_inner).0.get(&version) {
             return Ok(record.clone());
         }
-        self.find(version)?.ok_or_else(|| self.missing(head_name(version)))
+        self.outlasting(|| self.find(version)?.ok_or_else(|| self.missing(head_name(version))))
+    }
+
+    fn reads_cheaply(&self) -> bool {
+        self.cache.is_none()
     }
 
     fn file(&self, name: &str, limit: usize) -> Result<Option<Bytes>> {
@@ -180,7 +324,10 @@ impl Pages for Files {
     fn read(&self, at: Locator) -> veriset_dictionary::Result<Bytes> {
         let found = match &self.cache {
             Some(cache) => cache.read(self.fetcher(), at)?,
-            None => self.fetcher.part(at.segment, span(at))?.and_then(|part| part.into_slice(span(at))),
+            None => {
+                self.read_locally.fetch_add(at.length.into(), Relaxed);
+                self.fetcher.part(at.segment, span(at))?.and_then(|part| part.into_slice(span(at)))
+            }
         };
         Ok(found.ok_or_else(|| self.missing(segment_name(at.segment)))?)
     }

@@ -1,12 +1,13 @@
-//! The names and limits of a store's files. docs/formats/dictionary.md has their bytes.
+//! The names and limits of a store's files. docs/formats/store.md has their bytes.
 
 use veriset_base::Result;
 use veriset_dictionary::MAX_VALUE;
 use veriset_dictionary::codec::{Invalid, Reader, put_number};
+use veriset_dictionary::paged::Segment;
 use veriset_dictionary::signed::MAX_SIGNED_HEAD;
 
 /// No record is longer.
-pub const MAX_RECORD: usize = MAX_SIGNED_HEAD + (16 << 10);
+pub const MAX_RECORD: usize = MAX_SIGNED_HEAD + (32 << 10);
 /// No record's location is longer.
 pub const MAX_LOCATION: usize = 4096;
 
@@ -14,7 +15,7 @@ pub const MAX_LOCATION: usize = 4096;
 /// the rest runs out in time for a store that is made anew at the same address.
 pub fn cache_control(name: &str) -> &'static str {
     match name {
-        LATEST | CHECKPOINT => "no-cache",
+        LATEST | CHECKPOINT | PACKED | GARBAGE => "no-cache",
         _ if name.starts_with("segments/") && !name.contains('.') => "public, max-age=31536000, immutable",
         _ => "public, max-age=86400",
     }
@@ -24,12 +25,30 @@ pub fn cache_control(name: &str) -> &'static str {
 pub const LATEST: &str = "latest";
 /// The C2SP checkpoint of the newest version. Only a hint.
 pub const CHECKPOINT: &str = "checkpoint";
+/// Says where the records and pages of a compacted store lie.
+pub const PACKED: &str = "latest-packs";
+/// Says since when each file that waits to be deleted has been out of use. No reader needs it.
+pub const GARBAGE: &str = "claims/garbage";
 /// The folders of a store.
 pub const FOLDERS: [&str; 3] = ["segments", "claims", "heads"];
 
 /// The file of a segment.
-pub fn segment_name(id: u64) -> String {
-    format!("segments/{id:016x}")
+pub fn segment_name(segment: Segment) -> String {
+    match segment {
+        Segment::Id(id) => format!("segments/{id:016x}"),
+        // One sync of this folder makes a claim durable, and the record before it. The zeros put these files before
+        // the records, for programs that copy a folder in the order of its names.
+        Segment::Version(version) => format!("heads/{version:012}.data"),
+    }
+}
+
+/// The segment that has the file `name`, if there is one.
+pub fn segment_named(name: &str) -> Option<Segment> {
+    let segment = match name.strip_prefix("segments/") {
+        Some(id) => Segment::Id(u64::from_str_radix(id, 16).ok()?),
+        None => Segment::Version(name.strip_prefix("heads/")?.strip_suffix(".data")?.parse().ok()?),
+    };
+    (segment_name(segment) == name).then_some(segment)
 }
 
 /// The file of a version's record.
@@ -37,36 +56,60 @@ pub fn head_name(version: u64) -> String {
     format!("heads/{version}")
 }
 
-/// A segment is at most this long, unless it holds a single longer value.
-pub const SEGMENT_BYTES: usize = 4 << 20;
+/// Whether `name` is the file of a record or [`PACKED`], which every reader may ask for in vain.
+pub fn is_record(name: &str) -> bool {
+    name == PACKED || (name.starts_with("heads/") && segment_named(name).is_none())
+}
+
 const MAGIC: &[u8; 3] = b"VSG";
-const FORMAT: u8 = 1;
-/// How every segment starts.
+const FORMAT: u8 = 2;
+/// How every new segment starts.
 pub const HEADER: &[u8; 4] = &[MAGIC[0], MAGIC[1], MAGIC[2], FORMAT];
 /// No segment is longer.
 pub const MAX_SEGMENT: usize = HEADER.len() + MAX_VALUE;
 
-/// The ids of one version's segments. They count up from a random one, so racing publishers never collide.
+/// The segments that were written together.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Segments {
-    /// The first id.
+    /// The version whose claim holds the first pages, if it holds any.
+    pub version: Option<u64>,
+    /// The first id of the others. It is random, so racing writers never collide.
     pub first: u64,
-    /// How many there are.
+    /// How many others there are.
     pub count: u32,
 }
 
 impl Segments {
+    /// Each of them.
+    pub fn iter(self) -> impl Iterator<Item = Segment> {
+        let others = (0..self.count).map(move |i| Segment::Id(self.first.wrapping_add(i.into())));
+        self.version.map(Segment::Version).into_iter().chain(others)
+    }
+
     /// Their files.
     pub fn names(self) -> impl Iterator<Item = String> {
-        (0..self.count).map(move |i| segment_name(self.first.wrapping_add(i.into())))
+        self.iter().map(segment_name)
     }
 
-    /// Whether `id` is one of them.
-    pub fn contains(self, id: u64) -> bool {
-        id.wrapping_sub(self.first) < self.count.into()
+    /// How many there are.
+    pub fn len(self) -> usize {
+        self.count as usize + usize::from(self.version.is_some())
     }
 
-    /// Appends the encoding.
+    /// Whether there are none.
+    pub fn is_empty(self) -> bool {
+        self.len() == 0
+    }
+
+    /// Whether `segment` is one of them.
+    pub fn contains(self, segment: Segment) -> bool {
+        match segment {
+            Segment::Id(id) => id.wrapping_sub(self.first) < self.count.into(),
+            Segment::Version(version) => self.version == Some(version),
+        }
+    }
+
+    /// Appends the encoding of those with ids.
     pub fn write(self, out: &mut Vec<u8>) {
         out.extend(self.first.to_le_bytes());
         put_number(out, self.count.into());
@@ -74,11 +117,12 @@ impl Segments {
 
     /// Reads the encoding.
     pub fn read(reader: &mut Reader<'_>) -> Result<Self, Invalid> {
-        Ok(Self { first: u64::from_le_bytes(*reader.array()?), count: reader.length(u32::MAX as usize)? as u32 })
+        let (first, count) = (u64::from_le_bytes(*reader.array()?), reader.length(u32::MAX as usize)? as u32);
+        Ok(Self { version: None, first, count })
     }
 }
 
-/// Refuses a segment that does not start with [`HEADER`].
+/// Refuses a segment that starts with neither [`HEADER`] nor that of an earlier format.
 pub fn check_header(header: &[u8]) -> Result<()> {
-    Ok(Reader::new(header).format(MAGIC, FORMAT, "segment")?)
+    Ok(Reader::new(header).format_up_to(MAGIC, FORMAT, "segment").map(drop)?)
 }

@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use veriset_base::{Error, Result};
 use veriset_dictionary::codec::Reader;
-use veriset_dictionary::{Cause, SignedHead, Trust, VerifiedHead};
+use veriset_dictionary::{Cause, PublicKey, SignedHead, Trust, VerifiedHead};
 
 use crate::source::Source;
 
@@ -69,12 +69,17 @@ impl<'a> Remembered<'a> {
         let Some(bytes) = self.memory.load(&self.name)? else { return Ok(None) };
         let checked = decode(&bytes).and_then(|signed| {
             let trust = Trust::new(self.dictionary, signed.head().fields().key);
-            VerifiedHead::new(signed.clone(), &trust).map(|_| signed)
+            VerifiedHead::partial(signed.clone(), &trust).map(|_| signed)
         });
         checked.map(Some).map_err(|error| {
             let (file, of_author) = (self.memory.place(&self.name), self.name.starts_with("authors/"));
             Cause::DamagedState { file, reason: error.to_string(), of_author }.into()
         })
+    }
+
+    /// The head as it is stored, for a caller that has seen it to be whole before.
+    pub fn load_unchecked(&self) -> Result<Option<SignedHead>> {
+        Ok(self.memory.load(&self.name)?.map(|bytes| decode(&bytes)).transpose()?)
     }
 
     /// Replaces `old` by `new`, unless another process has replaced it first.
@@ -98,6 +103,19 @@ impl<'a> Remembered<'a> {
             }
         }
         Ok(forgotten)
+    }
+
+    /// The keys that clients of this dictionary have remembered heads under, as far as those heads name them.
+    pub(crate) fn known_keys(&self) -> Result<Vec<PublicKey>> {
+        let mut keys = Vec::new();
+        for name in self.memory.names()?.iter().filter(|name| name.starts_with("clients/") && name.ends_with("head")) {
+            if let Some(Ok(signed)) = self.memory.load(name)?.map(|bytes| decode(&bytes))
+                && signed.head().fields().name == self.dictionary
+            {
+                keys.extend(signed.signers().into_iter().map(|(_, key)| key));
+            }
+        }
+        Ok(keys)
     }
 
     /// Establishes that `offered` is `known` or continues it. Otherwise it is stale, or a fork whose evidence is saved.

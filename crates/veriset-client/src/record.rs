@@ -1,13 +1,15 @@
 //! The file `heads/N`: a signed head, and what a reader needs to find that version's data.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use veriset_base::{Error, Result};
-use veriset_dictionary::codec::{Invalid, Reader, ensure, put_bytes};
+use veriset_base::Result;
+use veriset_dictionary::codec::{Invalid, Reader, ensure, put_bytes, put_number};
 use veriset_dictionary::log::Log;
+use veriset_dictionary::paged::{Locator, Tree};
 use veriset_dictionary::signed::SignedHead;
-use veriset_dictionary::{Head, Signer};
+use veriset_dictionary::{Cause, Head, Signer};
 
-use crate::layout::{MAX_LOCATION, MAX_RECORD, Segments};
+use crate::layout::{MAX_LOCATION, Segments};
+use crate::sealed::Envelope;
 
 /// Decoded, and whole by its checksum, but not yet checked against any key.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,22 +20,66 @@ pub struct Record {
     pub location: Vec<u8>,
     /// The segments that this version added.
     pub segments: Segments,
+    /// The [layout](crate::Packed::layout) of the older pages that this version points to.
+    pub layout: u64,
     /// The log of the heads before this one.
     pub log: Log,
     /// Kept here so that a mirror can write the file `checkpoint` for any version that it has.
     checkpoint_signature: [u8; 64],
+    /// Kept so that a copy has the very same bytes.
+    format: u8,
 }
 
-const MAGIC: &[u8; 3] = b"VSR";
-const FORMAT: u8 = 1;
-const CHECKSUM: usize = 16;
+const ENVELOPE: Envelope = Envelope { magic: b"VSR", format: 2, noun: "record" };
+/// The location of a version whose pages this store does not keep.
+const DROPPED: &[u8] = &[0];
+/// The hint holds a root page of up to this many bytes.
+const MAX_PREVIEW: usize = 16 << 10;
 
 impl Record {
-    /// The record of a head that `key` has signed. `log` holds the heads before it.
-    pub fn new(signed: SignedHead, location: Vec<u8>, segments: Segments, log: Log, key: &dyn Signer) -> Result<Self> {
-        let mut record = Self { signed, location, segments, log, checkpoint_signature: [0; 64] };
+    /// The record of a head that `key` has signed, without its data yet. `log` holds the heads before it.
+    pub fn new(signed: SignedHead, log: Log, key: &dyn Signer) -> Result<Self> {
+        let (location, segments, format) = (Vec::new(), Segments::default(), ENVELOPE.format);
+        let mut record = Self { signed, location, segments, layout: 0, log, checkpoint_signature: [0; 64], format };
         record.checkpoint_signature = key.sign_note(&record.checkpoint_text())?;
         Ok(record)
+    }
+
+    /// The same version, with its data at `location` or, for `None`, not kept.
+    #[must_use]
+    pub fn placed(self, location: Option<Vec<u8>>, segments: Segments, layout: u64) -> Self {
+        Self { location: location.unwrap_or_else(|| DROPPED.into()), segments, layout, format: ENVELOPE.format, ..self }
+    }
+
+    /// The same record as the release that made a claim of the first format would have written it.
+    #[must_use]
+    pub fn in_first_format(self) -> Self {
+        Self { format: if self.layout == 0 && self.segments.version.is_none() { 1 } else { self.format }, ..self }
+    }
+
+    /// Whether it has the first format, whose writers claim a version under another name.
+    pub fn has_first_format(&self) -> bool {
+        self.format == 1
+    }
+
+    /// Whether the store has let this version's pages go.
+    pub fn is_dropped(&self) -> bool {
+        self.head().fields().scheme.is_paged() && self.location == DROPPED
+    }
+
+    /// The tree of a version of the scheme `paged`.
+    pub fn tree(&self) -> Result<Tree> {
+        match self.version() {
+            version if self.is_withdrawn() => Err(Cause::Withdrawn { version }.into()),
+            version if self.is_dropped() => Err(Cause::NotHeld { version }.into()),
+            _ => Ok(Tree::open(self.head(), &self.location)?),
+        }
+    }
+
+    /// The page that every lookup starts with, if the file `latest` has room for it.
+    pub fn preview(&self) -> Option<Locator> {
+        let tree = self.head().fields().scheme.is_paged().then(|| self.tree().ok())??;
+        tree.root.filter(|root| self.format > 1 && root.length as usize <= MAX_PREVIEW)
     }
 
     /// Whether the record has a head and no data, as that of a withdrawn version does.
@@ -75,49 +121,63 @@ impl Record {
 
     /// The file.
     pub fn encode(&self) -> Vec<u8> {
+        self.encode_hint(&[])
+    }
+
+    /// The file `latest`, with the bytes at [`Record::preview`] or with none.
+    pub fn encode_hint(&self, preview: &[u8]) -> Vec<u8> {
         let mut body = self.signed.encode();
         put_bytes(&mut body, &self.location);
         self.segments.write(&mut body);
         self.log.write(&mut body);
         body.extend(self.checkpoint_signature);
-        let mut out = [&MAGIC[..], &[FORMAT]].concat();
-        put_bytes(&mut out, &body);
-        out.extend(checksum(&body));
-        out
+        if self.format > 1 {
+            body.push(self.segments.version.is_some().into());
+            put_number(&mut body, self.layout);
+            put_bytes(&mut body, preview);
+        }
+        Envelope { format: self.format, ..ENVELOPE }.seal(&body)
     }
 
     /// A file that is cut short or is something else altogether is unavailable; a whole but wrong one is invalid.
     pub fn decode(bytes: &[u8]) -> Result<Self> {
-        let mut file = Reader::new(bytes);
-        let incomplete = || Error::unavailable("the file is incomplete");
-        if bytes.len() < 4 {
-            return Err(incomplete());
-        }
-        file.format(MAGIC, FORMAT, "record").map_err(|error| Error::unavailable(error.to_string()))?;
-        let (Ok(body), Ok(sum)) = (file.bytes(MAX_RECORD), file.array()) else { return Err(incomplete()) };
-        ensure(*sum == checksum(body) && file.finish().is_ok(), "a record is damaged")?;
+        Self::read(ENVELOPE.open(bytes)?, 0).map(|(record, _)| record)
+    }
 
-        let mut reader = Reader::new(body);
-        let signed = SignedHead::read(&mut reader)?;
-        let record = Self {
-            location: reader.bytes(MAX_LOCATION)?.to_vec(),
-            segments: Segments::read(&mut reader)?,
-            log: Log::read(&mut reader, signed.head().version())?,
-            checkpoint_signature: *reader.array()?,
-            signed,
-        };
-        reader.finish()?;
+    /// Decodes the file `latest`, and gives its preview too.
+    pub fn decode_hint(bytes: &[u8]) -> Result<(Self, &[u8])> {
+        Self::read(ENVELOPE.open(bytes)?, MAX_PREVIEW)
+    }
+
+    /// Decodes a record of a pack.
+    pub(crate) fn decode_padded(bytes: &[u8]) -> Result<Self> {
+        let mut file = Reader::new(bytes);
+        let (record, _) = Self::read(ENVELOPE.read(&mut file)?, 0)?;
+        ensure(file.rest().iter().all(|byte| *byte == 0), "a record is damaged")?;
         Ok(record)
+    }
+
+    fn read((format, mut body): (u8, Reader<'_>), most_preview: usize) -> Result<(Self, &[u8])> {
+        let (signed, mut preview) = (SignedHead::read(&mut body)?, &[][..]);
+        let mut record = Self {
+            location: body.bytes(MAX_LOCATION)?.to_vec(),
+            segments: Segments::read(&mut body)?,
+            log: Log::read(&mut body, signed.head().version())?,
+            checkpoint_signature: *body.array()?,
+            layout: 0,
+            signed,
+            format,
+        };
+        if format > 1 {
+            record.segments.version = body.flag()?.then_some(record.version());
+            (record.layout, preview) = (body.number()?, body.bytes(most_preview)?);
+        }
+        body.finish()?;
+        Ok((record, preview))
     }
 
     fn checkpoint_text(&self) -> String {
         let log = self.log_after();
         format!("{}\n{}\n{}\n", self.head().fields().name, log.size(), BASE64_STANDARD.encode(log.root()))
     }
-}
-
-fn checksum(body: &[u8]) -> [u8; CHECKSUM] {
-    let mut sum = [0; CHECKSUM];
-    blake3::Hasher::new().update(body).finalize_xof().fill(&mut sum);
-    sum
 }

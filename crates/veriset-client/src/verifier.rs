@@ -173,10 +173,13 @@ impl Verifier {
     /// A client that has moved to the trust line of a later key is still held to what it saw under the earlier ones,
     /// as far as that came after the rotation. What came before may be a thief's.
     fn check_earlier_lines(&self, head: &VerifiedHead, source: Option<&dyn Source>) -> Result<()> {
-        for (_, key) in head.anchor().signers().into_iter().take_while(|(_, key)| key != self.trust.key()) {
+        let named = head.anchor().signers().into_iter().map(|(_, key)| key).take_while(|key| key != self.trust.key());
+        // A proof file need not name the earlier keys.
+        let keys = if head.anchor().is_whole() { named.collect() } else { self.remembered().known_keys()? };
+        for key in keys.into_iter().filter(|key| key != self.trust.key()) {
             let line = Trust::new(self.trust.name(), key);
             for remembered in [Remembered::of_client(self.kept(), &line), Remembered::of_proofs(self.kept(), &line)] {
-                if let Some(Ok(known)) = remembered.load()?.map(|known| VerifiedHead::new(known, &self.trust)) {
+                if let Some(Ok(known)) = remembered.load()?.map(|known| VerifiedHead::partial(known, &self.trust)) {
                     remembered.check(known.anchor(), head, source)?;
                 }
             }

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use veriset_base::{Error, Result};
 use veriset_dictionary::log::Log;
 use veriset_dictionary::scheme::Query;
-use veriset_dictionary::{Answer, Change, MAX_KEY, Page, Proof, VerifiedHead, sorted_keys};
+use veriset_dictionary::{Answer, Cause, Change, MAX_KEY, Page, Proof, VerifiedHead, sorted_keys};
 
 use crate::source::{Plan, Source};
 use crate::verifier::Verifier;
@@ -72,6 +72,12 @@ impl Version {
         self.source.is_local()
     }
 
+    /// The oldest version that the author still promises, by the newest head that the client found. A question about
+    /// an earlier one fails with [`Cause::Pruned`], though its head can still be read.
+    pub fn horizon(&self) -> u64 {
+        self.newest.horizon()
+    }
+
     /// Another version, up to the newest that the client found.
     pub fn at(&self, version: u64) -> Result<Self> {
         let (head, ancestor) = self.head_at(version)?;
@@ -111,7 +117,7 @@ impl Version {
     pub fn get_many(&self, keys: &[impl AsRef<[u8]>]) -> Result<Vec<Answer>> {
         let mut answers = Vec::new();
         for batch in self.normal_keys(keys)?.chunks(Self::BATCH) {
-            let body = self.source.prove(self.head.version(), &self.head.lookup_query(&sorted_keys(batch)?))?;
+            let body = self.proof(&self.head.lookup_query(&sorted_keys(batch)?))?;
             answers.append(&mut self.head.lookup_unsorted(batch, &body)?);
         }
         Ok(answers)
@@ -121,7 +127,7 @@ impl Version {
     pub fn prove(&self, keys: &[impl AsRef<[u8]>]) -> Result<(Vec<Answer>, Vec<u8>)> {
         let keys = self.normal_keys(keys)?;
         let sorted = sorted_keys(&keys)?;
-        let body = self.source.prove(self.head.version(), &self.head.lookup_query(&sorted))?;
+        let body = self.proof(&self.head.lookup_query(&sorted))?;
         Ok((self.head.lookup_unsorted(&keys, &body)?, Proof::encode(&self.head, &self.ancestor, &sorted, &body)))
     }
 
@@ -145,14 +151,18 @@ impl Version {
     /// The keys whose values differ between `base` and this version, in byte order, with none left out.
     pub fn changes_from(&self, base: &Self) -> impl Iterator<Item = Result<Change>> + Send + use<> {
         let (own, base) = (self.clone(), base.head.clone());
-        pages(self.check_fresh().map(|()| Vec::new()), move |from| {
+        let is_kept = self.check_kept(base.version().min(self.head.version()));
+        pages(self.check_fresh().and(is_kept).map(|()| Vec::new()), move |from| {
             own.head.fields().scheme.require_paged("the changes between versions")?;
-            let proof = own.source.prove(own.head.version(), &Query::Changes { base: base.version(), from })?;
+            let proof = own.proof(&Query::Changes { base: base.version(), from })?;
             Ok(own.head.changes(&base, from, &proof)?)
         })
     }
 
     /// Each version up to this one that set, changed or removed `key`, oldest first. No mirror can leave one out.
+    ///
+    /// In a pruned dictionary it starts with the value at the [horizon](Version::horizon), and is complete from there on.
+    /// If the key has had no value since then, that is [`Cause::HistoryPruned`], as it may have had one before.
     pub fn history(&self, key: impl AsRef<[u8]>) -> Result<Vec<Answer>> {
         self.check_current()?;
         self.head.fields().scheme.require_paged("a key's history")?;
@@ -160,9 +170,12 @@ impl Version {
         sorted_keys(&[&key])?;
         let (mut changes, mut next) = (Vec::new(), Some(self.head.clone()));
         while let Some(head) = next {
-            let page = head.history(&key, &self.source.history(head.version(), &key)?)?;
+            let page = head.history(&key, &self.ask(|source| source.history(head.version(), &key))?)?;
             changes.extend(page.items);
-            next = page.next;
+            next = page.next.filter(|next| next.version() >= self.horizon());
+        }
+        if changes.is_empty() && self.horizon() > 0 {
+            return Err(Cause::HistoryPruned { horizon: self.horizon() }.into());
         }
         changes.reverse();
         Ok(changes)
@@ -209,10 +222,29 @@ impl Version {
         let (freshness, now) = (self.verifier.freshness(), self.verifier.now());
         freshness.check(&self.newest, now)?;
         if self.is_named {
-            return Ok(());
+            return self.check_kept(self.head.version());
         }
         self.head.check_published()?;
         freshness.check_lists(&self.head, now)
+    }
+
+    fn check_kept(&self, version: u64) -> Result<()> {
+        if version < self.horizon() { Err(Cause::Pruned { version, horizon: self.horizon() }.into()) } else { Ok(()) }
+    }
+
+    /// Asks the source. If it no longer has a version, the author may have pruned that since this one was opened.
+    fn ask(&self, question: impl FnOnce(&dyn Source) -> Result<Vec<u8>>) -> Result<Vec<u8>> {
+        question(&*self.source).map_err(|error| match error.cause() {
+            Some(&Cause::NotHeld { version }) => {
+                let later = Self::of_any_age(&self.verifier, self.source.clone(), Plan::default());
+                later.ok().and_then(|later| later.check_kept(version).err()).unwrap_or(error)
+            }
+            _ => error,
+        })
+    }
+
+    fn proof(&self, query: &Query<'_>) -> Result<Vec<u8>> {
+        self.ask(|source| source.prove(self.head.version(), query))
     }
 
     fn normal_keys<'k>(&self, keys: &'k [impl AsRef<[u8]>]) -> Result<Vec<Cow<'k, [u8]>>> {
@@ -236,7 +268,7 @@ impl Version {
         if from.len().max(to.map_or(0, <[u8]>::len)) > MAX_KEY {
             return Err(Error::input(format!("the end of a range is over the limit of {MAX_KEY} bytes")));
         }
-        let proof = self.source.prove(self.head.version(), &Query::Range { from, to, limit })?;
+        let proof = self.proof(&Query::Range { from, to, limit })?;
         Ok(self.head.range(from, to, &proof)?)
     }
 }

@@ -48,7 +48,16 @@ pub enum Cause {
     /// The author withdrew this version, because its data was lost.
     #[error("version {version} was withdrawn by its author, and has no data")]
     Withdrawn { version: u64 },
-    /// A proof would take more reading than the repository allows for one.
+    /// The author has signed that versions before `horizon` are no longer kept.
+    #[error("version {version} was pruned by its author; the oldest version is {horizon}")]
+    Pruned { version: u64, horizon: u64 },
+    /// A key has had no value since `horizon`, and whether it had one before can no longer be proved.
+    #[error("the key has had no value since version {horizon}, and the history before that was pruned")]
+    HistoryPruned { horizon: u64 },
+    /// The store has no data for this version, although the author has not pruned it.
+    #[error("version {version} is not held here, although its author has not pruned it")]
+    NotHeld { version: u64 },
+    /// A proof would be longer than the repository allows.
     #[error("the proof would be over {} MiB; ask for fewer keys", .limit >> 20)]
     ProofTooLarge { limit: usize },
     /// Another publisher claimed the version first. Nothing was signed.
@@ -93,6 +102,7 @@ impl Cause {
             ListsDatedAhead { .. } | Unpublished { .. } | NotNewest { .. } | RolledBack { .. } => ErrorKind::Stale,
             Fork { .. } | Damaged { .. } | SignedAndLost { .. } => ErrorKind::Verification,
             DamagedState { .. } | Missing { .. } | Withdrawn { .. } | LostRace { .. } => ErrorKind::Unavailable,
+            Pruned { .. } | HistoryPruned { .. } | NotHeld { .. } => ErrorKind::Unavailable,
             _ => ErrorKind::Input,
         }
     }
@@ -156,6 +166,7 @@ impl Cause {
                 run("revert"),
                 " the newest version",
             ],
+            Self::NotHeld { .. } => advice!["use a mirror that keeps more versions"],
             Self::RolledBack { .. } => advice!["use a mirror that is up to date, or a newer proof"],
             Self::UnfinishedRotation { .. } => advice!["run ", run("rotate"), " again with the same two keys"],
             Self::Swapped { .. } => advice!["if that is meant, name the new dictionary with ", any("trust")],

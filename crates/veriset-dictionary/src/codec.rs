@@ -54,6 +54,12 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// As [`Reader::format`], for any version from 1 to `newest`, which it returns.
+    pub fn format_up_to(&mut self, magic: &[u8; 3], newest: u8, what: &str) -> Result<u8> {
+        let version = self.0.get(3).copied().filter(|found| (1..newest).contains(found)).unwrap_or(newest);
+        self.format(magic, version, what).map(|()| version)
+    }
+
     /// Reads exactly `length` bytes.
     #[inline]
     pub fn take(&mut self, length: usize) -> Result<&'a [u8], Invalid> {

@@ -73,6 +73,8 @@ pub struct MetadataEntry {
 pub const WITHDRAWS: &str = "withdraws";
 /// The metadata entry that tells an empty table that was published from none at all. It has no value.
 pub const EMPTIED: &str = "emptied";
+/// The critical metadata entry that holds [`Head::horizon`] as a number, once the dictionary has been pruned.
+pub const HORIZON: &str = "horizon";
 
 const MAGIC: &[u8; 3] = b"VSH";
 const FORMAT: u8 = 1;
@@ -112,6 +114,12 @@ impl Head {
     /// When this head stops counting as the newest, if the author set a limit.
     pub fn expiry(&self) -> Option<SystemTime> {
         (self.fields.validity != 0).then(|| self.time() + Duration::from_millis(self.fields.validity))
+    }
+
+    /// The oldest version that the author still promises. Those before it were pruned, and so may be the record of
+    /// any removal up to it. It is 0 until the first prune.
+    pub fn horizon(&self) -> u64 {
+        self.fields.horizon()
     }
 
     /// The metadata entry called `name`, such as `format`, `key-columns` or `normalize`.
@@ -185,6 +193,7 @@ impl Head {
         let due = previous.successor(log, self.time());
         ensure(own.previous == due.previous, "a head names another head as the one before it")?;
         ensure(own.name == due.name && own.scheme == due.scheme, "the name or the scheme changed")?;
+        ensure(own.horizon() >= due.horizon(), "a head takes the horizon back")?;
         ensure(own.last_rotation == due.last_rotation, "a head misstates the last rotation")?;
         ensure(own.retired_key.unwrap_or(own.key) == due.key, "the key changed without a rotation")
     }
@@ -208,6 +217,17 @@ impl Fields {
             history: Log::default().root(),
             metadata: Metadata::new(),
         }
+    }
+
+    /// As [`Head::horizon`].
+    pub fn horizon(&self) -> u64 {
+        self.metadata.get(HORIZON).and_then(|entry| Reader::new(&entry.value).number().ok()).unwrap_or(0)
+    }
+
+    /// Sets the [horizon](Head::horizon).
+    pub fn set_horizon(&mut self, horizon: u64) {
+        self.metadata.remove(HORIZON);
+        self.metadata.extend(horizon_entry(horizon).map(|entry| (HORIZON.into(), entry)));
     }
 
     fn encode(&self) -> Vec<u8> {
@@ -257,8 +277,16 @@ impl Fields {
         ensure(fields.time.saturating_add(fields.validity) < MAX_TIME, "a head's times are too late")?;
         ensure(fields.last_rotation < fields.version.max(1), "a head's last rotation is not before it")?;
         ensure(fields.version > 0 || fields.retired_key.is_none(), "version 0 is a rotation")?;
+        let is_sound = fields.metadata.get(HORIZON) == horizon_entry(fields.horizon()).as_ref();
+        ensure(is_sound && fields.horizon() <= fields.version, "a head's horizon is not valid")?;
         Ok(fields)
     }
+}
+
+fn horizon_entry(horizon: u64) -> Option<MetadataEntry> {
+    let mut value = Vec::new();
+    put_number(&mut value, horizon);
+    (horizon > 0).then_some(MetadataEntry { critical: true, value })
 }
 
 fn read_metadata(reader: &mut Reader<'_>) -> Result<Metadata, Invalid> {

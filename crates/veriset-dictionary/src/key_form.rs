@@ -7,7 +7,7 @@ use veriset_base::shown;
 
 use crate::crl;
 use crate::error::{Error, Result};
-use crate::head::{Head, Metadata};
+use crate::head::{HORIZON, Head, Metadata};
 
 /// The name of the metadata entry that holds the keys' Unicode normalization.
 pub const NORMALIZE: &str = "normalize";
@@ -29,7 +29,7 @@ impl Head {
 
     /// Fails if a critical metadata entry is neither one that this release honours nor among `understood`.
     pub fn check_understood(&self, understood: &[&str]) -> Result<()> {
-        let is_known = |name: &str| name == NORMALIZE || understood.contains(&name);
+        let is_known = |name: &str| [NORMALIZE, HORIZON].contains(&name) || understood.contains(&name);
         match self.fields().metadata.iter().find(|(name, entry)| entry.critical && !is_known(name)) {
             None => Ok(()),
             Some((name, _)) => Err(Error::Unavailable(format!(

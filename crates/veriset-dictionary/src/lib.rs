@@ -54,8 +54,6 @@ mod head;
 mod key;
 mod key_form;
 pub mod log;
-// For benchmarks and fuzzers.
-#[doc(hidden)]
 pub mod memory;
 pub mod paged;
 mod proof;
@@ -71,7 +69,7 @@ pub use answer::{Answer, Change, Page};
 pub use cause::Cause;
 pub use error::{Error, Result};
 pub use freshness::Freshness;
-pub use head::{EMPTIED, Fields, Head, Metadata, MetadataEntry, WITHDRAWS};
+pub use head::{EMPTIED, Fields, HORIZON, Head, Metadata, MetadataEntry, WITHDRAWS};
 pub use key::{PublicKey, SecretKey, Signer, Trust};
 pub use key_form::{NORMALIZE, normalize};
 pub use proof::Proof;

@@ -12,8 +12,11 @@ use crate::schemes;
 use crate::signed::SignedHead;
 use crate::{Error, Fields, Head, Proof, Result, SecretKey, Trust, VerifiedHead, paged};
 
+/// An author, a repository and the signed heads, in memory.
 pub struct Dictionary {
+    /// Makes the versions.
     pub author: Box<dyn Author>,
+    /// Holds them, and makes proofs.
     pub repository: Box<dyn Repository>,
     key: SecretKey,
     trust: Trust,
@@ -47,6 +50,7 @@ impl Dictionary {
         Ok(dictionary)
     }
 
+    /// The trust line of version 0.
     pub fn trust(&self) -> &Trust {
         &self.trust
     }

@@ -27,7 +27,8 @@ pub struct Proof<'a> {
 }
 
 const MAGIC: &[u8; 3] = b"VSP";
-const FORMAT: u8 = 1;
+/// A proof file has the first format if it holds every rotation, and otherwise the second.
+const FORMATS: [u8; 2] = [1, 2];
 
 impl<'a> Proof<'a> {
     /// No proof file is longer: the largest body, and room for its heads.
@@ -35,7 +36,7 @@ impl<'a> Proof<'a> {
 
     /// Refuses a file from its first bytes if it is no proof, so that the rest need not be read.
     pub fn check_start(start: &[u8]) -> Result<()> {
-        Reader::new(start).format(MAGIC, FORMAT, "proof")
+        Reader::new(start).format_up_to(MAGIC, FORMATS[1], "proof").map(drop)
     }
 
     /// Wraps bytes that nobody has checked.
@@ -80,8 +81,7 @@ impl<'a> Proof<'a> {
 
     /// Names the critical metadata entries that the caller honours. A head with any other is refused.
     ///
-    /// [`Proof::verify_with`] shows their values. The one such entry today is `normalize`, which is always
-    /// honoured.
+    /// [`Proof::verify_with`] shows their values. The entries `normalize` and `horizon` are always honoured.
     pub fn understanding(self, names: &'a [&'a str]) -> Self {
         Self { understood: names, ..self }
     }
@@ -136,8 +136,9 @@ impl<'a> Proof<'a> {
         check: impl FnOnce(&VerifiedHead) -> veriset_base::Result<()>,
     ) -> veriset_base::Result<(VerifiedHead, Vec<Answer>)> {
         let mut reader = Reader::new(self.bytes);
-        reader.format(MAGIC, FORMAT, "proof")?;
-        let newest = VerifiedHead::new(SignedHead::read(&mut reader)?, trust)?;
+        let (format, signed) = (reader.format_up_to(MAGIC, FORMATS[1], "proof")?, SignedHead::read(&mut reader)?);
+        ensure(format == format_of(&signed), "a rotation is missing, or the proof misstates its format")?;
+        let newest = VerifiedHead::partial(signed, trust)?;
         let version = reader.number()?;
         ensure(self.version.is_none_or(|wanted| wanted == version), "the proof is for another version")?;
         let head =
@@ -163,11 +164,17 @@ impl<'a> Proof<'a> {
     }
 
     /// Joins the parts of a proof file. `ancestor` is empty when `head` is its own anchor; `keys` ascend strictly.
+    /// It verifies under the trust line that `head` was verified with, the one before that, and all later ones.
     pub fn encode(head: &VerifiedHead, ancestor: &[u8], keys: &[&[u8]], body: &[u8]) -> Vec<u8> {
-        let mut out = [&MAGIC[..], &[FORMAT], &head.anchor().encode()].concat();
+        let signed = head.short_anchor();
+        let mut out = [&MAGIC[..], &[format_of(&signed)], &signed.encode()].concat();
         put_number(&mut out, head.version());
         [&out, ancestor, &query_hash(keys), body].concat()
     }
+}
+
+fn format_of(signed: &SignedHead) -> u8 {
+    FORMATS[usize::from(!signed.is_whole())]
 }
 
 /// One leaf proves many keys absent. Naming the query makes a proof handed over for the wrong key an error instead

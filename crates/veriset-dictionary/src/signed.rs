@@ -5,7 +5,8 @@ use crate::head::{Head, MAX_HEAD};
 use crate::key::{PublicKey, Signer, Trust};
 use crate::{Error, Result};
 
-/// Decoded, but not yet checked. The last link is the head itself; the others are every rotation before it.
+/// Decoded, but not yet checked. The last link is the head itself; the others are every rotation before it or,
+/// in a proof file, those since its maker's trust line.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SignedHead(Vec<Link>);
 
@@ -51,7 +52,18 @@ impl SignedHead {
     pub fn signers(&self) -> Vec<(u64, PublicKey)> {
         let first = self.0[0].head.fields();
         let later = self.rotations().map(|link| (link.head.version(), link.head.fields().key));
-        [(0, first.retired_key.unwrap_or(first.key))].into_iter().chain(later).collect()
+        [(first.last_rotation, first.retired_key.unwrap_or(first.key))].into_iter().chain(later).collect()
+    }
+
+    /// Whether it goes back to the dictionary's first key.
+    pub fn is_whole(&self) -> bool {
+        self.0[0].head.fields().last_rotation == 0
+    }
+
+    /// The same head without the rotations before `version`.
+    pub(crate) fn since(&self, version: u64) -> Self {
+        let dropped = self.0[..self.0.len() - 1].partition_point(|link| link.head.version() < version);
+        Self(self.0[dropped..].to_vec())
     }
 
     /// Refuses a rotation to `key` that clients would refuse.
@@ -105,7 +117,11 @@ impl SignedHead {
     pub(crate) fn check(&self, trust: &Trust) -> Result<(), Invalid> {
         ensure(self.0.iter().all(|link| link.head.fields().name == trust.name()), "this is another dictionary")?;
         let signers = self.signers();
-        ensure(signers.iter().any(|(_, key)| key == trust.key()), "the head is not signed by the trusted key")?;
+        let untrusted = match self.is_whole() {
+            true => "the head is not signed by the trusted key",
+            false => "the head is not signed by the trusted key, or the proof was made under a later trust line",
+        };
+        ensure(signers.iter().any(|(_, key)| key == trust.key()), untrusted)?;
         let repeated = (1..signers.len()).any(|i| signers[..i].iter().any(|(_, key)| *key == signers[i].1));
         ensure(!repeated, "a retired key signs again")?;
         // Link i comes after the first i rotations, so after signers[i] took over.
@@ -122,14 +138,19 @@ impl SignedHead {
         Ok(())
     }
 
-    /// Whether both start from the same key, and have the same rotations up to the earlier of their two versions.
+    /// Whether both have the same keys and rotations, for the versions that both tell of.
     ///
     /// Without this, the thief of a retired key could sign a head whose log holds the true past, rotation included.
     pub fn agrees_on_rotations(&self, other: &Self) -> bool {
-        let version = self.head().version().min(other.head().version());
-        let [ours, theirs] = [self, other]
-            .map(|signed| signed.rotations().map(|link| &link.head).filter(move |head| head.version() <= version));
-        ours.eq(theirs) && self.signers()[0] == other.signers()[0]
+        let (ours, theirs) = (self.signers(), other.signers());
+        let (first, last) = (ours[0].0.max(theirs[0].0), self.head().version().min(other.head().version()));
+        let [a, b] = [self, other].map(|signed| {
+            signed.rotations().map(|link| &link.head).filter(move |head| (first + 1..=last).contains(&head.version()))
+        });
+        let start = |signers: &[(u64, PublicKey)]| signers.iter().find(|(since, _)| *since == first).copied();
+        let is_redated =
+            |(since, key): &(u64, PublicKey)| theirs.iter().any(|other| other.1 == *key && other.0 != *since);
+        a.eq(b) && (first > last || start(&ours) == start(&theirs)) && !ours.iter().any(is_redated)
     }
 
     fn rotations(&self) -> impl Iterator<Item = &Link> {

@@ -39,6 +39,14 @@ impl std::ops::Deref for VerifiedHead {
 impl VerifiedHead {
     /// Checks the signatures. Freshness and consistency with what was seen before are checked apart.
     pub fn new(signed: SignedHead, trust: &Trust) -> Result<Self> {
+        ensure(signed.is_whole(), "a rotation is missing")?;
+        Self::partial(signed, trust)
+    }
+
+    /// As [`VerifiedHead::new`], for the head of a proof file, which under `paged` may lack the rotations before the one
+    /// that brought in the trusted key.
+    pub fn partial(signed: SignedHead, trust: &Trust) -> Result<Self> {
+        ensure(signed.is_whole() || signed.head().fields().scheme.is_paged(), "a rotation is missing")?;
         signed.check(trust)?;
         let (head, signers) = (Arc::new(signed.head().clone()), signed.signers());
         let trusted_since = signers.iter().find(|(_, key)| key == trust.key()).map_or(0, |(since, _)| *since);
@@ -53,8 +61,12 @@ impl VerifiedHead {
     /// The key that signs `version`, as far as the anchor knows.
     pub fn signer_at(&self, version: u64) -> &PublicKey {
         let signers = &self.anchor.signers;
-        // The first signer starts at version 0, so the partition point is at least 1.
-        &signers[signers.partition_point(|(since, _)| *since <= version) - 1].1
+        &signers[signers.partition_point(|(since, _)| *since <= version).saturating_sub(1)].1
+    }
+
+    /// The anchor as a proof file has it. The other schemes need the key of every version.
+    pub(crate) fn short_anchor(&self) -> SignedHead {
+        self.anchor().since(if self.fields().scheme.is_paged() { self.anchor.trusted_since } else { 0 })
     }
 
     /// Whether the key that signed this version was retired before the trust line's key took over.

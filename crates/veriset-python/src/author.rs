@@ -1,6 +1,7 @@
 //! Publishing dictionaries.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use pyo3::prelude::*;
@@ -14,10 +15,22 @@ use crate::data::{Data, Feed, Options};
 use crate::dictionary::Change;
 use crate::exception;
 use crate::job::{self, ALL_CORES, Control};
+use crate::upkeep::{Extent, Stats};
 
 /// The store, the key file, the state folder, the only dictionary to accept, and the public copy.
 #[derive(FromPyObject)]
 struct Setup(PathBuf, PathBuf, Option<PathBuf>, Option<PathBuf>, Option<PathBuf>);
+
+/// An author that stays open.
+#[pyclass(frozen, module = "veriset._native")]
+struct Writer(Arc<Author>);
+
+/// Who publishes.
+#[derive(FromPyObject)]
+enum Publisher {
+    Open(Py<Writer>),
+    Once(Setup),
+}
 
 /// How files are read into a version.
 #[derive(FromPyObject)]
@@ -51,6 +64,8 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(publish, module)?)?;
     module.add_function(wrap_pyfunction!(revert, module)?)?;
     module.add_function(wrap_pyfunction!(refresh, module)?)?;
+    module.add_function(wrap_pyfunction!(prune, module)?)?;
+    module.add_class::<Writer>()?;
     module.add_function(wrap_pyfunction!(rotate, module)?)
 }
 
@@ -71,7 +86,7 @@ fn init(py: Python<'_>, setup: Setup, name: String, scheme: String, valid_for: O
 /// An iterator among `sources` gives a key, then its value, and so on.
 #[pyfunction]
 fn publish<'py>(
-    setup: Setup,
+    publisher: Publisher,
     sources: Vec<Bound<'py, PyAny>>,
     delete: &Bound<'py, PyAny>,
     options: &Options,
@@ -91,7 +106,10 @@ fn publish<'py>(
     let sources = sources.iter().map(|source| Data::take(source, &mut pumps)).collect::<PyResult<Vec<_>>>()?;
     let delete = Feed::of(delete, &mut pumps)?;
     job::run_fed(py, ALL_CORES, pumps, move |control| {
-        let author = setup.author()?.dry_run(terms.dry_run);
+        let author = match publisher {
+            Publisher::Open(writer) => writer.get().0.clone(),
+            Publisher::Once(setup) => Arc::new(setup.author()?.dry_run(terms.dry_run)),
+        };
         let draft = if plan.merge { author.merge() } else { author.replace() }?;
         terms.publish(draft.duplicates(duplicates).allow_empty(plan.allow_empty), control, |draft| {
             let (mut inputs, mut feeds) = (Vec::new(), Vec::new());
@@ -128,6 +146,41 @@ fn rotate(py: Python<'_>, setup: Setup, new_secret: PathBuf) -> PyResult<String>
         rotated.warning().into_iter().for_each(|text| control.note(text));
         Ok(rotated.trust().to_string())
     })
+}
+
+/// How many versions went, the newest head's version and horizon, and the store afterwards unless this is a dry run.
+#[pyfunction]
+fn prune(
+    py: Python<'_>,
+    setup: Setup,
+    keep: Extent,
+    grace: Duration,
+    dry_run: bool,
+) -> PyResult<(u64, u64, u64, Option<Stats>)> {
+    job::run(py, move |control| {
+        let pruned = setup.author()?.dry_run(dry_run).prune(keep.into(), grace, |_| control.check())?;
+        let (published, stats) = (pruned.published(), pruned.compacted().map(|done| Stats::after(done, control)));
+        published.warning().into_iter().for_each(|text| control.note(text));
+        Ok((pruned.versions(), published.head().version(), published.head().horizon(), stats))
+    })
+}
+
+#[pymethods]
+impl Writer {
+    #[new]
+    fn new(py: Python<'_>, setup: Setup, memory: Option<usize>) -> PyResult<Self> {
+        job::run(py, move |_| {
+            let author = setup.author()?.stay_open(memory.unwrap_or(Author::DEFAULT_MEMORY));
+            // A wrong store or key fails here, and not at the first publish.
+            drop(author.merge()?);
+            Ok(Self(Arc::new(author)))
+        })
+    }
+
+    fn close(&self, py: Python<'_>) -> PyResult<()> {
+        let author = self.0.clone();
+        job::run(py, move |_| author.close())
+    }
 }
 
 impl Setup {

@@ -17,9 +17,9 @@ use crate::job::{self, Control, lock};
 /// How many keys are looked up, or entries listed, between two looks for an interruption.
 const BATCH: usize = 10_000;
 
-/// The version, its entries, time, expiry, scheme and content digest.
+/// The version, its entries, time, expiry, scheme, content digest and horizon.
 #[derive(IntoPyObject)]
-struct Head(u64, u64, SystemTime, Option<SystemTime>, String, [u8; 32]);
+pub struct Head(u64, u64, SystemTime, Option<SystemTime>, String, [u8; 32], u64);
 
 /// The key, its value, the version and, in a history, that version's time.
 #[derive(IntoPyObject)]
@@ -27,7 +27,7 @@ struct Answer(Vec<u8>, Option<Vec<u8>>, u64, Option<SystemTime>);
 
 /// The trust line, the maximum age, whether an expired head will do, whether to remember, and the state folder.
 #[derive(FromPyObject)]
-struct Reader(PathBuf, Option<Duration>, bool, bool, Option<PathBuf>);
+pub struct Reader(PathBuf, Option<Duration>, bool, bool, Option<PathBuf>);
 
 /// A key, and its values before and after.
 #[derive(IntoPyObject)]
@@ -100,6 +100,10 @@ impl Version {
 
     fn head(&self) -> Head {
         Head::new(lock(&self.held.0).head())
+    }
+
+    fn horizon(&self) -> u64 {
+        lock(&self.held.0).horizon()
     }
 
     fn entries(&self, py: Python<'_>) -> PyResult<u64> {
@@ -189,7 +193,7 @@ impl Held {
 }
 
 impl Reader {
-    fn verifier(self) -> Result<Verifier> {
+    pub fn verifier(self) -> Result<Verifier> {
         let Self(trust, max_age, allow_stale, remember, state) = self;
         let state = state.map(StateFolder::at).unwrap_or_default();
         let mut verifier = Verifier::new(&read_trust(trust)?, state).allow_stale(allow_stale);
@@ -216,8 +220,9 @@ impl Cursor {
 }
 
 impl Head {
-    fn new(head: &dictionary::VerifiedHead) -> Self {
-        Self(head.version(), head.entries(), head.time(), head.expiry(), head.scheme().into(), *head.content_digest())
+    pub fn new(head: &dictionary::Head) -> Self {
+        let digest = *head.content_digest();
+        Self(head.version(), head.entries(), head.time(), head.expiry(), head.scheme().into(), digest, head.horizon())
     }
 }
 

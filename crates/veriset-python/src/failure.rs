@@ -13,6 +13,7 @@ pub fn exception(error: impl Into<Error>) -> PyErr {
         let cause = match error.cause() {
             Some(Cause::Fork { .. }) => "fork",
             Some(Cause::LostRace { .. }) => "lost race",
+            Some(Cause::Pruned { .. } | Cause::HistoryPruned { .. }) => "pruned",
             _ => "",
         };
         let arguments = (error.kind().exit_code(), cause, error.to_string(), error.advice().map(hints::worded));

@@ -6,12 +6,8 @@ use veriset::{Advice, Piece, Setting, Value};
 const KEYWORDS: [(&str, &str); 1] = [("sketch_capacity", "capacity")];
 
 /// The operations that are no function or method of their last word's name.
-const CALLS: [(&str, &str); 4] = [
-    ("acc new", "Accumulator.save()"),
-    ("acc update", "update_witness()"),
-    ("group new", "Group.create()"),
-    ("mirror", "the command `veriset mirror`"),
-];
+const CALLS: [(&str, &str); 3] =
+    [("acc new", "Accumulator.save()"), ("acc update", "update_witness()"), ("group new", "Group.create()")];
 
 pub fn worded(advice: &Advice) -> String {
     let word = |piece: &Piece| match piece {

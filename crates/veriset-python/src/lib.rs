@@ -14,6 +14,7 @@ mod hints;
 mod job;
 mod lists;
 mod multiset;
+mod upkeep;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -40,6 +41,7 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     accumulator::register(module)?;
     author::register(module)?;
     dictionary::register(module)?;
+    upkeep::register(module)?;
     handshake::register(module)?;
     lists::register(module)?;
     multiset::register(module)

@@ -1,9 +1,6 @@
 //! The store's files, as a static host gives them. Nothing else in its folder is ever served.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
-use std::path::Path;
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
@@ -11,10 +8,9 @@ use axum::http::header::{ACCEPT_RANGES, CONTENT_RANGE, CONTENT_TYPE, RANGE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::IntoResponse;
 use http_range_header::{SyntacticallyCorrectRange as Wanted, parse_range_header};
-use veriset_base::Error;
 use veriset_client::Part;
 use veriset_client::api::decimal;
-use veriset_client::layout::{CHECKPOINT, LATEST, MAX_RECORD, MAX_SEGMENT, cache_control, segment_name};
+use veriset_client::layout::{CHECKPOINT, LATEST, MAX_RECORD, MAX_SEGMENT, PACKED, cache_control, segment_named};
 
 use crate::app::App;
 use crate::reply::{Outcome, Refusal};
@@ -66,23 +62,19 @@ fn partial(app: &App, name: &str, part: &Part, wanted: Wanted) -> Outcome {
 fn read(app: &App, name: &str, wanted: Option<Wanted>) -> Outcome<Option<Part>> {
     let storage = app.store.fetcher();
     let limit = match name.split_once('/') {
-        None => matches!(name, LATEST | CHECKPOINT).then_some(MAX_RECORD),
-        Some(("heads", version)) => decimal(version).map(|_| MAX_RECORD),
-        Some(("segments", id)) if !id.contains('.') => {
-            let Some(id) = u64::from_str_radix(id, 16).ok().filter(|id| segment_name(*id) == name) else {
-                return Ok(None);
-            };
-            if let Some(wanted @ (Wanted::Indexed(..) | Wanted::FromStart(_))) = wanted {
+        None => matches!(name, LATEST | CHECKPOINT | PACKED).then_some(MAX_RECORD),
+        _ if segment_named(name).is_some() => {
+            if let (Some(segment), Some(wanted @ (Wanted::Indexed(..) | Wanted::FromStart(_)))) =
+                (segment_named(name), wanted)
+            {
                 let range = within(wanted, MAX_SEGMENT as u64 + 1);
-                let range = range.start.min(MAX_SEGMENT as u64)..range.end;
-                let Some(folder) = storage.local_path() else { return Ok(storage.part(id, range)?) };
-                return match read_local(&folder.join(name), range) {
-                    Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-                    other => Ok(Some(other.map_err(|error| Error::unavailable(error.to_string()))?)),
-                };
+                return Ok(
+                    storage.part(segment, range.start.min(MAX_SEGMENT as u64)..range.end.min(MAX_SEGMENT as u64))?
+                );
             }
             Some(MAX_SEGMENT)
         }
+        Some(("heads", version)) => decimal(version).map(|_| MAX_RECORD),
         // A scheme's own files have names that start with their version.
         Some((_, file)) => {
             let Some(version) = file.split('.').next().and_then(decimal) else { return Ok(None) };
@@ -92,16 +84,4 @@ fn read(app: &App, name: &str, wanted: Option<Wanted>) -> Outcome<Option<Part>> 
         }
     };
     Ok(limit.map(|limit| storage.get(name, limit)).transpose()?.flatten().map(Part::whole))
-}
-
-fn read_local(path: &Path, range: Range<u64>) -> io::Result<Part> {
-    let metadata = path.metadata()?;
-    if !metadata.is_file() {
-        return Err(io::ErrorKind::NotFound.into());
-    }
-    let (mut file, length) = (File::open(path)?, range.end.min(metadata.len()).saturating_sub(range.start));
-    let mut bytes = vec![0; length as usize];
-    file.seek(SeekFrom::Start(range.start))?;
-    file.read_exact(&mut bytes)?;
-    Ok(Part { offset: range.start, bytes: bytes.into(), total: Some(metadata.len()) })
 }

@@ -132,6 +132,7 @@ impl Server {
             .route("/v1/versions/{version}/batch", post(move |app, request| proofs::batch(app, request, timeout)))
             .route("/v1/versions/{version}/{question}", get(proofs::question))
             .route("/latest", get(proofs::latest))
+            .route("/latest-packs", get(files::file))
             .route("/checkpoint", get(files::file))
             .route("/{folder}/{name}", get(files::file))
             .route("/health", get(status::health))

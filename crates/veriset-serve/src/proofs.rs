@@ -145,7 +145,7 @@ fn with_version(mut reply: axum::response::Response, newest: &Version) -> axum::
 }
 
 impl App {
-    /// Whether this is one key of the newest version in mapped pages, which costs less than a change of threads.
+    /// Whether this is one key of the newest version in a local folder, which costs less than a change of threads.
     fn is_quick(&self, version: u64, parameters: Option<&str>) -> bool {
         let head = &self.newest.last_known().head;
         let mut keys = 0;
@@ -171,8 +171,8 @@ impl App {
         let record = self.record(newest_needed)?;
         let scheme = &record.head().fields().scheme;
         match *question {
-            Question::Prove { query: query @ Query::Keys(_), .. } => {
-                Ok(self.store.engine(scheme)?.prove(&*self.store, &record, &query, MAX_REPLY)?)
+            Question::Prove { version, query: query @ Query::Keys(_) } => {
+                Ok(self.store.prove_within(version, &query, MAX_REPLY)?)
             }
             Question::Prove { .. } if !scheme.is_paged() => {
                 Ok(scheme.require_paged("a range or changes").map(|()| Vec::new())?)

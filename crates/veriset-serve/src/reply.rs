@@ -28,6 +28,9 @@ impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
         match (error.kind(), error.cause()) {
             (_, Some(Cause::ProofTooLarge { .. })) => Self(StatusCode::PAYLOAD_TOO_LARGE, error.to_string().into()),
+            (_, Some(Cause::NotHeld { .. })) => {
+                Self(StatusCode::NOT_FOUND, "this version's data is not kept here".into())
+            }
             (ErrorKind::Input, _) => Self(StatusCode::BAD_REQUEST, error.to_string().into()),
             (ErrorKind::Verification, _) => Self(StatusCode::INTERNAL_SERVER_ERROR, "the store is damaged".into()),
             _ => Self(StatusCode::SERVICE_UNAVAILABLE, "the store is incomplete or out of reach".into()),

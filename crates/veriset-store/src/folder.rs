@@ -1,34 +1,36 @@
 //! A store on a local disk.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::fmt::{self, Display};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{PoisonError, RwLock};
+use std::sync::{Arc, PoisonError, RwLock};
 
 use bytes::Bytes;
 use veriset_base::durable::{self, Access};
 use veriset_base::{Error, Result, files};
-use veriset_client::layout::{FOLDERS, segment_name};
+use veriset_client::layout::{FOLDERS, MAX_RECORD, segment_name};
 use veriset_client::{Fetcher, Part};
+use veriset_dictionary::paged::Segment;
 
-use crate::storage::Storage;
+use crate::storage::{Listed, Storage};
 
-/// A store's files on a local disk. Segments are memory-mapped.
+/// A store's files on a local disk.
 pub struct Folder {
     path: PathBuf,
-    maps: RwLock<BTreeMap<u64, Bytes>>,
+    /// The segments that were last read, with their lengths.
+    open: RwLock<HashMap<Segment, Arc<(File, u64)>>>,
 }
 
-/// Well under the 65,530 maps that Linux allows a process by default.
-const MAX_MAPS: usize = 8192;
+/// Some systems allow a process only 256 open files, and it may read several stores.
+const MOST_OPEN: usize = 48;
 
 impl Folder {
     /// The folder at `path`, which need not exist yet.
     pub fn new(path: PathBuf) -> Self {
-        Self { path, maps: RwLock::default() }
+        Self { path, open: RwLock::default() }
     }
 
     /// Runs `action` on the path of a file, and names that path in the error.
@@ -39,28 +41,31 @@ impl Folder {
 }
 
 impl Fetcher for Folder {
-    fn part(&self, segment: u64, range: Range<u64>) -> Result<Option<Part>> {
-        let mapped = self.maps.read().unwrap_or_else(PoisonError::into_inner).get(&segment).cloned();
-        // A map that is too short is made again, as a copy that was under way may have finished since.
-        if let Some(bytes) = mapped.filter(|bytes| range.end <= bytes.len() as u64) {
-            return Ok(Some(Part::whole(bytes)));
+    fn part(&self, segment: Segment, range: Range<u64>) -> Result<Option<Part>> {
+        let held = self.open.read().unwrap_or_else(PoisonError::into_inner).get(&segment).cloned();
+        // A file that is too short is opened again, as a copy that was under way may have finished since.
+        if let Some(Ok(part)) = held.filter(|held| range.end <= held.1).map(|held| read_range(&held, range.clone())) {
+            return Ok(Some(part));
         }
         self.with(&segment_name(segment), |path| {
-            let Some(file) = open(path)? else { return Ok(None) };
-            let bytes = crate::mapped::map(&file)?;
-            let mut maps = self.maps.write().unwrap_or_else(PoisonError::into_inner);
-            if maps.len() >= MAX_MAPS {
-                maps.clear();
+            let Some(opened) = open(path)?.map(Arc::new) else { return Ok(None) };
+            let mut held = self.open.write().unwrap_or_else(PoisonError::into_inner);
+            if let Some(any) = held.keys().next().copied().filter(|_| held.len() >= MOST_OPEN) {
+                held.remove(&any);
             }
-            maps.insert(segment, bytes.clone());
-            Ok(Some(Part::whole(bytes)))
+            held.insert(segment, opened.clone());
+            drop(held);
+            read_range(&opened, range).map(Some)
         })
+    }
+
+    fn release(&self) {
+        self.open.write().unwrap_or_else(PoisonError::into_inner).clear();
     }
 
     fn get(&self, name: &str, limit: usize) -> Result<Option<Bytes>> {
         self.with(name, |path| {
-            let Some(file) = open(path)? else { return Ok(None) };
-            let length = file.metadata()?.len();
+            let Some((file, length)) = open(path)? else { return Ok(None) };
             if length > limit as u64 {
                 return Err(io::Error::other(format!("larger than the limit of {limit} bytes")));
             }
@@ -84,12 +89,49 @@ impl Storage for Folder {
         self.with(name, |path| durable::create(path, bytes, Access::Public))
     }
 
+    fn create_unsettled(&self, name: &str, bytes: &[u8]) -> Result<bool> {
+        self.with(name, |path| durable::create_unsettled(path, bytes, Access::Public))
+    }
+
+    fn settle(&self, folder: &str) -> Result<()> {
+        self.with(folder, durable::sync_folder)
+    }
+
     fn replace(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        self.release();
         self.with(name, |path| durable::replace(path, bytes, Access::Public))
     }
 
+    fn replace_unsynced(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        self.with(name, |path| durable::replace_unsynced(path, bytes, Access::Public))
+    }
+
+    fn swap(&self, name: &str, old: Option<&[u8]>, new: &[u8]) -> Result<bool> {
+        let Some(old) = old else { return self.create(name, new) };
+        let _turn = self.with("segments", |path| File::open(path).and_then(|folder| folder.lock().map(|()| folder)))?;
+        if self.get(name, MAX_RECORD)?.as_deref() != Some(old) {
+            return Ok(false);
+        }
+        self.replace(name, new).map(|()| true)
+    }
+
     fn remove(&self, name: &str) -> Result<()> {
-        self.with(name, |path| fs::remove_file(path))
+        self.release();
+        self.with(name, |path| unless_missing(fs::remove_file(path)).map(drop))
+    }
+
+    fn list(&self, folder: &str) -> Result<Vec<Listed>> {
+        self.with(folder, |path| {
+            let mut files = Vec::new();
+            for entry in unless_missing(path.read_dir())?.into_iter().flatten() {
+                let entry = entry?;
+                if let Some(found) = unless_missing(entry.metadata())?.filter(|found| !found.is_dir()) {
+                    let name = format!("{folder}/{}", entry.file_name().display()).trim_start_matches('/').to_owned();
+                    files.push(Listed { name, bytes: found.len(), modified: found.modified()? });
+                }
+            }
+            Ok(files)
+        })
     }
 
     /// The path as it was given and with its links resolved, since either the link or the folder may be swapped.
@@ -107,11 +149,26 @@ impl Display for Folder {
 }
 
 /// Opening a pipe would wait for ever, so only regular files are opened.
-fn open(path: &Path) -> io::Result<Option<File>> {
-    match path.metadata() {
-        Ok(found) if found.is_file() => File::open(path).map(Some),
-        Ok(_) => Err(io::Error::other("not a regular file")),
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
-        Err(error) => Err(error),
+fn open(path: &Path) -> io::Result<Option<(File, u64)>> {
+    if unless_missing(path.metadata())?.is_some_and(|found| !found.is_file()) {
+        return Err(io::Error::other("not a regular file"));
     }
+    unless_missing(File::open(path))?.map(|file| file.metadata().map(|found| (file, found.len()))).transpose()
+}
+
+fn unless_missing<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
+    match outcome {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// As much of `range` as the file has.
+fn read_range((file, total): &(File, u64), range: Range<u64>) -> io::Result<Part> {
+    let mut bytes = vec![0; range.end.min(*total).saturating_sub(range.start) as usize];
+    #[cfg(unix)]
+    std::os::unix::fs::FileExt::read_exact_at(file, &mut bytes, range.start)?;
+    #[cfg(windows)]
+    std::os::windows::fs::FileExt::seek_read(file, &mut bytes, range.start).map(|length| bytes.truncate(length))?;
+    Ok(Part { offset: range.start, bytes: bytes.into(), total: Some(*total) })
 }

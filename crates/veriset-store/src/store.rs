@@ -1,13 +1,15 @@
 //! A store that can be written to: its files, its commits and its hints.
 
 use std::collections::VecDeque;
+use std::fs::File;
 use std::ops::Deref;
 use std::sync::Arc;
 
 use veriset_base::{Result, files};
 use veriset_client::layout::{CHECKPOINT, FOLDERS, LATEST, MAX_RECORD, head_name};
 use veriset_client::{Fetcher, Files, Record};
-use veriset_dictionary::codec::ensure;
+use veriset_dictionary::codec::Invalid;
+use veriset_dictionary::paged::Pages;
 
 use crate::storage::Storage;
 
@@ -67,31 +69,84 @@ impl Store {
         Ok(())
     }
 
-    /// Creates a version's record, which is the commit. Its other files must be there already.
-    pub fn commit(&self, record: &Record) -> Result<()> {
-        if !self.storage.create(&head_name(record.version()), &record.encode())? {
-            let same = self.find(record.version())?.is_some_and(|found| found.head() == record.head());
-            ensure(same, "the store already has another head for this version")?;
-        }
-        Ok(())
+    /// Keeps a compaction of a local folder from its last step, until the result is dropped. A writer holds this from
+    /// choosing the pages that it builds on until its commit.
+    pub fn hold_layout(&self) -> Option<File> {
+        self.lock("heads", File::lock_shared)
     }
 
-    /// Points the hints at `record`, unless they are there or further. The checkpoint goes first, so that a `latest`
-    /// that is up to date vouches for both.
-    pub fn update_hints(&self, record: &Record) -> Result<()> {
-        let hint = self.storage.get(LATEST, MAX_RECORD)?.and_then(|bytes| Record::decode(&bytes).ok());
-        if hint.is_some_and(|hint| hint.version() >= record.version()) {
-            return Ok(());
+    /// Waits until nobody [holds the layout](Store::hold_layout), and keeps it so. `None` means that nobody can be kept.
+    pub(crate) fn exclude_writers(&self) -> Option<File> {
+        self.lock("heads", File::lock)
+    }
+
+    /// Has the mirrors and compactions of one folder take turns. Without it they only repeat each other's work.
+    pub(crate) fn take_turn(&self) -> Option<File> {
+        self.lock("", File::lock)
+    }
+
+    fn lock(&self, folder: &str, take: fn(&File) -> std::io::Result<()>) -> Option<File> {
+        File::open(self.storage.local_path()?.join(folder)).ok().filter(|folder| take(folder).is_ok())
+    }
+
+    /// Creates a version's record, which is the commit. Its other files must be there already. Returns the record
+    /// that the store has, which may be another process's, with the same head in another place.
+    pub fn commit(&self, record: &Record) -> Result<Arc<Record>> {
+        self.commit_by(record, Storage::create)
+    }
+
+    /// As [`Store::commit`], for a version with a durable claim. A power cut may take the record away until the next
+    /// claim, or until the folder `heads` is settled. Whoever publishes next then makes it again.
+    pub fn commit_unsettled(&self, record: &Record) -> Result<Arc<Record>> {
+        self.commit_by(record, Storage::create_unsettled)
+    }
+
+    fn commit_by(&self, record: &Record, create: Create) -> Result<Arc<Record>> {
+        let version = record.version();
+        if version >= self.packed().versions() && create(&*self.storage, &head_name(version), &record.encode())? {
+            return Ok(Arc::new(record.clone()));
         }
-        self.write_hints(record)
+        let same = self.find(version)?.filter(|found| found.head() == record.head());
+        Ok(same.ok_or(Invalid("the store already has another head for this version"))?)
+    }
+
+    /// Points the hints at `record`, unless they are there or further.
+    pub fn update_hints(&self, record: &Record) -> Result<()> {
+        if self.is_hinted(record)? { Ok(()) } else { self.write_hints(record) }
+    }
+
+    /// As [`Store::update_hints`], without a sync. Readers do without a hint that a power cut has emptied.
+    pub fn update_hints_unsynced(&self, record: &Record) -> Result<()> {
+        if self.is_hinted(record)? { Ok(()) } else { self.write_hints_by(record, Storage::replace_unsynced) }
     }
 
     /// Points the hints at `record`, whatever they held.
     pub fn write_hints(&self, record: &Record) -> Result<()> {
-        self.storage.replace(CHECKPOINT, record.checkpoint().as_bytes())?;
-        self.storage.replace(LATEST, &record.encode())
+        self.write_hints_by(record, Storage::replace)
+    }
+
+    fn is_hinted(&self, record: &Record) -> Result<bool> {
+        let hint = self.storage.get(LATEST, MAX_RECORD)?;
+        let hint = hint.as_deref().and_then(|bytes| Record::decode_hint(bytes).ok());
+        Ok(hint.is_some_and(|(hint, _)| (hint.version(), hint.layout) >= (record.version(), record.layout)))
+    }
+
+    /// The checkpoint goes first, so that a `latest` that is up to date vouches for both.
+    fn write_hints_by(&self, record: &Record, replace: Replace) -> Result<()> {
+        let preview = record.preview().and_then(|at| self.read(at).ok()).unwrap_or_default();
+        replace(&*self.storage, CHECKPOINT, record.checkpoint().as_bytes())?;
+        replace(&*self.storage, LATEST, &record.encode_hint(&preview))?;
+        // A compaction may have written its own hints just before, and deleted the records that lead on from these.
+        self.reload()?;
+        match self.is_overtaken(record).then(|| self.newest_record()).transpose()? {
+            Some(newest) if !self.is_overtaken(&newest) => self.write_hints_by(&newest, replace),
+            _ => Ok(()),
+        }
     }
 }
+
+type Create = fn(&(dyn Storage + 'static), &str, &[u8]) -> Result<bool>;
+type Replace = fn(&(dyn Storage + 'static), &str, &[u8]) -> Result<()>;
 
 impl Deref for Store {
     type Target = Files;

@@ -40,7 +40,7 @@ pub fn request(input: &mut Input<'_>) -> Option<()> {
     let (stored, mut lines) = (input.below(2), input.rest().splitn(4, |&byte| byte == b'\n'));
     let [target, range, plan, body] = [(); 4].map(|()| lines.next().unwrap_or_default());
     let files = Stored::of(2 * stored).files();
-    let target = carried(target).replace('$', &files.names("segments/")[0]);
+    let target = carried(target).replace('$', &files.segments()[0]);
     let reply = send(stored, &target, &carried(range), &carried(plan), body)?;
     assert!(reply.status < 500, "the store is sound, but the reply is {}", reply.body.escape_ascii());
     if reply.status >= 300 {

@@ -32,19 +32,30 @@ impl World {
         self.get(&self.store("main"), key).unwrap().map(|value| String::from_utf8(value).unwrap())
     }
 
-    /// Publishes `a` = `old`, and then fails at `point` of publishing `a` = `new`. Returns that try's segment.
-    fn crash(&self, point: isize) -> std::path::PathBuf {
+    /// Publishes `a` = `old`, and then fails at the write `name` of publishing `a` = `new`. Returns the file with that
+    /// try's data.
+    fn crash(&self, (name, takes_effect): (&'static str, bool)) -> std::path::PathBuf {
         let segments =
             || BTreeSet::from_iter(fs::read_dir(self.path("main/segments")).unwrap().map(|e| e.unwrap().path()));
         merge(&self.author(self.store("main")), &[(b"a", Some(b"old"))]).unwrap();
         let before = segments();
-        merge(&self.author(self.failing(point)), &[(b"a", Some(b"new"))]).unwrap_err();
-        segments().difference(&before).next().unwrap().clone()
+        merge(&self.author(self.failing_at(name, takes_effect)), &[(b"a", Some(b"new"))]).unwrap_err();
+        segments().difference(&before).next().cloned().unwrap_or(self.path("main").join(AFTER_THE_CLAIM.0))
+    }
+
+    fn failing_at(&self, name: &'static str, takes_effect: bool) -> Store {
+        self.hooked(move |used, action| {
+            let fails = used.is_write && (used.name == name || (used.name, name) == ("claims/2", AFTER_THE_CLAIM.0));
+            if takes_effect || !fails {
+                action()?;
+            }
+            if fails { Err(Error::unavailable("no space left")) } else { Ok(()) }
+        })
     }
 }
 
-const AFTER_THE_CLAIM: isize = 3;
-const AFTER_SIGNING: isize = 4;
+const AFTER_THE_CLAIM: (&str, bool) = ("heads/000000000002.data", true);
+const AFTER_SIGNING: (&str, bool) = ("heads/2", false);
 
 fn damages() -> [fn(&std::path::Path); 3] {
     [
@@ -52,7 +63,7 @@ fn damages() -> [fn(&std::path::Path); 3] {
         |path| fs::write(path, &fs::read(path).unwrap()[..8]).unwrap(),
         |path| {
             let mut bytes = fs::read(path).unwrap();
-            *bytes.last_mut().unwrap() ^= 1;
+            bytes[8] ^= 1;
             fs::write(path, bytes).unwrap();
         },
     ]
@@ -60,7 +71,7 @@ fn damages() -> [fn(&std::path::Path); 3] {
 
 #[test]
 fn a_failure_at_every_write_leaves_the_old_version_or_the_new() {
-    let (big, mut outcomes) = (vec![b'x'; 3 << 20], BTreeSet::new());
+    let (big, mut outcomes) = (vec![b'x'; 9 << 20], BTreeSet::new());
     // Two segments, the claim, the record and two hints, each failing before and after it takes effect.
     for point in 0..=12 {
         let world = World::new();
@@ -84,11 +95,11 @@ fn a_failure_at_every_write_leaves_the_old_version_or_the_new() {
 fn an_unfinished_init_or_rotation_is_finished_by_the_same_call() {
     let world = World::new();
     fs::remove_dir_all(world.path("main")).unwrap();
-    world.author(world.failing(2)).init("name", "paged").unwrap_err();
+    world.author(world.failing_at("heads/0", false)).init("name", "paged").unwrap_err();
     assert_eq!(kind(world.forgetful(world.store("main"), 2).init("name", "paged")), Some(ErrorKind::Input));
     world.author(world.store("main")).init("name", "paged").unwrap();
 
-    world.author(world.failing(2)).rotate(&key(2)).unwrap_err();
+    world.author(world.failing_at("heads/1", false)).rotate(&key(2)).unwrap_err();
     let refused = world.author(world.store("main")).refresh(None).unwrap_err();
     assert!(matches!(refused.cause(), Some(Cause::UnfinishedRotation { .. })));
     assert_eq!(world.author(world.store("main")).rotate(&key(2)).unwrap().head().version(), 1);
@@ -99,9 +110,12 @@ fn a_claim_whose_data_is_lost_is_never_signed() {
     for (scheme, damage) in ["paged", "treap-cacheall", "tuple-ss"].into_iter().flat_map(|s| damages().map(|d| (s, d)))
     {
         let world = World::of(scheme);
-        damage(&world.crash(AFTER_THE_CLAIM));
+        let file = world.crash(AFTER_THE_CLAIM);
+        damage(&file);
         let refreshed = world.author(world.store("main")).refresh(None).unwrap();
-        assert!(refreshed.warning().unwrap().contains("dropped") && refreshed.head().version() == 2);
+        // Under `paged` the claim goes with its file, so nothing is left to drop.
+        let is_told = refreshed.warning().is_some_and(|warning| warning.contains("dropped"));
+        assert!((is_told || (scheme == "paged" && !file.exists())) && refreshed.head().version() == 2);
         assert_eq!(world.value("a").unwrap(), "old");
         merge(&world.author(world.store("main")), &[(b"a", Some(b"newer"))]).unwrap();
         assert_eq!(world.audit("main").unwrap().head().version(), 3);
@@ -110,8 +124,8 @@ fn a_claim_whose_data_is_lost_is_never_signed() {
 
 #[test]
 fn a_signed_version_whose_data_is_lost_is_withdrawn_without_a_fork() {
-    // The withdrawal itself fails at each of its writes: a claim and two records.
-    for (damage, point) in damages().into_iter().flat_map(|damage| (0..=6).map(move |point| (damage, point))) {
+    // The withdrawal itself fails at each of its writes: up to two claims, and two records.
+    for (damage, point) in damages().into_iter().flat_map(|damage| (0..=8).map(move |point| (damage, point))) {
         let world = World::new();
         let segment = world.crash(AFTER_SIGNING);
         // A client has seen the version, from a copy that another machine finished.
@@ -121,7 +135,11 @@ fn a_signed_version_whose_data_is_lost_is_withdrawn_without_a_fork() {
         damage(&segment);
 
         let refused = world.author(world.store("main")).refresh(None).unwrap_err();
-        assert!(matches!(refused.cause(), Some(Cause::SignedAndLost { version: 2, .. })), "{refused}");
+        match refused.cause() {
+            Some(Cause::SignedAndLost { version: 2, .. }) => {}
+            Some(Cause::RolledBack { .. }) => assert!(!segment.exists() && refused.hint().unwrap().contains("revert")),
+            _ => panic!("{refused}"),
+        }
         let _ = world.author(world.failing(point)).revert(1).and_then(|draft| draft.publish());
         assert_eq!(world.value("a").unwrap(), "old");
         world.author(world.store("main")).revert(1).unwrap().publish().unwrap();
@@ -156,7 +174,7 @@ fn a_signer_outside_the_process_publishes_and_recovers() {
     let author =
         |store, seed| Author::of_store(store, Outside(key(seed), key(1).public())).state_folder(world.path("state"));
     assert_eq!(kind(merge(&author(world.store("main"), 2), &[(b"a", Some(b"1"))])), Some(ErrorKind::Input));
-    merge(&author(world.failing(AFTER_THE_CLAIM), 1), &[(b"a", Some(b"1"))]).unwrap_err();
+    merge(&author(world.failing_at("heads/1", false), 1), &[(b"a", Some(b"1"))]).unwrap_err();
     author(world.store("main"), 1).refresh(None).unwrap();
     assert_eq!((world.value("a").unwrap(), world.audit("main").unwrap().head().version()), ("1".into(), 2));
 }

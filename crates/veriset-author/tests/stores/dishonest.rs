@@ -3,17 +3,17 @@
 use std::fs;
 use std::ops::Deref;
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use veriset_base::Error;
 use veriset_client::layout::{CHECKPOINT, HEADER, LATEST, Segments, head_name, segment_name};
-use veriset_client::{Record, Verifier};
+use veriset_client::{Plan, Record, Verifier, Version};
 use veriset_dictionary::codec::Reader;
 use veriset_dictionary::contents::{Contents, Tally};
 use veriset_dictionary::log::Log;
-use veriset_dictionary::paged::{self, Locator, Sink, Tree};
+use veriset_dictionary::paged::{Editor, Io, Segment, Sink, Tree};
 use veriset_dictionary::scheme::{Edit, Mode};
-use veriset_dictionary::{Fields, Head, MetadataEntry, SignedHead, WITHDRAWS};
+use veriset_dictionary::{Cause, Fields, Head, MetadataEntry, SignedHead, WITHDRAWS};
 
 use crate::world::{World, assert_invalid, key, merge};
 
@@ -46,23 +46,30 @@ impl Fixture {
         let _ = ["latest", "checkpoint"].map(|hint| fs::remove_file(self.path(name).join(hint)));
     }
 
-    /// Writes the pages that [`CHANGE`] makes of version 1, with leaves dated `since` and `padding` after each page.
+    /// Writes the pages that [`CHANGE`] makes of version 1, with leaves dated `since` and `padding` before them.
     fn lay_out(&self, name: &str, since: u64, padding: usize) -> (Tree, Segments, Contents) {
-        struct Padded(Vec<u8>, usize);
+        struct Padded(Vec<u8>);
         impl Sink for Padded {
-            fn append(&mut self, bytes: &[u8]) -> veriset_dictionary::Result<Locator> {
-                let at = Locator { segment: 7, offset: self.0.len() as u32, length: bytes.len() as u32 };
-                self.0.extend([bytes, &vec![0; self.1]].concat());
-                Ok(at)
+            fn room(&mut self, _: usize) -> veriset_dictionary::Result<(Segment, &mut Vec<u8>)> {
+                Ok((Segment::Id(7), &mut self.0))
+            }
+
+            fn has_room(&self, _: usize) -> bool {
+                true
             }
         }
         let (store, before, mut tally) = (self.store(name), self.record(name, 1), Tally::default());
         let old = Tree::open(before.head(), &before.location).unwrap();
-        let (mut sink, edits) = (Padded(HEADER.to_vec(), padding), &mut &CHANGE[..]);
-        let tree =
-            paged::apply(&*store, &mut sink, old, since, edits, Mode::Merge, &mut |k, a, b| tally.record(k, a, b));
-        store.storage().replace(&segment_name(7), &sink.0).unwrap();
-        let (tree, segments) = (tree.unwrap(), Segments { first: 7, count: 1 });
+        let (mut sink, edits) = (Padded([&HEADER[..], &vec![0; padding]].concat()), &mut &CHANGE[..]);
+        let tree = Editor::new(old, 0).apply(
+            Io { pages: &*store, sink: &mut sink },
+            since,
+            edits,
+            Mode::Merge,
+            &mut |k, a, b| tally.record(k, a, b),
+        );
+        store.storage().replace(&segment_name(Segment::Id(7)), &sink.0).unwrap();
+        let (tree, segments) = (tree.unwrap(), Segments { version: None, first: 7, count: 1 });
         (tree, segments, tally.apply_to(&before.head().fields().contents).unwrap())
     }
 
@@ -73,7 +80,10 @@ impl Fixture {
         let mut fields = Fields { root: tree.hash.to_vec(), contents, ..successor };
         lie(&mut fields);
         let signed = SignedHead::sign(Head::new(&fields).unwrap(), Some(&before.signed), &key(1), None).unwrap();
-        self.overwrite("main", &Record::new(signed, tree.location(), segments, before.log_after(), &key(1)).unwrap());
+        self.overwrite(
+            "main",
+            &Record::new(signed, before.log_after(), &key(1)).unwrap().placed(Some(tree.location()), segments, 0),
+        );
     }
 
     /// The store `liar`, which has the true version 2 in other segments than the author's.
@@ -92,7 +102,8 @@ impl Fixture {
             assert_invalid(Err::<(), _>(error), reason);
         }
         assert!(self.store("copy").find(version).unwrap().is_none());
-        assert!(fs::read_dir(self.path("copy/segments")).unwrap().count() < version.max(1) as usize);
+        assert_eq!(fs::read_dir(self.path("copy/segments")).unwrap().count(), 0);
+        assert!(!self.path("copy").join(segment_name(Segment::Version(version))).exists());
     }
 }
 
@@ -142,7 +153,7 @@ fn every_unsigned_part_of_an_old_record_is_checked() {
         (
             |_, record| {
                 let Record { signed, location, segments, log, .. } = record.clone();
-                *record = Record::new(signed, location, segments, log, &key(9)).unwrap();
+                *record = Record::new(signed, log, &key(9)).unwrap().placed(Some(location), segments, 0);
             },
             "signature",
         ),
@@ -161,7 +172,7 @@ fn every_unsigned_part_of_an_old_record_is_checked() {
                 let mut bytes = Vec::new();
                 record.segments.write(&mut bytes);
                 bytes.splice(8.., [0xff, 0xff, 0xff, 0x7f]);
-                record.segments = Segments::read(&mut Reader::new(&bytes)).unwrap();
+                record.segments = Segments { version: Some(2), ..Segments::read(&mut Reader::new(&bytes)).unwrap() };
             },
             "not in use",
         ),
@@ -208,14 +219,13 @@ fn a_source_cannot_fill_the_disk_with_padding() {
 }
 
 #[test]
-fn repair_undoes_a_source_that_moved_the_pages() {
+fn a_copy_goes_on_after_a_source_that_moved_the_pages_and_repair_undoes_that() {
     let fixture = Fixture::new();
     fixture.relay(1);
     fixture.mirror("liar", "copy", false).unwrap();
     fixture.publish(&[(b"key 499", None)]);
-    let error = fixture.mirror("main", "copy", false).unwrap_err();
-    assert!(error.hint().unwrap().contains("`repair`"), "{error}");
-    assert_eq!(fixture.audit("copy").unwrap().head().version(), 2);
+    fixture.mirror("main", "copy", false).unwrap();
+    assert_eq!(fixture.audit("copy").unwrap().head().version(), 3);
     assert_eq!(fixture.mirror("main", "copy", true).unwrap().versions(), 2);
     assert_eq!(fixture.audit("copy").unwrap().head().version(), 3);
 }
@@ -238,7 +248,8 @@ fn a_log_of_several_pages_is_copied_in_steps() {
     for version in 2..=600 {
         let head = Head::new(&last.head().successor(&last.log_after(), SystemTime::now())).unwrap();
         let signed = SignedHead::sign(head, Some(&last.signed), &key(1), None).unwrap();
-        last = Record::new(signed, last.location.clone(), Segments::default(), last.log_after(), &key(1)).unwrap();
+        last =
+            Record::new(signed, last.log_after(), &key(1)).unwrap().placed(Some(last.location), Segments::default(), 0);
         fixture.overwrite("main", &last);
         if version == 290 {
             assert_eq!(fixture.mirror("main", "copy", false).unwrap().versions(), 291);
@@ -257,6 +268,60 @@ fn a_mirror_cannot_pass_a_version_off_as_withdrawn() {
     (record.location, record.segments) = Default::default();
     fixture.overwrite("main", &record);
     fixture.assert_refused("main", 2, "has no data");
+}
+
+#[test]
+fn a_mirror_cannot_pass_a_version_off_as_pruned() {
+    let fixture = Fixture::new();
+    fixture.publish(CHANGE);
+    let record = fixture.record("main", 1);
+    fixture.overwrite("main", &record.placed(None, Segments::default(), 0));
+    let newest = Version::open(&fixture.verifier(), fixture.store("main").files().clone(), Plan::default()).unwrap();
+    let outcomes = [
+        newest.at(1).unwrap().get("key 7").map(drop),
+        newest.history("key 7").map(drop),
+        newest.changes_from(&newest.at(1).unwrap()).try_for_each(|change| change.map(drop)),
+        fixture.audit("main").map(drop),
+        fixture.mirror("main", "copy", false).map(drop),
+    ];
+    outcomes
+        .into_iter()
+        .for_each(|outcome| assert_eq!(outcome.unwrap_err().cause(), Some(&Cause::NotHeld { version: 1 })));
+}
+
+#[test]
+fn an_author_cannot_take_the_horizon_back_or_set_it_ahead() {
+    let fixture = Fixture::new();
+    fixture.forge(2, |fields| fields.set_horizon(2));
+    let last = fixture.record("main", 2);
+    let mut fields = last.head().successor(&last.log_after(), SystemTime::now());
+    fields.set_horizon(4);
+    assert!(Head::new(&fields).is_err());
+    fields.set_horizon(1);
+    let signed = SignedHead::sign(Head::new(&fields).unwrap(), Some(&last.signed), &key(1), None).unwrap();
+    let record = Record::new(signed, last.log_after(), &key(1)).unwrap();
+    fixture.overwrite("main", &record.placed(Some(last.location), Segments::default(), 0));
+    assert_invalid(fixture.audit("main"), "takes the horizon back");
+}
+
+#[test]
+fn a_copy_that_is_written_anew_is_audited_too() {
+    for whole in [false, true] {
+        let fixture = Fixture::new();
+        if !whole {
+            fixture.mirror("main", "copy", false).unwrap();
+        }
+        fixture.forge(1, |_| ());
+        veriset_store::compact(&fixture.store("main"), &fixture.trust, Duration::ZERO, &mut |_| Ok(())).unwrap();
+        fixture.assert_refused("main", 2, "dated to an earlier version");
+    }
+}
+
+#[test]
+fn a_hint_cannot_bring_a_false_page() {
+    let fixture = Fixture::new();
+    fs::write(fixture.path("main/latest"), fixture.record("main", 1).encode_hint(b"page")).unwrap();
+    assert_invalid(fixture.audit("main"), "the file `latest` is not");
 }
 
 #[test]

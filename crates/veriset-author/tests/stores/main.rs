@@ -3,6 +3,8 @@
 mod clients;
 mod crashes;
 mod dishonest;
+mod disk;
+mod model;
 mod races;
 mod records;
 mod replayed;

@@ -34,15 +34,15 @@ impl World {
 fn a_commit_fails_if_another_head_got_there_first() {
     let world = World::new();
     world.publish(world.store("fork"), "theirs").unwrap();
-    let store = world.interrupted("claims/1", 2, |world| world.copy("fork/heads/1", "main/heads/1"));
+    let store = world.interrupted("heads/1", 4, |world| world.copy("fork/heads/1", "main/heads/1"));
     assert_invalid(world.publish(store, "ours"), "already has another head");
 }
 
 #[test]
 fn a_commit_stands_if_another_process_finished_the_same_claim() {
     let world = World::new();
-    // Two looks for a newer record come before the commit.
-    let store = world.interrupted("heads/1", 3, |world| {
+    // Three looks for a newer record come before the commit.
+    let store = world.interrupted("heads/1", 4, |world| {
         drop(world.forgetful(world.store("main"), 1).merge().unwrap());
         assert!(world.path("main/heads/1").exists());
     });
@@ -54,7 +54,7 @@ fn a_commit_stands_if_another_process_finished_the_same_claim() {
 fn an_author_notices_a_swap_while_it_waits_for_its_lock() {
     let world = World::new();
     assert_invalid(world.publish(world.interrupted("latest", 2, World::swap), "v"), "now holds another dictionary");
-    assert!(!world.path("main/claims/1").exists());
+    assert!(!world.path("main/heads/000000000001.data").exists());
 }
 
 #[test]
@@ -64,7 +64,7 @@ fn a_pinned_rotation_refuses_a_swap_at_any_read() {
         let store = world.interrupted("latest", nth, World::swap);
         let outcome = world.forgetful(store, 1).only(&world.trust).rotate(&next);
         assert_invalid(outcome, "another dictionary");
-        assert!(!world.path("main/claims/1").exists());
+        assert!(!world.path("main/heads/000000000001.data").exists());
     }
 }
 
@@ -120,8 +120,8 @@ fn the_loser_of_a_claim_signs_nothing_and_cleans_up() {
     let slow = world.author(world.store("main"));
     let mut draft = slow.merge().unwrap();
     merge(&world.forgetful(world.store("main"), 1), &[(b"a", Some(b"winner"))]).unwrap();
-    draft.insert("a", "loser").unwrap();
+    draft.insert("a", vec![0; 16 << 20]).unwrap();
     assert!(matches!(draft.publish().unwrap_err().cause(), Some(Cause::LostRace { version: 1, .. })));
-    assert_eq!(fs::read_dir(world.path("main/segments")).unwrap().count(), 1);
+    assert_eq!(fs::read_dir(world.path("main/segments")).unwrap().count(), 0);
     merge(&slow, &[(b"b", Some(b"next"))]).unwrap();
 }

@@ -46,7 +46,10 @@ fn the_longest_record_is_within_the_limit() {
     let signed = SignedHead::sign(Head::new(&fields).unwrap(), None, &key(1), None).unwrap();
     let log = Log::read(&mut Reader::new(&[0; 62 * 32]), fields.version).unwrap();
     let encode = |location: usize| {
-        Record::new(signed.clone(), vec![0; location], Segments::default(), log.clone(), &key(1)).unwrap().encode()
+        Record::new(signed.clone(), log.clone(), &key(1))
+            .unwrap()
+            .placed(Some(vec![0; location]), Segments::default(), 0)
+            .encode()
     };
     Record::decode(&encode(4096)).unwrap();
     assert_invalid(Record::decode(&encode(4097)), "over its limit");

@@ -9,9 +9,10 @@ use bytes::Bytes;
 use veriset_author::{Author, Published};
 use veriset_base::{Error, ErrorKind, Result};
 use veriset_client::{Fetcher, Part, Plan, Record, Stored, Verifier, Version};
+use veriset_dictionary::paged::Segment;
 use veriset_dictionary::scheme::Edit;
 use veriset_dictionary::{SecretKey, Trust};
-use veriset_store::{Audited, Folder, Mirrored, StateFolder, Storage, Store};
+use veriset_store::{Audited, Folder, Listed, Mirrored, Mirroring, StateFolder, Storage, Store};
 
 /// The stores `main` and `fork`, which start with the same version 0.
 pub struct World {
@@ -89,8 +90,9 @@ impl World {
     }
 
     pub fn mirror(&self, from: &str, to: &str, repair: bool) -> Result<Mirrored> {
-        let verifier = Verifier::stateless(&self.trust);
-        veriset_store::mirror(self.store(from).files(), &self.store(to), &verifier, None, repair, &mut |_| Ok(()))
+        let (verifier, mut how) = (Verifier::stateless(&self.trust), Mirroring::default());
+        how.repair = repair;
+        veriset_store::mirror(self.store(from).files(), &self.store(to), &verifier, None, how, &mut |_| Ok(()))
     }
 
     /// The store `main`, in which `hook` wraps each use of a whole file.
@@ -151,7 +153,7 @@ impl Fetcher for Hooked {
         self.run(name, false, |folder| folder.get(name, limit))
     }
 
-    fn part(&self, segment: u64, range: Range<u64>) -> Result<Option<Part>> {
+    fn part(&self, segment: Segment, range: Range<u64>) -> Result<Option<Part>> {
         self.folder.part(segment, range)
     }
 }
@@ -167,6 +169,14 @@ impl Storage for Hooked {
 
     fn replace(&self, name: &str, bytes: &[u8]) -> Result<()> {
         self.run(name, true, |folder| folder.replace(name, bytes))
+    }
+
+    fn swap(&self, name: &str, old: Option<&[u8]>, new: &[u8]) -> Result<bool> {
+        self.run(name, true, |folder| folder.swap(name, old, new))
+    }
+
+    fn list(&self, folder: &str) -> Result<Vec<Listed>> {
+        self.run(folder, false, |own| own.list(folder))
     }
 
     fn remove(&self, name: &str) -> Result<()> {

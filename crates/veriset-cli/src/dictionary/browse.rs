@@ -78,13 +78,17 @@ impl History {
             if output.json {
                 let mut object = json!({ "version": change.version(), "present": change.value().is_some() });
                 set_bytes(&mut object, "value", change.value());
-                object["time"] = time.into();
+                (object["time"], object["horizon"]) = (time.into(), newest.horizon().into());
                 output.line(object)?;
             } else {
                 let verb = if change.value().is_some() { "set" } else { "removed" };
                 let value = change.value().unwrap_or_default();
                 output.fields(&[version.as_bytes(), verb.as_bytes(), value, time.as_bytes()])?;
             }
+        }
+        if newest.horizon() > 0 {
+            output.flush()?;
+            note(format_args!("this history starts at version {}; what came before was pruned", newest.horizon()));
         }
         if changes.is_empty() {
             note(format_args!("{} has never been present", shown(&key)));
@@ -131,7 +135,7 @@ impl Log {
             let digest = hex::encode(head.content_digest());
             let object = json!({
                 "version": version, "time": time, "entries": entries, "content_digest": digest,
-                "expiry": head.expiry().map(timestamp), "scheme": head.scheme(),
+                "expiry": head.expiry().map(timestamp), "scheme": head.scheme(), "horizon": head.horizon(),
                 "head": BASE64_STANDARD.encode(head.as_bytes()),
             });
             output.result(format_args!("{version}\t{time}\t{entries}\t{digest}"), &object)?;

@@ -6,6 +6,7 @@ mod lookup;
 pub(super) mod options;
 mod publish;
 mod report;
+pub(super) mod upkeep;
 
 use super::output::{Exit, Output};
 use veriset::Result;
@@ -65,6 +66,18 @@ pub(super) enum Command {
         "veriset revert store 1 --secret author.key"
     ))]
     Revert(publish::Revert),
+    /// Give up old versions for good, and free their space
+    #[command(after_help = example!(
+        "printf 'name,port\\nssh,2222\\n' | veriset publish store --format csv --merge --secret author.key",
+        "veriset prune store --keep 1 --grace 0 --secret author.key"
+    ))]
+    Prune(upkeep::Prune),
+    /// Rewrite a store into few files, and delete what no version needs
+    #[command(after_help = example!("veriset compact store --trust trust.txt"))]
+    Compact(upkeep::Compact),
+    /// Show a store's versions, size and garbage
+    #[command(after_help = example!("veriset stats store"))]
+    Stats(upkeep::Stats),
     /// Drop what this machine remembers of a dictionary, to get past a fork or a damaged state file
     #[command(after_help = example!("veriset get store ssh --trust trust.txt", "veriset forget --trust trust.txt"))]
     Forget(author::Forget),
@@ -86,6 +99,9 @@ impl Command {
             Self::Log(command) => command.run(output),
             Self::Refresh(command) => command.run(output),
             Self::Revert(command) => command.run(output),
+            Self::Prune(command) => command.run(output),
+            Self::Compact(command) => command.run(output),
+            Self::Stats(command) => command.run(output),
             Self::Forget(command) => command.run(output),
             Self::Rotate(command) => command.run(output),
         }

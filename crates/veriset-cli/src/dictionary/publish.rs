@@ -55,6 +55,11 @@ impl Publish {
             }
             self.files.push("-".into());
         }
+        if self.files.is_empty() && self.read.format.is_some() {
+            return Err(
+                Error::input("--format is given, but no table").with_hint("with --delete, name standard input as `-`")
+            );
+        }
         if self.spelling.hex && self.delete.is_none() {
             return Err(Error::input("--hex is for the keys of --delete").with_hint("for the files, use --format hex"));
         }

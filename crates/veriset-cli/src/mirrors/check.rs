@@ -7,9 +7,10 @@ use indicatif::HumanBytes;
 use serde_json::json;
 
 use crate::dictionary::options::SourceOptions;
-use crate::output::{Exit, Output, note, progress};
+use crate::dictionary::upkeep::bar;
+use crate::output::{Exit, Output, note};
 use veriset::Result;
-use veriset::dictionary::Checking;
+use veriset::dictionary::{Keep, Mirroring};
 
 #[derive(clap::Args)]
 pub(crate) struct Audit {
@@ -26,8 +27,10 @@ impl Audit {
         audited.notes().iter().for_each(note);
         let (version, entries) = (audited.head().version(), audited.head().entries());
         let digest = hex::encode(audited.head().content_digest());
-        let object = json!({ "version": version, "entries": entries, "content_digest": digest, "since": self.since });
-        output.result(format_args!("ok: versions {} to {version}, now {entries} entries", self.since), &object)?;
+        let object =
+            json!({ "version": version, "entries": entries, "content_digest": digest, "since": audited.oldest() });
+        output
+            .result(format_args!("ok: versions {} to {version}, now {entries} entries", audited.oldest()), &object)?;
         Ok(Exit::Yes)
     }
 }
@@ -41,12 +44,16 @@ pub(crate) struct Mirror {
     /// Fetch every version again, and replace each file of the copy that differs
     #[arg(long)]
     repair: bool,
+    /// Keep the data of only the newest N versions, or of those that were current in a period such as 30d
+    #[arg(long, value_name = "N|PERIOD")]
+    keep: Option<Keep>,
 }
 
 impl Mirror {
     pub(super) fn run(self, output: &mut Output) -> Result<Exit> {
-        let (client, bar) = (self.source.client()?, bar("copying"));
-        let mirrored = if self.repair { client.repair(&self.store, bar) } else { client.mirror(&self.store, bar) }?;
+        let mut how = Mirroring::default();
+        (how.repair, how.keep) = (self.repair, self.keep);
+        let mirrored = self.source.client()?.mirror_with(&self.store, how, bar("copying"))?;
         let (head, copied, bytes) = (mirrored.head(), mirrored.versions(), mirrored.bytes());
         let version = head.version();
         if head.expiry().is_some_and(|expiry| expiry <= SystemTime::now()) {
@@ -57,17 +64,10 @@ impl Mirror {
             1 => format!("copied 1 version, {}", HumanBytes(bytes)),
             _ => format!("copied {copied} versions, {}", HumanBytes(bytes)),
         };
-        let object = json!({ "version": version, "entries": head.entries(), "copied": copied, "bytes": bytes });
+        let object = json!({
+            "version": version, "entries": head.entries(), "copied": copied, "bytes": bytes, "oldest": mirrored.oldest(),
+        });
         output.result(format_args!("version {version}: {done}"), &object)?;
         Ok(Exit::Yes)
-    }
-}
-
-fn bar(verb: &'static str) -> impl FnMut(Checking) -> Result<()> {
-    let bar = progress(verb, None);
-    move |at| {
-        bar.set_message(format!("{verb} version {} of {}, KiB:", at.version, at.newest));
-        bar.set_position(at.bytes >> 10);
-        Ok(())
     }
 }

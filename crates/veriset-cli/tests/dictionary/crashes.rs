@@ -11,18 +11,19 @@ fn a_store_cannot_get_a_version_signed_twice() {
     sandbox.shell("cp -r store before && cp -r state state-before").exits(0);
     publish(&sandbox, "a,1\n", "").exits(0);
     // The same author loses its memory and claims version 1 differently; the store then shows the first its claim.
-    sandbox.shell("cp -r before twin && VERISET_STATE_DIR=state-before veriset refresh twin --secret key").exits(0);
-    sandbox.shell("rm -r store && cp -r before store && cp twin/claims/1 store/claims/").exits(0);
+    let claim = "heads/000000000001.data";
+    sandbox
+        .shell("cp -r before twin && echo b | VERISET_STATE_DIR=state-before veriset publish twin --secret key")
+        .exits(0);
+    sandbox.shell(&format!("rm -r store && cp -r before store && cp twin/{claim} store/heads/")).exits(0);
     publish(&sandbox, "a,2\n", "").exits(4);
     assert!(!sandbox.path("store/heads/1").exists());
 
-    let mut claim = sandbox.read("twin/claims/1");
-    claim[100] ^= 1;
-    sandbox.write("store/claims/1", claim);
-    sandbox.shell("VERISET_STATE_DIR=fresh veriset refresh store --secret key").exits(3).says("not made with this key");
-    sandbox
-        .shell("cp store/claims/0 store/claims/1; VERISET_STATE_DIR=fresh veriset refresh store --secret key")
-        .exits(3);
+    let refresh = || sandbox.shell("VERISET_STATE_DIR=fresh veriset refresh store --secret key");
+    sandbox.shell(&format!("veriset init other --secret other.key; echo b | veriset publish other --secret other.key; cp other/{claim} store/heads/")).exits(0);
+    refresh().exits(3).says("not made with this key");
+    sandbox.shell(&format!("echo c | VERISET_STATE_DIR=state-before veriset publish twin --secret key; cp twin/heads/000000000002.data store/{claim}")).exits(0);
+    refresh().exits(3).says("another version");
     assert!(!sandbox.path("store/heads/1").exists());
 }
 

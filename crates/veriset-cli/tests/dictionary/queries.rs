@@ -83,7 +83,7 @@ fn list_history_changes_and_log() {
     assert_eq!(
         ask(&sandbox, "history store c --json").exits(0).json(),
         [
-            json!({"version": 2, "present": true, "value": "4", "time": ask(&sandbox, "log store --json").json()[2]["time"]})
+            json!({"version": 2, "present": true, "value": "4", "horizon": 0, "time": ask(&sandbox, "log store --json").json()[2]["time"]})
         ]
     );
     ask(&sandbox, "history store never").exits(1);

@@ -20,7 +20,7 @@ fn a_claim_without_its_data_is_dropped_and_the_last_version_stays() {
     let sandbox = dictionary();
     publish(&sandbox, "a,old\n", "").exits(0);
     sandbox.shell("cp -r store twin && printf 'k,v\\na,lost\\n' > lost.csv").exits(0);
-    sandbox.shell("VERISET_STATE_DIR=other veriset publish twin lost.csv --merge --secret key && cp twin/claims/2 store/claims/").exits(0);
+    sandbox.shell("VERISET_STATE_DIR=other veriset publish twin lost.csv --merge --secret key && head -c 30 twin/heads/000000000002.data > store/heads/000000000002.data").exits(0);
     sandbox.run("refresh store --secret key").exits(0).says("dropped");
     assert_eq!(ask(&sandbox, "get store a").exits(0).stdout, "old\n");
     ask(&sandbox, "audit store").exits(0);
@@ -32,8 +32,10 @@ fn a_damaged_page_is_named_is_not_signed_for_and_can_be_repaired() {
     publish(&sandbox, &rows, "").exits(0);
     ask(&sandbox, "mirror store backup").exits(0);
     sandbox.run("refresh store --secret key").exits(0);
-    let segment = only_file(&sandbox, "store/segments", |_| true);
-    let (name, length) = (segment.file_name().unwrap().to_str().unwrap(), segment.metadata().unwrap().len() as usize);
+    let segment = only_file(&sandbox, "store/heads", |path| path.ends_with(".data"));
+    let name = segment.file_name().unwrap().to_str().unwrap();
+    // The pages end where the claim starts.
+    let length = std::fs::read(&segment).unwrap().windows(4).rposition(|bytes| bytes == b"VSC\x02").unwrap();
     for at in (5..length).step_by(length / 12).chain([length - 1]) {
         flip(&segment, at);
         sandbox.run("refresh store --secret key").exits(3).says(name).says("--repair");
@@ -48,14 +50,13 @@ fn a_newest_version_that_no_copy_has_any_more_is_reverted() {
     for is_deleted in [true, false] {
         let sandbox = dictionary();
         publish(&sandbox, "a,1\nb,1\n", "").exits(0);
-        let first = only_file(&sandbox, "store/segments", |_| true);
         publish(&sandbox, "a,2\nb,1\n", "").exits(0);
         ask(&sandbox, "get store a").exits(0);
-        let second = only_file(&sandbox, "store/segments", |path| first.as_os_str() != path);
+        let second = sandbox.path("store/heads/000000000002.data");
         if is_deleted {
             std::fs::remove_file(&second).unwrap()
         } else {
-            flip(&second, 20)
+            flip(&second, 10)
         };
 
         let name = second.file_name().unwrap().to_str().unwrap();

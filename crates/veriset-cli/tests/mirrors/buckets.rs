@@ -49,8 +49,7 @@ fn a_bucket_is_published_to_in_order_and_reads_as_a_folder() {
     writes.lock().unwrap().clear();
     world.publish("k00001,new\n").exits(0);
     let writes = writes.lock().unwrap().clone();
-    assert!(writes[1].starts_with("store/segments/"), "{writes:?}");
-    assert_eq!(writes[2..], ["store/claims/2", "store/heads/2", "store/checkpoint", "store/latest"]);
+    assert_eq!(writes[1..], ["store/heads/000000000002.data", "store/heads/2", "store/checkpoint", "store/latest"]);
     world.assert_reads_as_store("s3://store");
 
     world.run("mirror s3://store s3://other/deep/prefix/").exits(0);
@@ -74,7 +73,7 @@ fn an_engine_that_ignores_conditions_is_refused() {
         assert_eq!(world.shell("find store -type f").exits(0).stdout, "");
         world.write("trust.txt", world.run("init store --secret author.key").exits(0).stdout);
         world.publish("a,1\n").exits(5).says("ignores conditional writes");
-        assert!(!world.path("store/claims/1").exists());
+        assert!(!world.path("store/heads/000000000001.data").exists());
     }
 }
 
@@ -94,7 +93,7 @@ fn an_author_refuses_to_sign_on_a_bucket_that_was_rolled_back() {
 fn of_two_racing_publishers_one_wins_and_the_other_signs_nothing() {
     let both = Barrier::new(2);
     let (world, _engine) = world(move |request, honest| {
-        if request.line[0] == "PUT" && request.path() == "store/claims/1" {
+        if request.line[0] == "PUT" && request.path() == "store/heads/000000000001.data" {
             both.wait();
         }
         honest(request)
@@ -126,16 +125,16 @@ fn an_engine_that_dies_at_any_write_loses_nothing() {
         world.init("paged");
         world.publish("a,old\n").exits(0);
         left.store(write, Ordering::SeqCst);
-        // The fourth write is the record, and the rest are hints.
-        world.publish("a,new\n").exits(if write > 4 { 0 } else { 5 });
+        // The third write is the record, and the rest are hints.
+        world.publish("a,new\n").exits(if write > 3 { 0 } else { 5 });
         left.store(usize::MAX, Ordering::SeqCst);
-        let committed = write + usize::from(after_writing) > 4;
+        let committed = write + usize::from(after_writing) > 3;
         assert_eq!(world.run("get s3://store a").exits(0).stdout, if committed { "new\n" } else { "old\n" });
         world.publish("b,1\n").exits(0);
         assert_eq!(world.run("audit s3://store").exits(0).stderr, "");
     };
     thread::scope(|scope| {
-        (2..=6).for_each(|write| _ = [false, true].map(|after| scope.spawn(move || dies_at(write, after))))
+        (2..=5).for_each(|write| _ = [false, true].map(|after| scope.spawn(move || dies_at(write, after))))
     });
 }
 
@@ -157,9 +156,13 @@ fn a_write_whose_reply_was_lost_counts_once() {
 fn a_bucket_that_refuses_or_lacks_a_file_gives_no_answer() {
     for code in [403, 404, 416] {
         let (world, _engine) =
-            world(move |r, honest| if r.line[0] == "GET" && r.is_segment() { status(code) } else { honest(r) });
+            world(
+                move |r, honest| {
+                    if r.headers.contains_key("range") && r.is_segment() { status(code) } else { honest(r) }
+                },
+            );
         world.init("paged");
-        world.publish("a,1\n").exits(0);
+        world.fill(3000, 0);
         world.run("get s3://store nothing").exits(5).says("s3://store");
     }
 }

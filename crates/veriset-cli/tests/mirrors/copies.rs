@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread;
 
 use crate::World;
-use crate::mock::{Mock, status};
+use crate::mock::{Mock, is_segment, status};
 
 #[test]
 fn a_copy_has_the_same_files_and_grows_by_what_changed() {
@@ -50,7 +50,7 @@ fn every_scheme_is_copied_and_audited() {
 #[test]
 fn a_copy_that_was_cut_off_is_whole_and_goes_on() {
     let world = World::with_keys(10);
-    world.fill(14, 1 << 20);
+    world.fill(26, 1 << 20);
     let cut_off = |copy: &str| {
         let served = AtomicUsize::new(0);
         let cut = Mock::files(world.path("store"), move |request| {
@@ -65,7 +65,7 @@ fn a_copy_that_was_cut_off_is_whole_and_goes_on() {
 
     let host = Mock::files(world.path("store"), |_| None);
     world.run(&format!("mirror {} copy", host.url)).exits(0);
-    let fetched = host.take().0.iter().filter(|path| path.starts_with("segments/")).count();
+    let fetched = host.take().0.iter().filter(|path| is_segment(path)).count();
     assert_eq!(fetched, world.segments("store").len() - 4);
     world.shell("diff -r -x claims store copy").exits(0);
 
@@ -159,14 +159,12 @@ fn any_half_done_copy_gives_a_whole_version_or_no_answer() {
     let world = World::with_keys(100);
     world.shell("cp -r store before").exits(0);
     world.publish("k00001,new\n").exits(0);
-    let segment =
-        world.segments("store").into_iter().map(|path| format!("segments/{}", path.file_name().unwrap().display()));
-    let segment = segment.into_iter().find(|name| !world.path("before").join(name).exists()).unwrap();
+    let segment = "heads/000000000002.data";
     world.shell("cp -r before half").exits(0);
     let host = Mock::files(world.path("half"), |_| None);
     // Each of the three new files has not arrived, has half arrived, or has arrived.
     for stage in 0..27 {
-        for (name, halves) in [("latest", stage % 3), ("heads/2", stage / 3 % 3), (&segment, stage / 9)] {
+        for (name, halves) in [("latest", stage % 3), ("heads/2", stage / 3 % 3), (segment, stage / 9)] {
             let (new, path) = (world.read(&format!("store/{name}")), world.path("half").join(name));
             let _ = fs::remove_file(&path);
             if halves > 0 {

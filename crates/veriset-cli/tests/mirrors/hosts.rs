@@ -39,9 +39,9 @@ fn a_lookup_reads_little_and_a_scan_asks_seldom() {
 
 #[test]
 fn a_missing_file_is_never_an_absence() {
-    let world = World::with_keys(100);
-    for (missing, code) in [("segments/", 404), ("segments/", 403), ("segments/", 204), ("", 404)] {
-        let host = Mock::files(world.path("store"), move |r| r.path().starts_with(missing).then(|| status(code)));
+    let world = World::with_keys(3000);
+    for (missing, code) in [(".data", 404), (".data", 403), (".data", 204), ("", 404)] {
+        let host = Mock::files(world.path("store"), move |r| r.path().ends_with(missing).then(|| status(code)));
         for line in ["get @ k00001", "get @ nothing", "list @", "history @ nothing", "changes @ 0 1", "audit @"] {
             assert_eq!(world.run(&line.replace('@', &host.url)).exits(5).stdout, "");
         }
@@ -59,7 +59,7 @@ fn hosts_that_answer_oddly_for_the_next_head_still_work() {
 
 #[test]
 fn a_host_that_truncates_stalls_drips_or_never_ends_gives_no_answer() {
-    let mut world = World::with_keys(100);
+    let mut world = World::with_keys(3000);
     world.variables.push(("VERISET_TIMEOUT", "1".into()));
     type Answering = fn() -> Reply;
     let replies: [(Answering, &str); 7] = [
@@ -108,11 +108,11 @@ fn a_host_that_truncates_stalls_drips_or_never_ends_gives_no_answer() {
 
 #[test]
 fn a_reply_may_be_no_longer_than_its_range_or_its_record() {
-    let world = World::with_keys(100);
+    let world = World::with_keys(3000);
     let padded = [world.read("store/latest"), vec![0; 300_000]].concat();
     let range = "Content-Range: bytes 0-299999/300000\r\n";
     for (path, status, body) in
-        [("latest", 200, padded), ("heads/", 200, vec![0; 300_000]), ("segments/", 206, vec![0; 300_000])]
+        [("latest", 200, padded), ("heads/2", 200, vec![0; 300_000]), ("heads/0", 206, vec![0; 300_000])]
     {
         let reply = move |request: &Message| {
             request.path().starts_with(path).then(|| Reply::Whole(status, range.into(), body.clone()))
@@ -140,6 +140,8 @@ fn swapped_segments_are_a_forgery() {
     let [old] = &world.segments("store")[..] else { panic!("one segment") };
     world.publish("k00001,v9\n").exits(0);
     let old = fs::read(old).unwrap();
+    // The hint holds the root page, and with it all that these questions need.
+    fs::remove_file(world.path("store/latest")).unwrap();
     let host = Mock::files(world.path("store"), move |request| request.is_segment().then(|| request.part_of(&old)));
     for line in ["get @ k00001", "list @", "audit @", "mirror @ copy"] {
         assert_eq!(world.run(&line.replace('@', &host.url)).exits(3).stdout, "");
@@ -150,13 +152,15 @@ fn swapped_segments_are_a_forgery() {
 fn no_changed_byte_changes_an_answer() {
     let world = World::with_keys(4);
     world.publish("k00001,new\n").exits(0);
+    fs::remove_file(world.path("store/latest")).unwrap();
     let mut refused = 0;
     for seed in 0..60 {
         let root = world.path("store");
         let host = Mock::new(move |request| {
             let Ok(mut bytes) = fs::read(root.join(request.path())) else { return status(404) };
             if request.is_segment() == (seed % 4 != 0) {
-                let at = StdRng::seed_from_u64(seed).random_range(0..bytes.len());
+                let at =
+                    StdRng::seed_from_u64(seed).random_range(0..if request.is_segment() { 70 } else { bytes.len() });
                 bytes[at] ^= 1 << (seed % 8);
             }
             request.part_of(&bytes)

@@ -10,6 +10,7 @@ mod hosts;
 mod mock;
 mod privacy;
 mod server;
+mod upkeep;
 
 use std::fs;
 use std::ops::Deref;
@@ -73,9 +74,11 @@ impl World {
         Ran::of(&mut self.start(line), b"")
     }
 
+    /// The files with pages.
     fn segments(&self, store: &str) -> Vec<PathBuf> {
-        let mut paths: Vec<_> =
-            fs::read_dir(self.path(store).join("segments")).unwrap().map(|f| f.unwrap().path()).collect();
+        let files = ["heads", "segments"].into_iter().flat_map(|folder| fs::read_dir(self.path(store).join(folder)));
+        let mut paths: Vec<_> = files.flatten().map(|file| file.unwrap().path()).collect();
+        paths.retain(|path| mock::is_segment(path.to_str().unwrap()));
         paths.sort();
         paths
     }

@@ -101,7 +101,7 @@ impl Message {
     }
 
     pub fn is_segment(&self) -> bool {
-        self.path().contains("segments/")
+        is_segment(self.path())
     }
 
     pub fn file(&self, root: &Path) -> Reply {
@@ -119,6 +119,10 @@ impl Message {
         let headers = format!("{headers}Content-Range: bytes {start}-{}/{}\r\n", end - 1, bytes.len());
         Reply::Whole(206, headers, bytes[start..end].to_vec())
     }
+}
+
+pub fn is_segment(path: &str) -> bool {
+    path.contains("segments/") || path.ends_with(".data")
 }
 
 pub fn status(code: u16) -> Reply {

@@ -164,6 +164,7 @@ fn a_proof_file_from_the_server_verifies_offline() {
 #[test]
 fn files_come_with_ranges_and_cache_headers() {
     let world = World::with_keys(100);
+    world.run("compact store --grace 0").exits(0);
     let (server, path) = (Serving::new(&world, "store"), world.segments("store").remove(0));
     let (segment, bytes) = (format!("/segments/{}", path.file_name().unwrap().display()), fs::read(&path).unwrap());
     let end = bytes.len();
@@ -177,9 +178,10 @@ fn files_come_with_ranges_and_cache_headers() {
     }
     for (target, caching) in [
         (&*segment, "immutable"),
-        ("/heads/1", "max-age"),
+        ("/heads/0", "max-age"),
         ("/v1/versions/1/key?key=a", "max-age"),
         ("/latest", "no-cache"),
+        ("/latest-packs", "no-cache"),
         ("/checkpoint", "no-cache"),
         ("/v1/head", "no-cache"),
         ("/v1/proof?key=a", "no-cache"),
@@ -198,7 +200,7 @@ fn other_files_and_bad_requests_are_refused() {
     let server = Serving::new(&world, "store");
     let long = format!("/v1/versions/1/key?key={}", "a".repeat(4097));
     let missing = "/ /author.key /../author.key /heads/author.key /segments/author.key /heads/..%2fauthor.key /claims/1 \
-        /heads/01 /segments/0000000000000000 /v2/head /v1/versions/2/key?key=a /v1/versions/x/key?key=a \
+        /heads/01 /heads/1.data /claims/garbage /segments/0000000000000000 /v2/head /v1/versions/2/key?key=a /v1/versions/x/key?key=a \
         /v1/versions/1/other /v1/versions/18446744073709551615/range /v1/proof?key=a&at=2 /v1/heads?from=1&to=3 \
         /v1/versions/1/changes?base=7 /v1/heads?from=0&to=256";
     let bad = "/v1/proof /v1/versions/1/key /v1/versions/1/history /v1/versions/1/changes /v1/heads?from=0&to=257 \
@@ -291,14 +293,17 @@ fn a_signal_lets_the_request_under_way_finish() {
 #[test]
 fn the_openapi_file_describes_what_is_served() {
     let world = World::with_keys(100);
+    world.run("compact store").exits(0);
     let server = Serving::new(&world, "store");
-    let segment = world.segments("store").remove(0).file_name().unwrap().display().to_string();
+    let segment = world.segments("store").pop().unwrap().file_name().unwrap().display().to_string();
     let document = fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/openapi.yaml")).unwrap();
     let paths: Vec<_> = document.lines().filter_map(|line| line.strip_prefix("  /")?.strip_suffix(':')).collect();
-    assert_eq!(paths.len(), 15);
+    assert_eq!(paths.len(), 17);
     for path in paths {
-        let target =
-            format!("/{}?key=a&from=0&to=1&base=0", path.replace("{version}", "1").replace("{name}", &segment));
+        let target = format!(
+            "/{}?key=a&from=0&to=1&base=0",
+            path.replace("{padded}", "000000000001").replace("{version}", "1").replace("{name}", &segment)
+        );
         let method = if path.ends_with("batch") { "POST" } else { "GET" };
         assert_eq!(server.request(method, &target, &[], b"").status(), 200, "{target}");
     }

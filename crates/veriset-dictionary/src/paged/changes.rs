@@ -4,13 +4,14 @@
 //! only where both the hash and the interval are the same. The proof is the nodes that the walk opens, in that order.
 
 use std::cmp::Ordering;
-use std::ops::Range;
 
 use bytes::Bytes;
 
-use super::node::{EMPTY, Interval, Leaf, MAX_DEPTH, NodeHash, Value};
-use super::page::{Page, middle};
+use super::item::Item;
+use super::load::Loader;
+use super::node::{EMPTY, Interval, Leaf, MAX_DEPTH, NodeHash, Value, hash_leaf};
 use super::place::{PROOF_PAGE_BYTES, Pages, Tree, node_hash_of};
+use super::tree::{Body, Branch, Node, Separator};
 use crate::answer::Page as Answers;
 use crate::codec::{Invalid, Reader, ensure, put_bytes};
 use crate::log::Hash;
@@ -18,10 +19,12 @@ use crate::{Change, MAX_KEY, Result, VerifiedHead};
 
 /// Proves a first page of the differences between two trees, each with its version, among the keys from `from` on.
 pub fn prove_changes(pages: &dyn Pages, trees: [(u64, Tree); 2], from: &[u8]) -> Result<Vec<u8>> {
-    let mut stored = Stored { pages, proof: Some(Vec::new()) };
-    let roots = stored.roots(trees)?;
-    walk(&mut stored, roots, from, &mut |nodes, old, new| reveal(nodes, old, new).map(drop))?;
-    Ok(stored.proof.unwrap_or_default())
+    prove(Recorded::new(Stored::new(pages, trees[1].1.node_hash, false)), Stored::sides(trees), from)
+}
+
+pub(super) fn prove<N: Nodes>(mut nodes: Recorded<N>, sides: [Side<N::Place>; 2], from: &[u8]) -> Result<Vec<u8>> {
+    walk(&mut nodes, sides, from, &mut |nodes, old, new| reveal(nodes, old, new).map(drop))?;
+    Ok(nodes.proof)
 }
 
 pub(crate) fn verify_changes(
@@ -42,60 +45,62 @@ pub(crate) fn verify_changes(
     Ok(Answers { items, next })
 }
 
-/// Where the walk gets its nodes from. It checks all that it gets.
+/// Where the walk gets its nodes from.
 pub(super) trait Nodes {
     /// How to find a node again.
     type Place;
+    /// Whether every node is known to match its hash. The walk checks all else.
+    const ARE_HASHED: bool;
 
     fn open(&mut self, place: Self::Place) -> Result<Opening<Self::Place>>;
 
-    fn long_value(&mut self, place: &Self::Place, length: usize) -> Result<Bytes>;
+    fn long_value(&mut self, found: &Found, length: usize) -> Result<Bytes>;
 
-    /// How many bytes of proof the nodes and values so far make.
-    fn used(&self) -> usize;
+    /// How many bytes of proof the nodes and values so far make. Without a proof the walk never stops early.
+    fn used(&self) -> usize {
+        0
+    }
+
+    /// Hears of two subtrees that the walk skips because they are equal.
+    fn same(&mut self, _old: Self::Place, _new: Self::Place) -> Result<()> {
+        Ok(())
+    }
+
+    /// Hears of two leaves that were opened and are equal.
+    fn same_leaf(&mut self, _old: &Found, _new: &Found) -> Result<()> {
+        Ok(())
+    }
 }
 
 pub(super) enum Opening<P> {
-    Leaf(Found<P>),
-    Interior { separator: Bytes, children: [(Hash, P); 2] },
+    Leaf(Found),
+    Interior { separator: Separator, children: [(Hash, P); 2] },
 }
 
-pub(super) struct Found<P> {
-    encoding: Vec<u8>,
-    key: Range<usize>,
-    place: P,
-}
+/// A leaf that has been decoded once, and whatever its source keeps after it.
+pub(super) struct Found(pub(super) Box<[u8]>);
 
-impl<P> Found<P> {
-    fn new(leaf: &Leaf<'_>, place: P) -> Self {
-        let start = if leaf.key.len() < 0x80 { 1 } else { 2 };
-        Self { encoding: leaf.encoding.to_vec(), key: start..start + leaf.key.len(), place }
-    }
-
+impl Found {
     pub(super) fn leaf(&self) -> Result<Leaf<'_>, Invalid> {
-        Leaf::read(&mut Reader::new(&self.encoding))
+        Leaf::read(&mut Reader::new(&self.0))
     }
 
     fn key(&self) -> &[u8] {
-        &self.encoding[self.key.clone()]
+        Reader::new(&self.0).bytes(MAX_KEY).unwrap_or_default()
     }
 }
 
 /// Turns two leaves of one key into a change, unless their values are the same.
-pub(super) fn reveal<N: Nodes>(
-    nodes: &mut N,
-    old: Option<&Found<N::Place>>,
-    new: Option<&Found<N::Place>>,
-) -> Result<Option<Change>> {
-    fn committed<P>(found: Option<&Found<P>>) -> Result<Value<'_>, Invalid> {
+pub(super) fn reveal<N: Nodes>(nodes: &mut N, old: Option<&Found>, new: Option<&Found>) -> Result<Option<Change>> {
+    fn committed(found: Option<&Found>) -> Result<Value<'_>, Invalid> {
         found.map_or(Ok(Value::Tombstone), |found| Ok(found.leaf()?.value))
     }
     let (Some(either), true) = (old.or(new), committed(old)? != committed(new)?) else { return Ok(None) };
-    let mut value = |found: Option<&Found<N::Place>>| -> Result<Option<Vec<u8>>> {
+    let mut value = |found: Option<&Found>| -> Result<Option<Vec<u8>>> {
         Ok(match (committed(found)?, found) {
             (Value::Short(value), _) => Some(value.to_vec()),
             (long @ Value::Long { length, .. }, Some(found)) => {
-                Some(long.check(&nodes.long_value(&found.place, length)?)?.to_vec())
+                Some(long.check(&nodes.long_value(found, length)?)?.to_vec())
             }
             _ => None,
         })
@@ -104,8 +109,7 @@ pub(super) fn reveal<N: Nodes>(
 }
 
 /// Hears of a key whose leaves differ: the old one and the new one, of which one may be missing.
-type Differ<'a, N> =
-    &'a mut dyn FnMut(&mut N, Option<&Found<<N as Nodes>::Place>>, Option<&Found<<N as Nodes>::Place>>) -> Result<()>;
+type Differ<'a, N> = &'a mut dyn FnMut(&mut N, Option<&Found>, Option<&Found>) -> Result<()>;
 
 /// Reports the differing leaves from `from` on. Returns where to go on from, if a page of proof filled up first.
 pub(super) fn walk<N: Nodes>(
@@ -128,16 +132,16 @@ pub(super) fn walk<N: Nodes>(
         let (a, b) =
             (order.is_le().then(|| old.pieces.pop()).flatten(), order.is_ge().then(|| new.pieces.pop()).flatten());
         match (a, b) {
-            (Some(Piece::Closed(a)), Some(Piece::Closed(b))) if a.hash == b.hash => {}
+            (Some(Piece::Closed(a)), Some(Piece::Closed(b))) if a.hash == b.hash => nodes.same(a.place, b.place)?,
             (Some(Piece::Closed(a)), b) => {
                 new.pieces.extend(b);
                 old.open(nodes, a, from)?;
             }
             (_, Some(Piece::Closed(b))) => new.open(nodes, b, from)?,
             (a, b) => {
-                let (a, b) = (a.and_then(Piece::into_leaf), b.and_then(Piece::into_leaf));
-                if a.as_ref().map(|a| &a.encoding) != b.as_ref().map(|b| &b.encoding) {
-                    differ(nodes, a.as_ref(), b.as_ref())?;
+                match (a.and_then(Piece::into_leaf), b.and_then(Piece::into_leaf)) {
+                    (Some(a), Some(b)) if a.leaf()?.encoding == b.leaf()?.encoding => nodes.same_leaf(&a, &b)?,
+                    (a, b) => differ(nodes, a.as_ref(), b.as_ref())?,
                 }
                 reported = true;
             }
@@ -154,13 +158,13 @@ pub(super) struct Side<P> {
 
 enum Piece<P> {
     Closed(Closed<P>),
-    Leaf(Found<P>),
+    Leaf(Found),
 }
 
 struct Closed<P> {
     hash: Hash,
-    low: Bytes,
-    high: Option<Bytes>,
+    low: Separator,
+    high: Option<Separator>,
     depth: usize,
     place: P,
 }
@@ -175,15 +179,15 @@ enum Width<'a> {
 }
 
 impl<P> Piece<P> {
-    fn into_leaf(self) -> Option<Found<P>> {
+    fn into_leaf(self) -> Option<Found> {
         if let Self::Leaf(found) = self { Some(found) } else { None }
     }
 }
 
 impl<P> Side<P> {
-    fn new(version: u64, node_hash: NodeHash, hash: Hash, place: Option<P>) -> Self {
+    pub(super) fn new(version: u64, node_hash: NodeHash, hash: Hash, place: Option<P>) -> Self {
         let root = place.filter(|_| hash != EMPTY);
-        let root = root.map(|place| Piece::Closed(Closed { hash, low: Bytes::new(), high: None, depth: 0, place }));
+        let root = root.map(|place| Piece::Closed(Closed { hash, low: Separator::new(), high: None, depth: 0, place }));
         Self { version, node_hash, pieces: root.into_iter().collect() }
     }
 
@@ -196,21 +200,21 @@ impl<P> Side<P> {
     }
 
     /// Replaces a subtree by its leaf or its children, less what lies wholly below `from`.
-    fn open(&mut self, nodes: &mut impl Nodes<Place = P>, node: Closed<P>, from: &[u8]) -> Result<()> {
+    fn open<N: Nodes<Place = P>>(&mut self, nodes: &mut N, node: Closed<P>, from: &[u8]) -> Result<()> {
         const MISMATCH: &str = "a node does not match its hash";
         ensure(node.depth <= MAX_DEPTH, "the tree is too deep")?;
         let interval = Interval { low: &node.low, high: node.high.as_deref() };
         match nodes.open(node.place)? {
             Opening::Leaf(found) => {
                 let leaf = found.leaf()?;
-                ensure(leaf.hash() == node.hash, MISMATCH)?;
+                ensure(N::ARE_HASHED || hash_leaf(leaf.encoding) == node.hash, MISMATCH)?;
                 leaf.check(interval, self.version)?;
                 if from <= leaf.key {
                     self.pieces.push(Piece::Leaf(found));
                 }
             }
             Opening::Interior { separator, children: [left, right] } => {
-                ensure(self.node_hash.hash(&separator, &left.0, &right.0) == node.hash, MISMATCH)?;
+                ensure(N::ARE_HASHED || self.node_hash.hash(&separator, &left.0, &right.0) == node.hash, MISMATCH)?;
                 interval.split(&separator)?;
                 let depth = node.depth + 1;
                 let child = |(hash, place), low, high| Piece::Closed(Closed { hash, low, high, depth, place });
@@ -232,18 +236,19 @@ struct Proved<'a> {
 
 impl Nodes for Proved<'_> {
     type Place = ();
+    const ARE_HASHED: bool = false;
 
     fn open(&mut self, (): ()) -> Result<Opening<()>> {
         Ok(match self.reader.bytes(MAX_KEY)? {
-            [] => Opening::Leaf(Found::new(&Leaf::read(&mut self.reader)?, ())),
+            [] => Opening::Leaf(Found(Leaf::read(&mut self.reader)?.encoding.into())),
             separator => Opening::Interior {
-                separator: Bytes::copy_from_slice(separator),
+                separator: Separator::from_slice(separator),
                 children: [(*self.reader.array()?, ()), (*self.reader.array()?, ())],
             },
         })
     }
 
-    fn long_value(&mut self, (): &(), length: usize) -> Result<Bytes> {
+    fn long_value(&mut self, _: &Found, length: usize) -> Result<Bytes> {
         Ok(Bytes::copy_from_slice(self.reader.take(length)?))
     }
 
@@ -252,57 +257,76 @@ impl Nodes for Proved<'_> {
     }
 }
 
-/// Nodes from pages, copied into a proof if one is wanted. Without a proof the walk never stops early.
+/// Nodes from pages.
 pub(super) struct Stored<'a> {
-    pub(super) pages: &'a dyn Pages,
-    pub(super) proof: Option<Vec<u8>>,
+    pub(super) loader: Loader<'a>,
 }
 
-type Place = (Page, Range<usize>);
-
-impl Stored<'_> {
-    pub(super) fn roots(&self, [old, new]: [(u64, Tree); 2]) -> Result<[Side<Place>; 2]> {
-        let side = |(version, tree): (u64, Tree)| -> Result<Side<Place>> {
-            let page = tree.root.map(|root| Page::load(self.pages, root)).transpose()?;
-            Ok(Side::new(version, tree.node_hash, tree.hash, page.map(|page| (page.clone(), 0..page.count))))
-        };
-        Ok([side(old)?, side(new)?])
+impl<'a> Stored<'a> {
+    pub(super) fn new(pages: &'a dyn Pages, node_hash: NodeHash, checks_values: bool) -> Self {
+        Self { loader: Loader { pages, node_hash, checks_values } }
     }
 
-    fn record(&mut self, separator: Option<&[u8]>, rest: &[&[u8]]) {
-        let Some(proof) = &mut self.proof else { return };
-        separator.into_iter().for_each(|separator| put_bytes(proof, separator));
-        rest.iter().for_each(|bytes| proof.extend_from_slice(bytes));
+    pub(super) fn sides(trees: [(u64, Tree); 2]) -> [Side<Node>; 2] {
+        trees.map(|(version, tree)| Side::new(version, tree.node_hash, tree.hash, Node::root(&tree)))
     }
 }
 
 impl Nodes for Stored<'_> {
-    type Place = Place;
+    type Place = Node;
+    const ARE_HASHED: bool = true;
 
-    fn open(&mut self, (mut page, mut items): Place) -> Result<Opening<Place>> {
-        while items.len() == 1 && page.level > 0 {
-            page = page.load_child(self.pages, items.start)?;
-            items = 0..page.count;
-        }
-        if items.len() == 1 {
-            let leaf = page.leaf(items.start)?;
-            self.record(Some(b""), &[leaf.encoding]);
-            return Ok(Opening::Leaf(Found::new(&leaf, (page.clone(), items))));
-        }
-        let split = middle(&items);
-        let (separator, left, right) = (page.share(page.separator(split)?), items.start..split, split..items.end);
-        let hashes = (page.hash(left.clone())?, page.hash(right.clone())?);
-        self.record(Some(&separator), &[&hashes.0, &hashes.1]);
-        Ok(Opening::Interior { separator, children: [(hashes.0, (page.clone(), left)), (hashes.1, (page, right))] })
+    fn open(&mut self, node: Node) -> Result<Opening<Node>> {
+        Ok(match self.loader.body(node)? {
+            Body::Leaf(item) => Opening::Leaf(Found(item)),
+            Body::Branch(branch) => {
+                let Branch { separator, children } = *branch;
+                Opening::Interior { separator, children: children.map(|child| (child.hash, child)) }
+            }
+        })
     }
 
-    fn long_value(&mut self, (page, items): &Place, _: usize) -> Result<Bytes> {
-        let value = page.long_value(self.pages, items.start)?.unwrap_or_default();
-        self.record(None, &[&value]);
-        Ok(value)
+    fn long_value(&mut self, found: &Found, _: usize) -> Result<Bytes> {
+        Ok(Bytes::copy_from_slice(Item::decode(&found.0)?.long_value(self.loader.pages, &mut None)?))
+    }
+}
+
+/// Copies all that the walk opens into a proof.
+pub(super) struct Recorded<N> {
+    nodes: N,
+    proof: Vec<u8>,
+}
+
+impl<N> Recorded<N> {
+    pub(super) fn new(nodes: N) -> Self {
+        Self { nodes, proof: Vec::new() }
+    }
+}
+
+impl<N: Nodes> Nodes for Recorded<N> {
+    type Place = N::Place;
+    const ARE_HASHED: bool = N::ARE_HASHED;
+
+    fn open(&mut self, place: N::Place) -> Result<Opening<N::Place>> {
+        let opening = self.nodes.open(place)?;
+        match &opening {
+            Opening::Leaf(found) => {
+                self.proof.push(0);
+                self.proof.extend_from_slice(found.leaf()?.encoding);
+            }
+            Opening::Interior { separator, children } => {
+                put_bytes(&mut self.proof, separator);
+                children.iter().for_each(|(hash, _)| self.proof.extend_from_slice(hash));
+            }
+        }
+        Ok(opening)
+    }
+
+    fn long_value(&mut self, found: &Found, length: usize) -> Result<Bytes> {
+        self.nodes.long_value(found, length).inspect(|value| self.proof.extend_from_slice(value))
     }
 
     fn used(&self) -> usize {
-        self.proof.as_ref().map_or(0, Vec::len)
+        self.proof.len()
     }
 }

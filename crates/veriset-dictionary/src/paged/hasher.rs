@@ -6,7 +6,7 @@
 use veriset_multiset::Backend;
 
 use super::lanes::{LANES, Lanes, MAX_MESSAGE, Place, compress_one};
-use super::node::{Leaf, NodeHash, children, framed_key, framed_start, leaf_key, short_node_key};
+use super::node::{NodeHash, children, framed_key, framed_start, hash_leaf, leaf_key, short_node_key};
 use crate::log::Hash;
 
 pub(super) trait TreeHasher<'a> {
@@ -15,7 +15,7 @@ pub(super) trait TreeHasher<'a> {
 
     fn known(&mut self, hash: &Hash) -> Self::Node;
 
-    fn leaf(&mut self, leaf: &Leaf<'a>) -> Self::Node;
+    fn leaf(&mut self, encoding: &'a [u8]) -> Self::Node;
 
     fn interior(&mut self, separator: &'a [u8], left: Self::Node, right: Self::Node) -> Self::Node;
 
@@ -47,8 +47,8 @@ impl<'a> TreeHasher<'a> for OneByOne<'a> {
     }
 
     #[inline]
-    fn leaf(&mut self, leaf: &Leaf<'a>) -> usize {
-        self.known(&leaf.hash())
+    fn leaf(&mut self, encoding: &'a [u8]) -> usize {
+        self.known(&hash_leaf(encoding))
     }
 
     #[inline]
@@ -71,6 +71,7 @@ pub(super) struct ManyAtOnce<'a> {
     hashes: Vec<Hash>,
     /// The slots of children whose parent has been hashed. They keep their hash until another node is described.
     free: Vec<usize>,
+    reuses_slots: bool,
     leaves: Vec<(usize, &'a [u8])>,
     /// By height: a node waits only for nodes in earlier lists.
     interiors: Vec<Vec<Interior<'a>>>,
@@ -83,7 +84,7 @@ struct Interior<'a> {
 }
 
 /// The nodes are hashed whenever this many leaves wait, while they are still in the cache.
-pub(super) const MOST_WAITING_LEAVES: usize = 256;
+const MOST_WAITING_LEAVES: usize = 256;
 
 impl<'a> TreeHasher<'a> for ManyAtOnce<'a> {
     /// A slot in `hashes`, and a height.
@@ -100,15 +101,15 @@ impl<'a> TreeHasher<'a> for ManyAtOnce<'a> {
     }
 
     #[inline]
-    fn leaf(&mut self, leaf: &Leaf<'a>) -> Self::Node {
-        if leaf.encoding.len() > MAX_MESSAGE {
-            return self.known(&leaf.hash());
+    fn leaf(&mut self, encoding: &'a [u8]) -> Self::Node {
+        if encoding.len() > MAX_MESSAGE {
+            return self.known(&hash_leaf(encoding));
         }
         if self.leaves.len() == MOST_WAITING_LEAVES {
             self.work();
         }
         let node = self.known(&Hash::default());
-        self.leaves.push((node.0, leaf.encoding));
+        self.leaves.push((node.0, encoding));
         node
     }
 
@@ -133,12 +134,29 @@ impl<'a> TreeHasher<'a> for ManyAtOnce<'a> {
 impl ManyAtOnce<'_> {
     pub(super) fn new(node_hash: NodeHash) -> Self {
         let (hashes, free) = (Vec::with_capacity(128), Vec::with_capacity(128));
-        Self { node_hash, hashes, free, leaves: Vec::with_capacity(32), interiors: Vec::with_capacity(8) }
+        let (leaves, interiors) = (Vec::with_capacity(32), Vec::with_capacity(8));
+        Self { node_hash, hashes, free, reuses_slots: true, leaves, interiors }
+    }
+
+    /// One that can give the hashes of all its nodes, of which about `count` are expected.
+    pub(super) fn keeping_all(node_hash: NodeHash, count: usize) -> Self {
+        let (hashes, leaves, interiors) = (Vec::with_capacity(count), Vec::new(), Vec::new());
+        Self { node_hash, hashes, free: Vec::new(), reuses_slots: false, leaves, interiors }
+    }
+
+    /// The hash of each node, in the order in which they were described.
+    pub(super) fn into_hashes(mut self) -> Vec<Hash> {
+        self.work();
+        self.hashes
     }
 
     fn work(&mut self) {
         let (mut lanes, hashes, backend) = (Lanes::default(), &mut self.hashes, Backend::current());
         for group in self.leaves.chunks(LANES) {
+            if let [(slot, encoding)] = group {
+                hashes[*slot] = hash_leaf(encoding);
+                continue;
+            }
             group.iter().enumerate().for_each(|(lane, (_, encoding))| lanes.set(lane, leaf_key(), encoding));
             group.iter().zip(lanes.hash(backend)).for_each(|((slot, _), hash)| hashes[*slot] = hash);
         }
@@ -159,7 +177,10 @@ impl ManyAtOnce<'_> {
                 let done = lanes.compress(backend, last_block(node_hash));
                 group.iter().zip(done).for_each(|(node, hash)| hashes[node.slot] = hash);
             }
-            self.free.extend(waiting.drain(..).flat_map(|node| node.children));
+            if self.reuses_slots {
+                self.free.extend(waiting.iter().flat_map(|node| node.children));
+            }
+            waiting.clear();
         }
     }
 }

@@ -1,234 +1,215 @@
-//! Packs a stream of leaves and untouched subtrees into pages, from the bottom up, in bounded memory.
+//! Hashes the changed nodes of a tree in memory, and writes those that lie nowhere as pages.
 
-use std::ops::Range;
-
-use rayon::prelude::*;
-
-use super::node::NodeHash;
-use super::page::{self, MAX_ITEMS};
-use super::place::{Locator, Sink, Tree};
+use super::hasher::{ManyAtOnce, TreeHasher};
+use super::item::Item;
+use super::load::Loader;
+use super::page::{self, MAX_PAGE, POINTER_BYTES};
+use super::place::{Locator, Segment, Sink};
+use super::tree::{BRANCH_BYTES, Body, Node, State, most_reads};
 use crate::Result;
+use crate::codec::Invalid;
 use crate::log::Hash;
 
-/// Small pages keep a one-key publish and a remote lookup to a few kilobytes a level.
-const LEAF_PAGE: Limits = Limits { items: 32, bytes: 4 << 10, least: 1 };
-/// Three children a page keep the tree logarithmic even with the longest separators.
-const BRANCH_PAGE: Limits = Limits { items: MAX_ITEMS, bytes: 8 << 10, least: 3 };
-/// What an item costs a page besides its own bytes and its separator: a hash and two offsets.
-const ITEM_OVERHEAD: usize = 36;
-/// How many leaf pages are hashed at once, on all cores.
-const BATCH: usize = 256;
-
-struct Limits {
-    items: usize,
-    bytes: usize,
-    least: usize,
-}
-
-/// An old page that may be kept as it is.
-pub(super) struct Subtree {
-    /// The separator before it.
-    pub(super) low: Vec<u8>,
-    pub(super) hash: Hash,
-    pub(super) at: Locator,
-}
+/// A longer page is split, if that costs no lookup more reads than it may take.
+const PAGE_BYTES: usize = 4 << 10;
+/// A longer page is split in any case. Two of them and a separator still fit a node's `size`.
+const MOST_PAGE_BYTES: usize = 24 << 10;
+/// Beside a longer separator nothing is copied to save a read, as that would cost too many bytes.
+const COPIED_SEPARATOR: usize = 200;
+/// A version whose new nodes take more memory than this frees them as it writes them.
+const HELD_BYTES: usize = 64 << 20;
+/// Subtrees are hashed and written once their new nodes take this much, while they are still in the processor's cache.
+const BATCH_BYTES: usize = 256 << 10;
 
 pub(super) struct Layout<'a> {
+    pub(super) loader: Loader<'a>,
     pub(super) sink: &'a mut dyn Sink,
-    pub(super) node_hash: NodeHash,
-    /// The items that are not yet in a page, by level.
-    levels: Vec<Pending>,
-    /// What the levels above the leaves have yet to hear. It waits here until the leaf pages in it are hashed.
-    queue: Vec<Event>,
+    /// Subtrees with fewer leaves are not kept in memory once they lie somewhere.
+    pub(super) keep: u32,
+    /// Whether subtrees are freed as soon as they are written.
+    pub(super) is_streaming: bool,
+    /// The memory of all new nodes, and of those that are not hashed yet.
+    made: usize,
+    pending: usize,
+    /// Where the first page went.
+    pub(super) first: Option<Locator>,
 }
 
-enum Event {
-    Leaves { low: Vec<u8>, bytes: Vec<u8>, hash: Hash },
-    Keep { level: u8, subtree: Subtree },
-    Close { level: u8, unchanged: Option<Subtree> },
-}
+/// The point at which the work on a subtree began.
+#[derive(Clone, Copy)]
+pub(super) struct Mark(usize);
 
 impl<'a> Layout<'a> {
-    pub(super) fn new(sink: &'a mut dyn Sink, node_hash: NodeHash) -> Self {
-        Self { sink, node_hash, levels: vec![Pending::default()], queue: Vec::new() }
+    pub(super) fn new(loader: Loader<'a>, sink: &'a mut dyn Sink, keep: u32, is_streaming: bool) -> Self {
+        Self { loader, sink, keep, is_streaming, made: 0, pending: 0, first: None }
     }
 
-    /// Adds the next leaf, as a page holds it, and the separator before it.
-    pub(super) fn push_leaf(&mut self, low: &[u8], item: &[u8]) -> Result<()> {
-        self.levels[0].push(low, item);
-        while let Some((low, bytes)) = self.levels[0].overflow(0) {
-            self.enqueue(Event::Leaves { low, bytes, hash: Hash::default() })?;
-        }
-        Ok(())
-    }
-
-    /// Adds an old page of `level` whole.
-    pub(super) fn keep(&mut self, level: u8, subtree: Subtree) -> Result<()> {
-        self.enqueue(Event::Keep { level, subtree })
-    }
-
-    /// Ends the rewrite of one old page of `level`. If nothing in it changed, the old page is kept instead.
-    pub(super) fn close(&mut self, level: u8, unchanged: Option<Subtree>) -> Result<()> {
-        if level > 0 {
-            return self.enqueue(Event::Close { level, unchanged });
-        }
-        match unchanged {
-            Some(subtree) if self.levels[0].discard() => self.keep(0, subtree),
-            _ => self.levels[0]
-                .drain(0)
-                .into_iter()
-                .try_for_each(|(low, bytes)| self.enqueue(Event::Leaves { low, bytes, hash: Hash::default() })),
-        }
-    }
-
-    /// Builds the levels above the last page closed, up to a single root.
-    pub(super) fn finish(mut self) -> Result<Tree> {
-        self.flush()?;
-        let mut level = 1;
-        while let Some(pending) = self.levels.get(level) {
-            if let (Some((hash, at)), true) = (pending.only_child, level + 1 == self.levels.len()) {
-                return Ok(Tree { hash, root: Some(at), node_hash: self.node_hash });
-            }
-            self.drain(level as u8)?;
-            level += 1;
-        }
-        Ok(Tree::empty(self.node_hash))
-    }
-
-    fn enqueue(&mut self, event: Event) -> Result<()> {
-        self.queue.push(event);
-        if self.queue.len() < BATCH { Ok(()) } else { self.flush() }
-    }
-
-    fn flush(&mut self) -> Result<()> {
-        let mut queue = std::mem::take(&mut self.queue);
-        let node_hash = self.node_hash;
-        let seal = |event: &mut Event| match event {
-            Event::Leaves { bytes, hash, .. } => page::seal(node_hash, bytes).map(|sealed| *hash = sealed),
-            _ => Ok(()),
-        };
-        if queue.iter().filter(|event| matches!(event, Event::Leaves { .. })).count() < BATCH / 8 {
-            queue.iter_mut().try_for_each(seal)?;
-        } else {
-            queue.par_iter_mut().try_for_each(seal)?;
-        }
-        for event in queue {
-            match event {
-                Event::Leaves { low, bytes, hash } => {
-                    let at = self.sink.append(&bytes)?;
-                    self.push_child(0, Subtree { low, hash, at })?;
-                }
-                Event::Keep { level, subtree } => self.push_child(level, subtree)?,
-                Event::Close { level, unchanged: Some(subtree) } if self.pending(level).discard() => {
-                    self.push_child(level, subtree)?;
-                }
-                Event::Close { level, .. } => self.drain(level)?,
-            }
-        }
-        Ok(())
-    }
-
-    /// Makes a page of `level` the next item of the level above.
-    fn push_child(&mut self, level: u8, child: Subtree) -> Result<()> {
-        let above = self.pending(level + 1);
-        above.push(&child.low, &[&child.hash[..], &child.at.to_bytes()].concat());
-        above.only_child = (above.ends.len() == 1).then_some((child.hash, child.at));
-        while let Some(page) = self.pending(level + 1).overflow(level + 1) {
-            self.write_branch(level + 1, page)?;
-        }
-        Ok(())
-    }
-
-    fn drain(&mut self, level: u8) -> Result<()> {
-        self.pending(level).drain(level).into_iter().try_for_each(|page| self.write_branch(level, page))
-    }
-
-    fn write_branch(&mut self, level: u8, (low, mut bytes): (Vec<u8>, Vec<u8>)) -> Result<()> {
-        let hash = page::seal(self.node_hash, &mut bytes)?;
-        let at = self.sink.append(&bytes)?;
-        self.push_child(level, Subtree { low, hash, at })
-    }
-
-    fn pending(&mut self, level: u8) -> &mut Pending {
-        let level = usize::from(level);
-        self.levels.resize_with(self.levels.len().max(level + 1), Pending::default);
-        &mut self.levels[level]
-    }
-}
-
-/// The items of one level that wait for a page. Up to two pages' worth wait, so that the last is never nearly empty.
-#[derive(Default)]
-struct Pending {
-    /// Each item behind its separator.
-    bytes: Vec<u8>,
-    /// Where each separator ends, and each item.
-    ends: Vec<(usize, usize)>,
-    /// Whether a page has been cut off since the level was last closed.
-    overflowed: bool,
-    only_child: Option<(Hash, Locator)>,
-}
-
-impl Pending {
-    fn push(&mut self, low: &[u8], item: &[u8]) {
-        self.bytes.extend_from_slice(low);
-        self.bytes.extend_from_slice(item);
-        self.ends.push((self.bytes.len() - item.len(), self.bytes.len()));
-    }
-
-    /// Cuts off a full page if more than two pages' worth is waiting.
     #[inline]
-    fn overflow(&mut self, level: u8) -> Option<(Vec<u8>, Vec<u8>)> {
-        let (limits, count) = (limits(level), self.ends.len());
-        if count <= 2 * limits.least || (count <= 2 * limits.items && self.size(0..count) <= 2 * limits.bytes) {
-            return None;
+    pub(super) fn mark(&self) -> Mark {
+        Mark(self.pending)
+    }
+
+    /// Hears of a new node that is final but for rotations, and whose subtree was begun at `mark`.
+    #[inline]
+    pub(super) fn finished(&mut self, node: &mut Node, mark: Mark) -> Result<()> {
+        let bytes = match node.body.get_mut() {
+            Some(Body::Leaf(item)) => item.len(),
+            Some(Body::Branch(branch)) => BRANCH_BYTES + branch.separator.len(),
+            None => 0,
+        };
+        self.made += bytes;
+        self.pending += bytes;
+        if self.pending.saturating_sub(mark.0) < BATCH_BYTES {
+            return Ok(());
         }
-        self.overflowed = true;
-        let most = limits.items.min(count - limits.least);
-        let fitting = (limits.least..=most).rev().find(|&items| self.size(0..items) <= limits.bytes);
-        Some(self.cut(level, fitting.unwrap_or(limits.least)))
-    }
-
-    /// Makes one page of all that waits, or two even ones.
-    fn drain(&mut self, level: u8) -> Vec<(Vec<u8>, Vec<u8>)> {
-        let (limits, count) = (limits(level), self.ends.len());
-        self.overflowed = false;
-        let fits = count <= limits.least || (count <= limits.items && self.size(0..count) <= limits.bytes);
-        let first = if fits { count } else { count / 2 };
-        [first, count - first].into_iter().filter(|&items| items > 0).map(|items| self.cut(level, items)).collect()
-    }
-
-    /// Forgets what waits, unless part of the same old page has already been written.
-    fn discard(&mut self) -> bool {
-        if !self.overflowed {
-            self.bytes.clear();
-            self.ends.clear();
-            self.only_child = None;
+        self.pending = mark.0;
+        self.hash(node)?;
+        self.is_streaming |= self.made > HELD_BYTES;
+        if !node.is_placed() {
+            // The top stays in memory, so that the pages are those that one pass over the whole tree would give.
+            self.plan(node)?;
+            self.write_below(node)?;
         }
-        !self.overflowed
+        Ok(())
     }
 
-    /// Takes the first `count` items as an unhashed page, with the separator before it.
-    fn cut(&mut self, level: u8, count: usize) -> (Vec<u8>, Vec<u8>) {
-        let separator = |i: usize| &self.bytes[self.start(i)..self.ends[i].0];
-        let items = self.ends[..count].iter().map(|&(start, end)| &self.bytes[start..end]);
-        let page = page::lay_out(level, count, (1..count).map(separator).chain(items), self.size(0..count));
-        let (low, taken) = (separator(0).to_vec(), self.start(count));
-        self.bytes.drain(..taken);
-        self.ends.drain(..count);
-        self.ends.iter_mut().for_each(|ends| *ends = (ends.0 - taken, ends.1 - taken));
-        self.only_child = None;
-        (low, page)
+    /// Brings the hashes under `node` up to date.
+    pub(super) fn hash(&self, node: &mut Node) -> Result<(), Invalid> {
+        if node.state == State::Changed {
+            let mut hasher = ManyAtOnce::keeping_all(self.loader.node_hash, 4096);
+            describe(node, &mut hasher)?;
+            assign(node, &mut hasher.into_hashes().iter());
+        }
+        Ok(())
     }
 
-    fn size(&self, items: Range<usize>) -> usize {
-        self.start(items.end) - self.start(items.start) + ITEM_OVERHEAD * items.len()
+    /// Writes all of the hashed tree under `root` that lies nowhere, and says where the root lies.
+    pub(super) fn write_root(&mut self, root: &mut Node) -> Result<Locator> {
+        if !root.is_placed() {
+            self.plan(root)?;
+            self.write_page(root)?;
+        }
+        Ok(root.place())
     }
 
-    fn start(&self, i: usize) -> usize {
-        i.checked_sub(1).map_or(0, |before| self.ends[before].1)
+    /// Decides which nodes under `node` are written, and which of them start a page.
+    fn plan(&mut self, node: &mut Node) -> Result<()> {
+        self.loader.open_mut(node)?;
+        node.displace();
+        (node.state, node.starts_page) = (State::New, false);
+        let weight = node.weight;
+        if let Some(Body::Branch(branch)) = node.body.get_mut() {
+            let is_dear = branch.separator.len() > COPIED_SEPARATOR;
+            for child in &mut branch.children {
+                if child.may_stay_under(weight) || (is_dear && child.is_placed()) {
+                    child.trim(weight, self.keep);
+                } else {
+                    self.plan(child)?;
+                }
+            }
+        }
+        measure(node);
+        // First come the splits that cost the farthest leaf no read, and then those that the bound allows.
+        for below in [node.reads, u8::MAX] {
+            if usize::from(node.size) > PAGE_BYTES {
+                split(node, below);
+            }
+        }
+        if usize::from(node.size) > MOST_PAGE_BYTES {
+            node.children_mut().iter_mut().for_each(|child| child.starts_page = !child.is_placed());
+            measure(node);
+        }
+        Ok(())
+    }
+
+    fn write_page(&mut self, node: &mut Node) -> Result<()> {
+        self.write_below(node)?;
+        let (segment, out) = self.sink.room(MAX_PAGE)?;
+        encode(node, segment, out);
+        self.first.get_or_insert(node.place());
+        if self.is_streaming {
+            node.body.take();
+            node.state = State::Written;
+        }
+        Ok(())
+    }
+
+    /// Writes the pages that start under `node`.
+    fn write_below(&mut self, node: &mut Node) -> Result<()> {
+        for child in node.children_mut().iter_mut().filter(|child| !child.is_placed()) {
+            if child.starts_page { self.write_page(child)? } else { self.write_below(child)? }
+        }
+        Ok(())
     }
 }
 
-fn limits(level: u8) -> &'static Limits {
-    if level == 0 { &LEAF_PAGE } else { &BRANCH_PAGE }
+/// Sets the size and the reads of a planned node from those of its children.
+#[inline]
+fn measure(node: &mut Node) {
+    let (size, reads) = match node.body.get_mut() {
+        Some(Body::Leaf(item)) => (1 + item.len(), 1),
+        Some(Body::Branch(branch)) => {
+            let [left, right] = branch.children.each_ref().map(|child| match child.is_placed() || child.starts_page {
+                true => (POINTER_BYTES, child.reads + 1),
+                false => (child.size.into(), child.reads),
+            });
+            (1 + branch.separator.len() + left.0 + right.0, left.1.max(right.1))
+        }
+        None => return,
+    };
+    // A node that is over the bound does not say so, or every later version would copy it in vain.
+    (node.size, node.reads) = (size as u16, reads.min(most_reads(node.weight)));
+}
+
+/// Starts a page at each of the highest nodes under `node` that take fewer reads than `below` and may be pointed to.
+fn split(node: &mut Node, below: u8) {
+    let below = below.min(most_reads(node.weight));
+    for child in node.children_mut() {
+        if !child.is_placed() && !child.starts_page && usize::from(child.size) > 2 * POINTER_BYTES {
+            if child.reads < below { child.starts_page = true } else { split(child, below) }
+        }
+    }
+    measure(node);
+}
+
+/// Appends the page or the part of one that starts at `node`, and notes where each of its nodes now lies.
+fn encode(node: &mut Node, segment: Segment, out: &mut Vec<u8>) {
+    let start = out.len();
+    match node.body.get_mut() {
+        Some(Body::Leaf(item)) => page::write_leaf(out, item),
+        Some(Body::Branch(branch)) => {
+            page::write_branch(out, &branch.separator);
+            for child in &mut branch.children {
+                if child.is_placed() {
+                    page::write_pointer(out, child, segment);
+                } else {
+                    encode(child, segment, out);
+                }
+            }
+        }
+        None => unreachable!("planning has read every node that lies nowhere"),
+    }
+    node.put(Locator { segment, offset: start as u32, length: (out.len() - start) as u32 });
+}
+
+fn describe<'n>(node: &'n Node, hasher: &mut ManyAtOnce<'n>) -> Result<(usize, usize), Invalid> {
+    Ok(match node.body.get().filter(|_| node.state == State::Changed) {
+        None => hasher.known(&node.hash),
+        Some(Body::Leaf(item)) => hasher.leaf(Item::decode(item)?.leaf.encoding),
+        Some(Body::Branch(branch)) => {
+            let (left, right) = (describe(&branch.children[0], hasher)?, describe(&branch.children[1], hasher)?);
+            hasher.interior(&branch.separator, left, right)
+        }
+    })
+}
+
+/// Takes one hash for each node that [`describe`] came to.
+fn assign(node: &mut Node, hashes: &mut std::slice::Iter<'_, Hash>) {
+    let is_changed = node.state == State::Changed;
+    if is_changed {
+        node.children_mut().iter_mut().for_each(|child| assign(child, hashes));
+    }
+    if let (Some(hash), true) = (hashes.next(), is_changed) {
+        (node.hash, node.state) = (*hash, State::Hashed);
+    }
 }

@@ -4,10 +4,10 @@ use bytes::Bytes;
 
 use super::audit::audit;
 use super::changes::prove_changes;
+use super::editor::{Editor, Io};
 use super::node::NodeHash;
-use super::place::{Locator, Pages, Sink, Tree};
+use super::place::{Locator, Pages, Segment, Sink, Tree};
 use super::prove::{prove_keys, prove_range};
-use super::write::apply;
 use crate::codec::{Invalid, Reader, ensure, put_bytes};
 use crate::contents::{Contents, Tally};
 use crate::scheme::{Author, Edits, Mode, Observer, Query, Repository};
@@ -22,44 +22,54 @@ pub(super) struct Segments(pub(super) Vec<Bytes>);
 impl Pages for Segments {
     fn read(&self, at: Locator) -> Result<Bytes> {
         let range = at.offset as usize..at.offset as usize + at.length as usize;
-        let segment = self.0.get(at.segment as usize).filter(|segment| range.end <= segment.len());
+        let segment = if let Segment::Version(version) = at.segment { self.0.get(version as usize) } else { None };
+        let segment = segment.filter(|segment| range.end <= segment.len());
         Ok(segment.ok_or(Invalid("a page lies outside the segments"))?.slice(range))
     }
 }
 
-pub(super) struct Segment {
-    pub(super) id: u64,
-    pub(super) bytes: Vec<u8>,
+struct Update {
+    version: u64,
+    bytes: Vec<u8>,
 }
 
-impl Sink for Segment {
-    fn append(&mut self, bytes: &[u8]) -> Result<Locator> {
-        let end = u32::try_from(self.bytes.len() + bytes.len())
-            .map_err(|_| Error::Input("a version in memory is limited to 4 GiB".into()))?;
-        self.bytes.extend_from_slice(bytes);
-        Ok(Locator { segment: self.id, offset: end - bytes.len() as u32, length: bytes.len() as u32 })
+impl Sink for Update {
+    fn room(&mut self, most: usize) -> Result<(Segment, &mut Vec<u8>)> {
+        if self.bytes.len() + most > i32::MAX as usize {
+            return Err(Error::Input("a version in memory is limited to 2 GiB".into()));
+        }
+        Ok((Segment::Version(self.version), &mut self.bytes))
+    }
+
+    fn has_room(&self, length: usize) -> bool {
+        self.bytes.len() + length <= crate::MAX_VALUE
     }
 }
 
 /// An author that keeps its pages in memory.
-#[derive(Default)]
 pub struct MemoryAuthor {
     segments: Segments,
-    tree: Option<Tree>,
+    editor: Editor,
+}
+
+impl Default for MemoryAuthor {
+    fn default() -> Self {
+        Self { segments: Segments::default(), editor: Editor::new(EMPTY, usize::MAX) }
+    }
 }
 
 impl Author for MemoryAuthor {
     fn apply(&mut self, version: u64, edits: &mut dyn Edits, mode: Mode, observer: Observer<'_>) -> Result<Vec<u8>> {
-        let mut segment = Segment { id: self.segments.0.len() as u64, bytes: Vec::new() };
-        let old = self.tree.unwrap_or(EMPTY);
-        let tree = self.tree.insert(apply(&self.segments, &mut segment, old, version, edits, mode, observer)?);
-        self.segments.0.push(segment.bytes.into());
+        let mut update = Update { version: self.segments.0.len() as u64, bytes: Vec::new() };
+        let tree =
+            self.editor.apply(Io { pages: &self.segments, sink: &mut update }, version, edits, mode, observer)?;
+        self.segments.0.push(update.bytes.into());
         Ok(tree.hash.to_vec())
     }
 
     fn seal(&mut self, _: &Head, _: &SecretKey) -> Result<Vec<u8>> {
         let mut update = Vec::new();
-        put_bytes(&mut update, &self.tree.unwrap_or(EMPTY).location());
+        put_bytes(&mut update, &self.editor.tree().location());
         update.extend_from_slice(self.segments.0.last().map_or(&[], |segment| segment));
         Ok(update)
     }
@@ -81,7 +91,7 @@ impl MemoryRepository {
     fn check(&self, head: &VerifiedHead, tree: Tree) -> Result<()> {
         let (old, contents) = self.versions.last().copied().unwrap_or((EMPTY, Contents::EMPTY));
         let mut tally = Tally::default();
-        audit(&self.segments, old, tree, head.version(), &mut |key, old, new| tally.record(key, old, new))?;
+        audit(&self.segments, old, tree, head.version(), 0, &mut |key, old, new| tally.record(key, old, new))?;
         Ok(ensure(tally.apply_to(&contents)? == head.fields().contents, "a head misstates the contents")?)
     }
 }
@@ -90,10 +100,14 @@ impl Repository for MemoryRepository {
     fn accept(&mut self, head: &VerifiedHead, update: &[u8]) -> Result<()> {
         ensure(head.version() == self.versions.len() as u64, "an update is not for the next version")?;
         let mut reader = Reader::new(update);
-        let tree = Tree::open(head, reader.bytes(Locator::LENGTH)?)?;
-        let end = tree.root.filter(|root| root.segment == head.version());
-        let end = end.map_or(0, |root| u64::from(root.offset) + u64::from(root.length));
-        ensure(end == reader.rest().len() as u64, "an update does not end with its root page")?;
+        let tree = Tree::open(head, reader.bytes(3 * Locator::LENGTH)?)?;
+        let end = tree
+            .step
+            .map(|step| step.all)
+            .or(tree.root)
+            .filter(|last| last.segment == Segment::Version(head.version()));
+        let end = end.map_or(0, |last| u64::from(last.offset) + u64::from(last.length));
+        ensure(end == reader.rest().len() as u64, "an update does not end where its version does")?;
         self.segments.0.push(Bytes::copy_from_slice(reader.rest()));
         self.check(head, tree).inspect_err(|_| drop(self.segments.0.pop()))?;
         self.versions.push((tree, head.fields().contents));

@@ -10,7 +10,7 @@ use crate::{MAX_KEY, MAX_VALUE};
 pub(super) const EMPTY: Hash = [0; 32];
 /// A leaf holds a value up to this long itself, and the hash of a longer one.
 pub(super) const SHORT_VALUE: usize = 32;
-/// No path is longer. Pages give at most 6 levels each, and a tree has at most 41 levels of pages.
+/// No path is longer.
 pub(super) const MAX_DEPTH: usize = 255;
 const SHORT_SEPARATOR: usize = 15;
 /// With its length, a separator up to this long fills one block.
@@ -125,6 +125,11 @@ pub(super) fn leaf_key() -> &'static Hash {
     &KEYS.leaf
 }
 
+#[inline]
+pub(super) fn hash_leaf(encoding: &[u8]) -> Hash {
+    blake3::keyed_hash(leaf_key(), encoding).into()
+}
+
 /// The shortest prefix of `right` that is above `left`, for `left < right`.
 #[inline]
 pub(super) fn separator<'a>(left: &[u8], right: &'a [u8]) -> &'a [u8] {
@@ -164,17 +169,8 @@ impl<'a> Leaf<'a> {
     pub(super) fn read(reader: &mut Reader<'a>) -> Result<Self, Invalid> {
         let start = reader.rest();
         let (key, since) = (reader.bytes(MAX_KEY)?, reader.number()?);
-        let value = match reader.length(MAX_VALUE + 1)?.checked_sub(1) {
-            None => Value::Tombstone,
-            Some(length @ ..=SHORT_VALUE) => Value::Short(reader.take(length)?),
-            Some(length) => Value::Long { length, hash: reader.array()? },
-        };
+        let value = Value::read(reader)?;
         Ok(Self { key, since, value, encoding: &start[..start.len() - reader.rest().len()] })
-    }
-
-    #[inline]
-    pub(super) fn hash(&self) -> Hash {
-        blake3::keyed_hash(leaf_key(), self.encoding).into()
     }
 
     /// Checks that the leaf may stand in `interval`, in a tree of `version`.
@@ -195,13 +191,14 @@ impl<'a> Leaf<'a> {
     }
 }
 
-impl Value<'_> {
-    pub(super) fn length(&self) -> usize {
-        match *self {
-            Self::Tombstone => 0,
-            Self::Short(value) => value.len(),
-            Self::Long { length, .. } => length,
-        }
+impl<'a> Value<'a> {
+    #[inline]
+    pub(super) fn read(reader: &mut Reader<'a>) -> Result<Self, Invalid> {
+        Ok(match reader.length(MAX_VALUE + 1)?.checked_sub(1) {
+            None => Self::Tombstone,
+            Some(length @ ..=SHORT_VALUE) => Self::Short(reader.take(length)?),
+            Some(length) => Self::Long { length, hash: reader.array()? },
+        })
     }
 
     /// Whether this stands for `value`.
@@ -247,7 +244,13 @@ impl<'a> Interval<'a> {
     #[inline(always)]
     pub(super) fn split(self, separator: &'a [u8]) -> Result<(Self, Self), Invalid> {
         ensure(less(self.low, separator) && self.ends_after(separator), "a separator lies outside its interval")?;
-        Ok((Self { high: Some(separator), ..self }, Self { low: separator, ..self }))
+        Ok(self.halves(separator).into())
+    }
+
+    /// The two sides of `separator`, unchecked.
+    #[inline(always)]
+    pub(super) fn halves(self, separator: &'a [u8]) -> [Self; 2] {
+        [Self { high: Some(separator), ..self }, Self { low: separator, ..self }]
     }
 }
 

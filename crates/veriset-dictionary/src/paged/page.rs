@@ -1,233 +1,140 @@
-//! A stored page: up to 64 items, with the separators and hashes of the binary tree over them.
+//! A stored page: the top of a subtree in preorder, with a pointer in place of each part that lies elsewhere.
 //!
-//! Items `start..end` split at their middle. The node that splits before item `i` keeps its separator and its hash in
-//! slot `i - 1`, so a proof is copied out of a page with almost no hashing.
+//! The bytes of any node in a page are a page too, so a later version can point to just the part that it keeps. A page
+//! holds no hash that can be computed from it.
 
-use std::ops::Range;
-
-use bytes::Bytes;
-
-use super::hasher::{MOST_WAITING_LEAVES, ManyAtOnce, TreeHasher};
-use super::node::{Leaf, NodeHash, Value};
-use super::place::{Locator, Pages};
-use crate::Result;
-use crate::codec::{Invalid, Reader, ensure, other_format};
+use super::item::Item;
+use super::place::{Locator, Segment};
+use super::tree::Node;
+use crate::MAX_KEY;
+use crate::codec::{Invalid, Reader, ensure, put_bytes, put_number};
 use crate::log::Hash;
 
-pub(super) const MAX_ITEMS: usize = 64;
-// A page asks for the hash of every node at the end, so none of the hasher's slots may have been reused.
-const _: () = assert!(MAX_ITEMS <= MOST_WAITING_LEAVES);
-pub(super) const MAX_LEVEL: u8 = 40;
-/// A leaf page holds a value up to this long, and the locator of a longer one.
-pub(super) const INLINE_VALUE: usize = 512;
-const FORMAT: u8 = 1;
-const HEADER: usize = 3;
-const DAMAGED: Invalid = Invalid("a page is damaged");
+pub(super) const DAMAGED: Invalid = Invalid("a page is damaged");
+pub(super) const MAX_PAGE: usize = u16::MAX as usize;
+/// About what a pointer takes. It is never more than a half again.
+pub(super) const POINTER_BYTES: usize = 43;
 
-/// A page whose header has been checked and whose contents have not.
-#[derive(Clone)]
-pub(super) struct Page<B = Bytes> {
-    bytes: B,
-    /// 0 for a page of leaves; otherwise its items are pages of the level below.
-    pub(super) level: u8,
-    pub(super) count: usize,
+// The first byte of a node. 1 starts a page of the older form.
+const LEAF: u8 = 2;
+const LONG_BRANCH: u8 = 3;
+/// Plus the length of the separator.
+const BRANCH: u8 = 3;
+/// Plus the number of reads.
+const POINTER: u8 = 0xf0;
+
+/// One node of a page. A list of them is in postorder.
+pub(super) struct Part<'a> {
+    pub(super) kind: Kind<'a>,
+    /// Where the node's bytes are in the page, if they can be pointed to.
+    pub(super) span: (u16, u16),
+}
+
+pub(super) enum Kind<'a> {
+    Leaf(Item<'a>),
+    Branch(&'a [u8]),
+    Pointer { hash: &'a Hash, at: Locator, weight: u32, reads: u8 },
+}
+
+/// The nodes of a page that lies in `segment`, and is at most [`MAX_PAGE`] bytes.
+pub(super) fn parse(bytes: &[u8], segment: Segment) -> Result<Vec<Part<'_>>, Invalid> {
+    let (mut reader, mut parts) = (Reader::new(bytes), Vec::with_capacity(bytes.len() / 20));
+    // The branches that wait for children: the separator, the start, and whether the left child is done.
+    let mut open: Vec<(&[u8], u16, bool)> = Vec::with_capacity(16);
+    loop {
+        let position = |reader: &Reader<'_>| (bytes.len() - reader.rest().len()) as u16;
+        let start = position(&reader);
+        let kind = match reader.byte()? {
+            LEAF => Kind::Leaf(Item::read(&mut reader)?),
+            tag @ POINTER.. if start > 0 => read_pointer(&mut reader, tag - POINTER, segment)?,
+            tag @ LONG_BRANCH..POINTER => {
+                let separator =
+                    if tag == LONG_BRANCH { reader.bytes(MAX_KEY)? } else { reader.take((tag - BRANCH).into())? };
+                ensure(!separator.is_empty() && open.len() < super::node::MAX_DEPTH, DAMAGED.0)?;
+                open.push((separator, start, false));
+                continue;
+            }
+            _ => return Err(DAMAGED),
+        };
+        let end = position(&reader);
+        parts.push(Part { kind, span: (start, end) });
+        while let Some((separator, start, _)) = open.pop_if(|(_, _, has_left)| *has_left) {
+            parts.push(Part { kind: Kind::Branch(separator), span: (start, end) });
+        }
+        match open.last_mut() {
+            Some((_, _, has_left)) => *has_left = true,
+            None => return reader.finish().map(|()| parts),
+        }
+    }
 }
 
 #[inline]
-pub(super) fn middle(items: &Range<usize>) -> usize {
-    (items.start + items.end).div_ceil(2)
+pub(super) fn write_leaf(out: &mut Vec<u8>, item: &[u8]) {
+    out.push(LEAF);
+    out.extend_from_slice(item);
 }
 
-impl Page {
-    pub(super) fn load(pages: &dyn Pages, at: Locator) -> Result<Self> {
-        ensure(at.length <= u16::MAX.into(), DAMAGED.0)?;
-        let bytes = pages.read(at)?;
-        match bytes.first() {
-            Some(&found) if found > FORMAT => Err(other_format("page", found, FORMAT)),
-            Some(0) => Err(pages.damaged(at, DAMAGED)),
-            _ => Self::new(bytes).map_err(|reason| pages.damaged(at, reason)),
-        }
-    }
-
-    /// The page that item `i` of this branch page points to. Levels fall by one, so no store can make a cycle.
-    pub(super) fn load_child(&self, pages: &dyn Pages, i: usize) -> Result<Self> {
-        let at = self.child(i)?.1;
-        let child = Self::load(pages, at)?;
-        if child.level + 1 == self.level { Ok(child) } else { Err(pages.damaged(at, DAMAGED)) }
-    }
-
-    /// A part of this page that outlives the borrow.
-    pub(super) fn share(&self, part: &[u8]) -> Bytes {
-        self.bytes.slice_ref(part)
-    }
-
-    /// The long value of item `i` of this leaf page, unchecked, or `None` if the leaf says all there is.
-    pub(super) fn long_value(&self, pages: &dyn Pages, i: usize) -> Result<Option<Bytes>> {
-        let mut reader = Reader::new(self.item(i)?);
-        let value = match Leaf::read(&mut reader)?.value {
-            Value::Long { length: length @ ..=INLINE_VALUE, .. } => Some(self.share(reader.take(length)?)),
-            Value::Long { length, .. } => {
-                let at = Locator::read(&mut reader)?;
-                ensure(at.length as usize == length, DAMAGED.0)?;
-                Some(pages.read(at)?)
-            }
-            _ => None,
-        };
-        reader.finish()?;
-        Ok(value)
-    }
-
-    /// The whole value of item `i` of this leaf page, checked against the leaf.
-    pub(super) fn value(&self, pages: &dyn Pages, i: usize) -> Result<Option<Bytes>> {
-        let committed = self.leaf(i)?.value;
-        if let Value::Short(value) = committed {
-            return Ok(Some(self.share(value)));
-        }
-        let long = self.long_value(pages, i)?;
-        if let Some(Err(reason)) = long.as_deref().map(|value| committed.check(value)) {
-            let apart = self.item(i)?.last_chunk::<{ Locator::LENGTH }>().filter(|_| committed.length() > INLINE_VALUE);
-            return Err(match apart {
-                Some(locator) => pages.damaged(Locator::read(&mut Reader::new(locator))?, reason),
-                None => reason.into(),
-            });
-        }
-        Ok(long)
+/// The children follow.
+#[inline]
+pub(super) fn write_branch(out: &mut Vec<u8>, separator: &[u8]) {
+    if separator.len() < usize::from(POINTER - BRANCH) {
+        out.push(BRANCH + separator.len() as u8);
+        out.extend_from_slice(separator);
+    } else {
+        out.push(LONG_BRANCH);
+        put_bytes(out, separator);
     }
 }
 
-impl<B: AsRef<[u8]>> Page<B> {
-    fn new(bytes: B) -> Result<Self, Invalid> {
-        let Some(&[_, level @ ..=MAX_LEVEL, count]) = bytes.as_ref().first_chunk() else { return Err(DAMAGED) };
-        let page = Self { bytes, level, count: count.into() };
-        let whole = (1..=MAX_ITEMS).contains(&page.count) && page.hashes_at() + 32 * (page.count - 1) <= page.length();
-        ensure(whole, DAMAGED.0).map(|()| page)
-    }
-
-    /// The separator between item `i - 1` and item `i`.
-    #[inline]
-    pub(super) fn separator(&self, i: usize) -> Result<&[u8], Invalid> {
-        self.field(i - 1)
-    }
-
-    #[inline]
-    pub(super) fn item(&self, i: usize) -> Result<&[u8], Invalid> {
-        self.field(self.count - 1 + i)
-    }
-
-    #[inline]
-    pub(super) fn leaf(&self, i: usize) -> Result<Leaf<'_>, Invalid> {
-        Leaf::read(&mut Reader::new(self.item(i)?))
-    }
-
-    #[inline]
-    pub(super) fn child(&self, i: usize) -> Result<(Hash, Locator), Invalid> {
-        let mut reader = Reader::new(self.item(i)?);
-        let child = (*reader.array()?, Locator::read(&mut reader)?);
-        reader.finish().map(|()| child)
-    }
-
-    /// Checks what follows the leaf in item `i`, which no hash covers, as far as that takes no further read.
-    pub(super) fn check_item(&self, i: usize) -> Result<(), Invalid> {
-        let mut reader = Reader::new(self.item(i)?);
-        match Leaf::read(&mut reader)?.value {
-            long @ Value::Long { length: length @ ..=INLINE_VALUE, .. } => _ = long.check(reader.take(length)?)?,
-            Value::Long { length, .. } => ensure(Locator::read(&mut reader)?.length as usize == length, DAMAGED.0)?,
-            _ => {}
+/// Points to `node` from a page in `segment`.
+#[inline]
+pub(super) fn write_pointer(out: &mut Vec<u8>, node: &Node, segment: Segment) {
+    let at = node.place();
+    out.push(POINTER + node.reads);
+    out.extend_from_slice(&node.hash);
+    put_number(out, node.weight.into());
+    match (at.segment, segment) {
+        _ if at.segment == segment => out.push(SAME_SEGMENT as u8),
+        (Segment::Version(target), Segment::Version(own)) if target < own && own - target < 1 << 62 => {
+            put_number(out, OF_VERSION + (own - target));
         }
-        reader.finish()
-    }
-
-    /// The hash of the subtree over `items`, as the page has it.
-    #[inline]
-    pub(super) fn hash(&self, items: Range<usize>) -> Result<Hash, Invalid> {
-        match (items.len(), self.level) {
-            (1, 0) => Ok(self.leaf(items.start)?.hash()),
-            (1, _) => Reader::new(self.item(items.start)?).array().copied(),
-            _ => Reader::new(&self.bytes.as_ref()[self.hashes_at() + 32 * (middle(&items) - 1)..]).array().copied(),
+        (Segment::Version(id), _) => {
+            out.push(OF_VERSION as u8);
+            put_number(out, id);
+        }
+        (Segment::Id(id), _) => {
+            out.push(WITH_ID as u8);
+            out.extend(id.to_le_bytes());
         }
     }
-
-    /// The item whose interval holds `key`.
-    pub(super) fn find(&self, key: &[u8]) -> Result<usize, Invalid> {
-        let mut items = 0..self.count;
-        while items.len() > 1 {
-            let split = middle(&items);
-            items = if key < self.separator(split)? { items.start..split } else { split..items.end };
-        }
-        Ok(items.start)
-    }
-
-    /// Establishes that the separators, the leaves or child hashes, and the stored hashes are those under `expected`.
-    pub(super) fn check(&self, node_hash: NodeHash, expected: &Hash) -> Result<(), Invalid> {
-        let (root, inner) = self.compute(node_hash)?;
-        let stored = &self.bytes.as_ref()[self.hashes_at()..];
-        ensure(root == *expected && stored.starts_with(inner.as_flattened()), "a page does not match its hash")
-    }
-
-    /// The topmost hash and what belongs in the slots, from the items and the separators.
-    fn compute(&self, node_hash: NodeHash) -> Result<(Hash, Vec<Hash>), Invalid> {
-        let (mut hasher, mut slots) = (ManyAtOnce::new(node_hash), vec![(0, 0); self.count - 1]);
-        let root = self.describe(0..self.count, &mut hasher, &mut slots)?;
-        Ok((hasher.hash(root), slots.into_iter().map(|node| hasher.hash(node)).collect()))
-    }
-
-    fn describe<'a, H: TreeHasher<'a>>(
-        &'a self,
-        items: Range<usize>,
-        hasher: &mut H,
-        slots: &mut [H::Node],
-    ) -> Result<H::Node, Invalid> {
-        match (items.len(), self.level) {
-            (1, 0) => Ok(hasher.leaf(&self.leaf(items.start)?)),
-            (1, _) => Ok(hasher.known(&self.child(items.start)?.0)),
-            _ => {
-                let split = middle(&items);
-                let left = self.describe(items.start..split, hasher, slots)?;
-                let right = self.describe(split..items.end, hasher, slots)?;
-                slots[split - 1] = hasher.interior(self.separator(split)?, left, right);
-                Ok(slots[split - 1])
-            }
-        }
-    }
-
-    /// Field `i` of the separators and then the items. The header is followed by the offset at which each starts, and
-    /// the last runs to the end of the page.
-    #[inline]
-    fn field(&self, i: usize) -> Result<&[u8], Invalid> {
-        let bytes = self.bytes.as_ref();
-        let offset = |i: usize| usize::from(u16::from_le_bytes([bytes[HEADER + 2 * i], bytes[HEADER + 2 * i + 1]]));
-        let end = if i + 2 == 2 * self.count { bytes.len() } else { offset(i + 1) };
-        bytes.get(offset(i)..end).ok_or(DAMAGED)
-    }
-
-    #[inline]
-    fn hashes_at(&self) -> usize {
-        HEADER + 2 * (2 * self.count - 1)
-    }
-
-    fn length(&self) -> usize {
-        self.bytes.as_ref().len()
-    }
+    put_number(out, at.offset.into());
+    put_number(out, at.length.into());
+    out.push(check(at, node.weight, node.reads));
 }
 
-/// Lays out a page of `count` items, with its hashes still blank. `fields` are the separators and then the items.
-pub(super) fn lay_out<'a>(level: u8, count: usize, fields: impl Iterator<Item = &'a [u8]>, size: usize) -> Vec<u8> {
-    let mut bytes = Vec::with_capacity(size);
-    bytes.extend([FORMAT, level, count as u8]);
-    bytes.resize(HEADER + 2 * (2 * count - 1) + 32 * (count - 1), 0);
-    for (i, field) in fields.enumerate() {
-        let offset = bytes.len() as u16;
-        bytes[HEADER + 2 * i..][..2].copy_from_slice(&offset.to_le_bytes());
-        bytes.extend_from_slice(field);
-    }
-    bytes
+/// Guards against accidents the parts of a pointer that no hash covers.
+#[inline]
+fn check(at: Locator, weight: u32, reads: u8) -> u8 {
+    ((u64::from(at.check()) + u64::from(weight) + u64::from(reads)) % 127) as u8
 }
 
-/// Fills in the hashes of a page that [`lay_out`] made, and returns the topmost.
-pub(super) fn seal(node_hash: NodeHash, bytes: &mut [u8]) -> Result<Hash, Invalid> {
-    ensure(bytes.len() <= u16::MAX.into(), DAMAGED.0)?;
-    let page = Page::new(&*bytes)?;
-    let (start, (root, inner)) = (page.hashes_at(), page.compute(node_hash)?);
-    bytes[start..][..32 * inner.len()].copy_from_slice(inner.as_flattened());
-    Ok(root)
+// How a pointer names its segment. A higher number counts versions back from the page's own.
+const SAME_SEGMENT: u64 = 0;
+const WITH_ID: u64 = 1;
+const OF_VERSION: u64 = 2;
+
+#[inline]
+fn read_pointer<'a>(reader: &mut Reader<'a>, reads: u8, own: Segment) -> Result<Kind<'a>, Invalid> {
+    let (hash, weight) = (reader.array()?, reader.length(u32::MAX as usize)? as u32);
+    let segment = match (reader.number()?, own) {
+        (SAME_SEGMENT, _) => own,
+        (WITH_ID, _) => Segment::Id(u64::from_le_bytes(*reader.array()?)),
+        (OF_VERSION, _) => Segment::Version(reader.number()?),
+        (back, Segment::Version(own)) => Segment::Version(own.checked_sub(back - OF_VERSION).ok_or(DAMAGED)?),
+        _ => return Err(DAMAGED),
+    };
+    let at =
+        Locator { segment, offset: reader.length(i32::MAX as usize)? as u32, length: reader.length(MAX_PAGE)? as u32 };
+    ensure(reader.byte()? == check(at, weight, reads) && at.length > 0, DAMAGED.0)?;
+    Ok(Kind::Pointer { hash, at, weight, reads })
 }

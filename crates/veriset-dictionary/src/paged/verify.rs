@@ -152,7 +152,7 @@ impl<'a, H: TreeHasher<'a>, F> Walk<'a, '_, H, F> {
                 (self.found)(name, leaf.since, leaf.reveal(self.reader)?);
             }
             self.last_high = interval.high;
-            return Ok(self.hasher.leaf(&leaf));
+            return Ok(self.hasher.leaf(leaf.encoding));
         }
         let (intervals, parts) = (interval.split(separator)?, wanted.split(separator));
         let mut child = |part, interval| match part {

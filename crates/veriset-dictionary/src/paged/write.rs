@@ -1,149 +1,250 @@
-//! The author: merges sorted edits into the old tree, rewriting only the pages that they change.
+//! Merges sorted edits into a tree, and takes old tombstones out of one.
 
-use super::layout::{Layout, Subtree};
-use super::node::{Interval, Leaf, SHORT_VALUE, less, separator};
-use super::page::{INLINE_VALUE, Page};
-use super::place::{Pages, Sink, Tree};
-use crate::scheme::{Edits, Mode, Observer};
+use super::balance::Balancer;
+use super::item::Item;
+use super::layout::{Layout, Mark};
+use super::node::{MAX_DEPTH, Value, less, separator};
+use super::past::Past;
+use super::tree::{Body, Branch, Node, Separator};
+use super::window::Window;
+use crate::codec::ensure;
+use crate::scheme::{Mode, Observer};
 use crate::{Error, MAX_KEY, MAX_VALUE, Result};
 
-/// Makes the tree of `version` from `old`. Every old page that is read is checked against its hash first, so a store
-/// cannot slip anything under the author's next signature.
-pub fn apply(
-    pages: &dyn Pages,
-    sink: &mut dyn Sink,
-    old: Tree,
-    version: u64,
-    edits: &mut dyn Edits,
-    mode: Mode,
-    observer: Observer<'_>,
-) -> Result<Tree> {
-    let leaves =
-        Leaves { layout: Layout::new(sink, old.node_hash), version, last_key: None, item: Vec::new(), changes: 0 };
-    let mut writer = Writer { pages, edits, mode, observer, leaves };
-    match old.root {
-        Some(at) => writer.rewrite(&Page::load(pages, at)?, Subtree { low: Vec::new(), hash: old.hash, at }, None)?,
-        None => {
-            writer.insert_below(Interval::ALL)?;
-            writer.leaves.layout.close(0, None)?;
-        }
-    }
-    if writer.leaves.changes == 0 { Ok(old) } else { writer.leaves.layout.finish() }
+/// What became of a subtree.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Outcome {
+    Same,
+    Changed,
+    /// It may have another shape.
+    Grown,
 }
 
-struct Writer<'a, 'o> {
-    pages: &'a dyn Pages,
-    edits: &'a mut dyn Edits,
-    mode: Mode,
-    observer: Observer<'o>,
-    leaves: Leaves<'a>,
+pub(super) struct Merge<'a, 'l, 'o> {
+    pub(super) layout: &'a mut Layout<'l>,
+    pub(super) past: &'a mut Past,
+    pub(super) version: u64,
+    pub(super) edits: Window<'a>,
+    pub(super) mode: Mode,
+    pub(super) observer: Observer<'o>,
+    /// The key of the last leaf that was added or passed.
+    pub(super) last_key: Option<Vec<u8>>,
+    pub(super) scratch: Vec<u8>,
+    /// The length of the longest new item.
+    pub(super) longest: usize,
 }
 
-impl Writer<'_, '_> {
-    fn rewrite(&mut self, page: &Page, old: Subtree, high: Option<&[u8]>) -> Result<()> {
-        page.check(self.leaves.layout.node_hash, &old.hash).map_err(|reason| self.pages.damaged(old.at, reason))?;
-        let (interval, changes) = (Interval { low: &old.low, high }, self.leaves.changes);
-        if page.level == 0 {
-            (0..page.count)
-                .try_for_each(|i| page.check_item(i))
-                .map_err(|reason| self.pages.damaged(old.at, reason))?;
-            self.rewrite_leaves(page, interval)?;
-        } else {
-            self.rewrite_children(page, interval)?;
-        }
-        self.leaves.layout.close(page.level, (self.leaves.changes == changes).then_some(old))
+/// Subtrees in key order and of falling weight, each behind its separator.
+type Run = Vec<(Separator, Node, Mark)>;
+
+impl Merge<'_, '_, '_> {
+    /// The tree of all the edits, if any sets a value.
+    pub(super) fn plant(&mut self) -> Result<Option<Node>> {
+        let mut run = Run::new();
+        self.insert_below(None, &mut run)?;
+        self.gather(run)
     }
 
-    fn rewrite_children(&mut self, page: &Page, interval: Interval<'_>) -> Result<()> {
-        for i in 0..page.count {
-            let low = if i == 0 { interval.low } else { page.separator(i)? };
-            let high = if i + 1 == page.count { interval.high } else { Some(page.separator(i + 1)?) };
-            let (hash, at) = page.child(i)?;
-            let child = Subtree { low: low.to_vec(), hash, at };
-            let edited = self.edits.peek().is_some_and(|(key, _)| Interval { low, high }.ends_after(key));
-            if edited || self.mode == Mode::Replace {
-                self.rewrite(&page.load_child(self.pages, i)?, child, high)?;
-            } else {
-                self.leaves.layout.keep(page.level - 1, child)?;
-            }
+    /// Applies the edits below `high`.
+    pub(super) fn edit(&mut self, node: &mut Node, high: Option<&[u8]>, depth: usize) -> Result<Outcome> {
+        if self.mode == Mode::Merge && self.edits.below(high).is_none() {
+            self.past.kept(&node.hash);
+            return Ok(Outcome::Same);
         }
-        Ok(())
+        ensure(depth <= MAX_DEPTH, "the tree is too deep")?;
+        self.edits.prepare(node, high)?;
+        let (mark, weight) = (self.layout.mark(), node.weight);
+        let Body::Branch(branch) = self.layout.loader.open_mut(node)? else { return self.edit_leaf(node, high) };
+        let Branch { separator, children: [left, right] } = &mut **branch;
+        let noted = self.past.branch(separator);
+        let outcome = self.edit(left, Some(separator), depth + 1)?.max(self.edit(right, high, depth + 1)?);
+        [left, right].into_iter().for_each(|child| child.trim(weight, self.layout.keep));
+        if outcome == Outcome::Same {
+            self.past.kept_after_all(noted, &node.hash);
+            return Ok(outcome);
+        }
+        node.change();
+        if outcome == Outcome::Grown {
+            self.balancer().rebalance(node)?;
+        }
+        self.finished(node, mark).map(|()| outcome)
     }
 
-    fn rewrite_leaves(&mut self, page: &Page, interval: Interval<'_>) -> Result<()> {
-        self.leaves.last_key = None;
-        for i in 0..page.count {
-            let leaf = page.leaf(i)?;
-            self.insert_below(Interval { high: Some(leaf.key), ..interval })?;
-            let edit = self.edits.peek().filter(|(key, _)| *key == leaf.key);
-            let edited = edit.is_some();
-            // `Some(None)` is a removal.
-            match edit.map(|(_, value)| value).or((self.mode == Mode::Replace).then_some(None)) {
-                Some(new) if !leaf.value.is(new) => {
-                    (self.observer)(leaf.key, page.value(self.pages, i)?.as_deref(), new);
-                    self.leaves.push_new(interval.low, leaf.key, new)?;
-                }
-                _ => self.leaves.push(interval.low, leaf.key, page.item(i)?)?,
-            }
-            if edited {
-                self.edits.advance()?;
-            }
+    fn edit_leaf(&mut self, node: &mut Node, high: Option<&[u8]>) -> Result<Outcome> {
+        let Some(Body::Leaf(bytes)) = node.body.get() else { unreachable!("the caller has read the leaf") };
+        let (item, mut run, mark) = (Item::decode(bytes)?, Run::new(), self.layout.mark());
+        self.insert_below(Some(item.leaf.key), &mut run)?;
+        let before = pass(&mut self.last_key, item.leaf.key, !run.is_empty())?;
+
+        let edit = self.edits.below(None).filter(|(key, _)| *key == item.leaf.key);
+        let (is_edited, mut is_changed) = (edit.is_some(), false);
+        // `Some(None)` is a removal.
+        if let Some(value) = edit.map(|(_, value)| value).or((self.mode == Mode::Replace).then_some(None))
+            && !item.leaf.value.is(value)
+        {
+            (self.observer)(item.leaf.key, item.value(self.layout.loader.pages, &mut None)?, value);
+            write_item(self.layout, &mut self.scratch, item.leaf.key, self.version, value)?;
+            (self.longest, is_changed) = (self.longest.max(self.scratch.len()), true);
         }
-        self.insert_below(interval)
+        if is_edited {
+            self.edits.advance()?;
+        }
+        self.skip_removals(high)?;
+        let grows = !run.is_empty() || self.edits.below(high).is_some();
+        if !is_changed && !grows {
+            self.past.kept(&node.hash);
+            return Ok(Outcome::Same);
+        }
+        self.past.leaf(bytes);
+        // Even if only its interval changes, a proof of the changes opens it, so it belongs with the new nodes.
+        node.displace();
+        if is_changed {
+            node.set_item(&self.scratch);
+            self.finished(node, mark)?;
+        }
+        if !grows {
+            return Ok(Outcome::Changed);
+        }
+        self.push(&mut run, before, node.take(), self.layout.mark())?;
+        self.insert_below(high, &mut run)?;
+        *node = self.gather(run)?.expect("the leaf itself is in the run");
+        Ok(Outcome::Grown)
     }
 
-    /// Adds the edits below the interval's end as new keys. Removing a key that never was leaves no trace.
-    fn insert_below(&mut self, interval: Interval<'_>) -> Result<()> {
-        while let Some((key, value)) = self.edits.peek().filter(|(key, _)| interval.ends_after(key)) {
-            if value.is_some() {
-                self.leaves.push_new(interval.low, key, value)?;
-                (self.observer)(key, None, value);
-            }
+    /// Removing a key that never was leaves no trace.
+    #[inline]
+    fn skip_removals(&mut self, high: Option<&[u8]>) -> Result<()> {
+        while let Some((_, None)) = self.edits.below(high) {
             self.edits.advance()?;
         }
         Ok(())
     }
-}
 
-/// The leaves that replace one old leaf page.
-struct Leaves<'a> {
-    layout: Layout<'a>,
-    version: u64,
-    last_key: Option<Vec<u8>>,
-    item: Vec<u8>,
-    changes: u64,
-}
+    /// Adds the edits below `high` as new leaves.
+    fn insert_below(&mut self, high: Option<&[u8]>, run: &mut Run) -> Result<()> {
+        loop {
+            self.skip_removals(high)?;
+            let Some((key, value)) = self.edits.below(high) else {
+                return Ok(());
+            };
+            let before = pass(&mut self.last_key, key, !run.is_empty())?;
+            write_item(self.layout, &mut self.scratch, key, self.version, value)?;
+            let (mark, mut leaf) = (self.layout.mark(), Node::leaf(self.scratch[..].into()));
+            self.longest = self.longest.max(self.scratch.len());
+            (self.observer)(key, None, value);
+            self.finished(&mut leaf, mark)?;
+            self.push(run, before, leaf, mark)?;
+            self.edits.advance()?;
+        }
+    }
 
-impl Leaves<'_> {
-    fn push_new(&mut self, low: &[u8], key: &[u8], value: Option<&[u8]>) -> Result<()> {
-        if key.len() > MAX_KEY || value.is_some_and(|value| value.len() > MAX_VALUE) {
-            return Err(Error::Input("a key is limited to 4 KiB and a value to 16 MiB".into()));
+    /// Subtrees of equal weight are joined at once, as in a binary counter, so a long run takes little memory.
+    fn push(&mut self, run: &mut Run, mut before: Separator, mut node: Node, mut mark: Mark) -> Result<()> {
+        while let Some((first, left, begun)) = run.pop_if(|(_, left, _)| left.weight == node.weight) {
+            (node, before, mark) = (Node::branch(left, before, node), first, begun);
+            self.finished(&mut node, mark)?;
         }
-        let mut item = std::mem::take(&mut self.item);
-        item.clear();
-        Leaf::write(&mut item, key, self.version, value);
-        match value {
-            Some(value) if value.len() > INLINE_VALUE => item.extend(self.layout.sink.append(value)?.to_bytes()),
-            Some(value) if value.len() > SHORT_VALUE => item.extend_from_slice(value),
-            _ => {}
-        }
-        self.changes += 1;
-        self.push(low, key, &item)?;
-        self.item = item;
+        run.push((before, node, mark));
         Ok(())
     }
 
-    /// `low` is the separator before the old page, which its first leaf inherits.
-    fn push(&mut self, low: &[u8], key: &[u8], item: &[u8]) -> Result<()> {
-        let before = match &self.last_key {
-            Some(last) if less(last, key) => separator(last, key),
-            None if !less(key, low) => low,
-            _ => return Err(Error::Input("the edits are not in key order".into())),
-        };
-        self.layout.push_leaf(before, item)?;
-        let last = self.last_key.get_or_insert_default();
-        last.clear();
-        last.extend_from_slice(key);
+    fn gather(&mut self, mut run: Run) -> Result<Option<Node>> {
+        let Some((mut before, mut node, _)) = run.pop() else { return Ok(None) };
+        while let Some((first, left, mark)) = run.pop() {
+            (node, before) = (self.balancer().join(left, before, node)?, first);
+            self.finished(&mut node, mark)?;
+        }
+        Ok(Some(node))
+    }
+
+    #[inline]
+    fn finished(&mut self, node: &mut Node, mark: Mark) -> Result<()> {
+        self.layout.finished(node, mark)?;
+        if self.layout.is_streaming && self.past.is_on {
+            *self.past = Past::new(false);
+        }
         Ok(())
     }
+
+    fn balancer(&mut self) -> Balancer<'_, '_> {
+        Balancer { loader: self.layout.loader, past: self.past }
+    }
+}
+
+/// Moves on to the leaf of `key`. If the last leaf is its neighbour, returns the separator between them.
+#[inline]
+fn pass(last_key: &mut Option<Vec<u8>>, key: &[u8], has_neighbour: bool) -> Result<Separator> {
+    let before = match last_key {
+        Some(last) if !less(last, key) => return Err(Error::Input("the edits are not in key order".into())),
+        Some(last) if has_neighbour => Separator::from_slice(separator(last, key)),
+        _ => Separator::new(),
+    };
+    let last = last_key.get_or_insert_default();
+    last.clear();
+    last.extend_from_slice(key);
+    Ok(before)
+}
+
+#[inline]
+fn write_item(
+    layout: &mut Layout<'_>,
+    scratch: &mut Vec<u8>,
+    key: &[u8],
+    since: u64,
+    value: Option<&[u8]>,
+) -> Result<()> {
+    if key.len() > MAX_KEY || value.is_some_and(|value| value.len() > MAX_VALUE) {
+        return Err(Error::Input("a key is limited to 4 KiB and a value to 16 MiB".into()));
+    }
+    scratch.clear();
+    Item::write(scratch, layout.sink, key, since, value)
+}
+
+/// What became of a subtree that lost its old tombstones.
+pub(super) enum Swept {
+    Same,
+    Gone,
+    /// If its first leaf went, this is the separator to put before it.
+    Changed(Option<Separator>),
+}
+
+/// Removes the tombstones that date from `horizon` or earlier.
+///
+/// A separator is a prefix of the key after it, and may be the whole key. So the one that survives between two leaves
+/// is always the one just before the right leaf.
+pub(super) fn sweep(layout: &mut Layout<'_>, node: &mut Node, horizon: u64, depth: usize) -> Result<Swept> {
+    ensure(depth <= MAX_DEPTH, "the tree is too deep")?;
+    let (mark, weight) = (layout.mark(), node.weight);
+    let Branch { separator, children: [left, right] } = match layout.loader.open_mut(node)? {
+        Body::Branch(branch) => &mut **branch,
+        Body::Leaf(item) => {
+            let leaf = Item::decode(item)?.leaf;
+            return Ok(if leaf.value == Value::Tombstone && leaf.since <= horizon { Swept::Gone } else { Swept::Same });
+        }
+    };
+    let sides = (sweep(layout, left, horizon, depth + 1)?, sweep(layout, right, horizon, depth + 1)?);
+    [&mut *left, &mut *right].into_iter().for_each(|child| child.trim(weight, layout.keep));
+    let first = |side: Swept| if let Swept::Changed(first) = side { first } else { None };
+    Ok(match sides {
+        (Swept::Same, Swept::Same) => Swept::Same,
+        (Swept::Gone, Swept::Gone) => Swept::Gone,
+        (Swept::Gone, side) => {
+            let before = first(side).unwrap_or_else(|| separator.clone());
+            *node = right.take();
+            Swept::Changed(Some(before))
+        }
+        (side, Swept::Gone) => {
+            *node = left.take();
+            Swept::Changed(first(side))
+        }
+        (left, right) => {
+            if let Some(before) = first(right) {
+                *separator = before;
+            }
+            node.change();
+            Balancer { loader: layout.loader, past: &mut Past::new(false) }.rebalance(node)?;
+            layout.finished(node, mark)?;
+            Swept::Changed(first(left))
+        }
+    })
 }

@@ -2,6 +2,7 @@
 
 mod dishonest;
 mod heads;
+mod layouts;
 mod limits;
 mod model;
 mod pages;

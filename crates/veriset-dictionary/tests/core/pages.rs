@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Mutex;
 
 use bytes::Bytes;
-use veriset_dictionary::paged::{self, Locator, Pages, Sink};
+use veriset_dictionary::codec::put_number;
+use veriset_dictionary::paged::{self, Editor, Io, Locator, Pages, Segment, Sink, Steps};
 use veriset_dictionary::scheme::{Edit, Mode};
 use veriset_dictionary::{Error, Result};
 
@@ -12,33 +13,38 @@ use crate::dishonest::Tree::Leaf;
 use crate::dishonest::node;
 use crate::refused;
 
-const EMPTY: paged::Tree = paged::Tree::empty(paged::NodeHash::Framed);
+pub const EMPTY: paged::Tree = paged::Tree::empty(paged::NodeHash::Framed);
+
+const SEGMENT: Segment = Segment::Id(0);
 
 #[derive(Clone, Default)]
-struct Disk(Vec<u8>);
+pub struct Disk(pub Vec<u8>);
 
 impl Pages for Disk {
     fn read(&self, at: Locator) -> Result<Bytes> {
         let bytes = self.0.get(at.offset as usize..).and_then(|rest| rest.get(..at.length as usize));
         let missing = || Error::Unavailable("missing".into());
-        bytes.filter(|_| at.segment == 0).map(Bytes::copy_from_slice).ok_or_else(missing)
+        bytes.filter(|_| at.segment == SEGMENT).map(Bytes::copy_from_slice).ok_or_else(missing)
     }
 }
 
 impl Sink for Disk {
-    fn append(&mut self, bytes: &[u8]) -> Result<Locator> {
-        self.0.extend(bytes);
-        Ok(Locator { segment: 0, offset: (self.0.len() - bytes.len()) as u32, length: bytes.len() as u32 })
+    fn room(&mut self, _: usize) -> Result<(Segment, &mut Vec<u8>)> {
+        Ok((SEGMENT, &mut self.0))
+    }
+
+    fn has_room(&self, _: usize) -> bool {
+        true
     }
 }
 
 impl Disk {
-    fn apply(&mut self, old: paged::Tree, version: u64, mut edits: &[Edit], mode: Mode) -> Result<paged::Tree> {
-        paged::apply(&self.clone(), self, old, version, &mut edits, mode, &mut |_, _, _| ())
+    pub fn apply(&mut self, old: paged::Tree, version: u64, mut edits: &[Edit], mode: Mode) -> Result<paged::Tree> {
+        Editor::new(old, 0).apply(Io { pages: &self.clone(), sink: self }, version, &mut edits, mode, &mut |_, _, _| ())
     }
 
-    fn audit(&self, old: paged::Tree, new: paged::Tree, version: u64) -> Result<()> {
-        paged::audit(self, old, new, version, &mut |_, _, _| ())
+    pub fn audit(&self, old: paged::Tree, new: paged::Tree, version: u64) -> Result<()> {
+        paged::audit(self, old, new, version, 0, &mut |_, _, _| ())
     }
 }
 
@@ -84,7 +90,7 @@ fn damage_to_any_stored_byte_fails_the_audit_and_never_reaches_a_signature() {
     }
 }
 
-/// A page, as docs/formats/dictionary.md lays it out. `fields` are the separators and then the items.
+/// A page of the first format, as docs/formats/store.md lays it out. `fields` are the separators and then the items.
 fn page(level: u8, hashes: &[[u8; 32]], fields: &[Vec<u8>]) -> Vec<u8> {
     let mut header = vec![1, level, hashes.len() as u8 + 1];
     let mut offset = 3 + 2 * fields.len() + 32 * hashes.len();
@@ -109,15 +115,25 @@ fn store(disk: &mut Disk, hash: [u8; 32], page: &[u8]) -> paged::Tree {
 fn the_author_writes_the_pages_of_the_description() {
     let entries: [(&[u8], &[u8]); 3] = [(b"a", &[1; 32]), (b"b", &[2; 512]), (b"c", &[3; 513])];
     let mut disk = Disk::default();
-    disk.apply(EMPTY, 1, &entries.map(|(key, value)| (key, Some(value))), Mode::Merge).unwrap();
+    let first = disk.apply(EMPTY, 1, &entries.map(|(key, value)| (key, Some(value))), Mode::Merge).unwrap();
 
     let [a, b, c] = entries.map(|(key, value)| Leaf(key, 1, Some(value)));
-    let apart = locator(Locator { segment: 0, offset: 0, length: 513 });
-    let items = [a.encoding(), [b.encoding(), vec![2; 512]].concat(), [c.encoding(), apart].concat()];
-    let left = node(a, b"b", b);
-    let hashes = [left.hash(), node(left, b"c", c).hash()];
-    let fields = [&[b"b".to_vec(), b"c".to_vec()][..], &items].concat();
-    assert_eq!(disk.0, [vec![3; 513], page(0, &hashes, &fields)].concat());
+    let apart = locator(Locator { segment: SEGMENT, offset: 0, length: 513 });
+    let (a, b, c) = (a.encoding(), [b.encoding(), vec![2; 512]].concat(), [c.encoding(), apart].concat());
+    let page = [&[4, b'c', 4, b'b', 2][..], &a, &[2], &b, &[2], &c].concat();
+    assert_eq!(disk.0, [&[3; 513][..], &page].concat());
+
+    // The next version points to the left half of that page, and ends with the leaf that it replaced.
+    let (start, kept) = (disk.0.len(), 4 + a.len() + b.len());
+    let second = disk.apply(first, 2, &[(b"c", None)], Mode::Merge).unwrap();
+    let left = node(Leaf(b"a", 1, Some(entries[0].1)), b"b", Leaf(b"b", 1, Some(entries[1].1))).hash();
+    let mut pointer = [&[0xf1][..], &left, &[2, 0]].concat();
+    [515, kept as u64].into_iter().for_each(|number| put_number(&mut pointer, number));
+    pointer.push(((1 + 515 + kept + 2 + 1) % 127) as u8);
+    let page = [&[4, b'c'][..], &pointer, &[2], &Leaf(b"c", 2, None).encoding()].concat();
+    assert_eq!(disk.0[start..], [&page[..], &[8 + 1, 1], &c[2..]].concat());
+    let at = |length: usize| Locator { segment: SEGMENT, offset: start as u32, length: length as u32 };
+    assert_eq!(second.location(), [page.len(), disk.0.len() - start, page.len()].map(at).map(locator).concat());
 }
 
 #[test]
@@ -147,15 +163,15 @@ fn a_page_has_at_most_40_levels_64_items_and_65_535_bytes() {
     refused(disk.audit(EMPTY, tree, 1), "a page is damaged");
 
     let mut prove = |items: usize| {
-        let wide = page(0, &vec![[1; 32]; items - 1], &vec![leaf.encoding(); 2 * items - 1]);
-        let tree = store(&mut disk, [1; 32], &wide);
+        let tree =
+            store(&mut disk, [1; 32], &page(0, &vec![[1; 32]; items - 1], &vec![leaf.encoding(); 2 * items - 1]));
         paged::prove_keys(&disk, &tree, &[b"a"])
     };
-    prove(64).unwrap();
+    refused(prove(64), "does not match its hash");
     refused(prove(65), "a page is damaged");
 
     let load = |length| {
-        let tree = paged::Tree { hash: [1; 32], root: Some(Locator { segment: 0, offset: 0, length }), ..EMPTY };
+        let tree = paged::Tree { hash: [1; 32], root: Some(Locator { segment: SEGMENT, offset: 0, length }), ..EMPTY };
         paged::prove_keys(&Disk::default(), &tree, &[b"a"])
     };
     assert_eq!(load(65_535), Err(Error::Unavailable("missing".into())));
@@ -171,13 +187,19 @@ fn an_audit_reads_only_the_pages_above_a_change() {
             self.0.read(at)
         }
     }
-    // More keys than two levels of pages can hold.
     let keys: Vec<_> = (0..10_000_u16).map(u16::to_be_bytes).collect();
     let edits: Vec<Edit> = keys.iter().map(|key| (&key[..], Some(&b"old"[..]))).collect();
     let mut disk = Disk::default();
     let first = disk.apply(EMPTY, 1, &edits, Mode::Merge).unwrap();
     let second = disk.apply(first, 2, &[(&keys[5000], Some(b"new"))], Mode::Merge).unwrap();
     let watched = Watched(&disk, Mutex::default());
-    paged::audit(&watched, first, second, 2, &mut |_, _, _| ()).unwrap();
-    assert_eq!(watched.1.into_inner().unwrap().len(), 2 * 3);
+    paged::audit(&watched, first, second, 2, 0, &mut |_, _, _| ()).unwrap();
+    let read: u32 = watched.1.lock().unwrap().drain().map(|at| at.length).sum();
+    assert!(read < 10_000, "{read} of {} bytes", disk.0.len());
+
+    let mut steps = Steps::default();
+    steps.add(&watched, &second).unwrap();
+    let trees = [(1, first), (2, second)];
+    assert_eq!(steps.prove_changes(&watched, trees, b""), paged::prove_changes(&disk, trees, b""));
+    assert_eq!(watched.1.into_inner().unwrap(), [second.step.unwrap().all].into());
 }

@@ -1,4 +1,4 @@
-//! The frozen proofs of `proofs.json` and `framed-proofs.json`, which `examples/second_verifier` also runs. They pin
+//! The frozen proofs of `proofs.json` and the files beside it, which `examples/second_verifier` also runs. They pin
 //! the format: a proof that was handed out once must verify for ever.
 
 use std::collections::BTreeSet;
@@ -31,8 +31,8 @@ fn verify(case: &Value) -> Result<Vec<Answer>> {
 
 #[test]
 fn every_frozen_proof_has_its_outcome() {
-    let files = [include_str!("proofs.json"), include_str!("framed-proofs.json")];
-    let files: [Value; 2] = files.map(|file| serde_json::from_str(file).unwrap());
+    let files = [include_str!("proofs.json"), include_str!("framed-proofs.json"), include_str!("pruned-proofs.json")];
+    let files: [Value; 3] = files.map(|file| serde_json::from_str(file).unwrap());
     let mut seen = BTreeSet::new();
     for case in files.iter().flat_map(|file| file["cases"].as_array().unwrap()) {
         let mut case = case.clone();

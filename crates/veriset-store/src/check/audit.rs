@@ -1,20 +1,22 @@
-//! Checks all of a store, from version 0 on.
+//! Checks all of a store: every head, and every version that its author has not pruned.
 
 use std::sync::Arc;
 
-use veriset_base::{Error, Result};
+use veriset_base::{Error, Result, Setting, advice};
 use veriset_client::layout::{CHECKPOINT, LATEST, MAX_RECORD, head_name};
 use veriset_client::{Files, Plan, Record, Stored, Verifier, Version};
 use veriset_dictionary::codec::{Invalid, ensure};
-use veriset_dictionary::{Head, VerifiedHead};
+use veriset_dictionary::paged::Pages;
+use veriset_dictionary::{Cause, Head, VerifiedHead};
 
-use super::versions::{Progress, about, check_versions};
+use super::versions::{Checker, Checking, Progress, about, about_version, base_of, records};
 use super::view::View;
 
 /// An audit that passed.
 #[derive(Debug)]
 pub struct Audited {
     head: VerifiedHead,
+    oldest: u64,
     notes: Vec<String>,
 }
 
@@ -24,6 +26,11 @@ impl Audited {
         &self.head
     }
 
+    /// The oldest version whose data was audited.
+    pub fn oldest(&self) -> u64 {
+        self.oldest
+    }
+
     /// What is amiss but harmless: a `latest` or `checkpoint` file that is missing or behind, or that
     /// nothing has been published.
     pub fn notes(&self) -> &[String] {
@@ -31,12 +38,20 @@ impl Audited {
     }
 }
 
-/// Establishes that `source` holds every version from `since` to its newest, and that each is well formed, signed, and follows
-/// truthfully from the one before. Freshness is judged last.
+/// Establishes that `source` holds every version from `since` to its newest, and that each is well formed, signed, and
+/// follows truthfully from the one before. Of a pruned version only the record is checked. Freshness is judged last.
 pub fn audit(source: &Arc<Files>, verifier: &Verifier, since: u64, progress: Progress<'_>) -> Result<Audited> {
+    source.forget_records();
+    source.fetcher().release();
+    source.reload()?;
+    source.outlasting(|| audit_once(source, verifier, since, progress))
+}
+
+fn audit_once(source: &Arc<Files>, verifier: &Verifier, since: u64, progress: Progress<'_>) -> Result<Audited> {
     // The hints are written last, so those read first are never ahead of an author that is publishing.
     let storage = source.fetcher();
-    let (checkpoint, latest) = (storage.get(CHECKPOINT, 64 << 10)?, storage.get(LATEST, MAX_RECORD)?);
+    let checkpoint = storage.get(CHECKPOINT, 64 << 10)?.filter(|text| !text.is_empty());
+    let latest = storage.get(LATEST, MAX_RECORD)?;
     let newest = Version::of_any_age(verifier, source.clone(), Plan::default())?;
     let head = newest.head().clone();
     if since > head.version() {
@@ -45,32 +60,48 @@ pub fn audit(source: &Arc<Files>, verifier: &Verifier, since: u64, progress: Pro
     // The log of the newest head proves this record's head, as it does those after it.
     let previous =
         since.checked_sub(1).map(|version| source.find(version)?.ok_or_else(|| source.missing(head_name(version))));
-    let latest = latest.and_then(|bytes| Record::decode(&bytes).ok());
+    let mut previous = previous.transpose()?;
+    let (latest, preview) = latest.as_deref().and_then(|bytes| Record::decode_hint(bytes).ok()).unzip();
     let (mut checkpoint_version, mut latest_version) = (None, None);
     let mut compare_hints = |record: &Record| {
         if checkpoint.as_ref().is_some_and(|found| *found == record.checkpoint().as_bytes()) {
             checkpoint_version = Some(record.version());
         }
-        if latest.as_ref() == Some(record) {
+        // A compaction that was cut short leaves the hint with the place that the pages had before.
+        let is_from_before = |hint: &Record| hint.layout < record.layout && hint.signed == record.signed;
+        let has_true_preview = || match preview.filter(|preview| !preview.is_empty()) {
+            Some(preview) => record.preview().is_some_and(|at| source.read(at).is_ok_and(|page| page == preview)),
+            None => true,
+        };
+        if latest.as_ref().is_some_and(|hint| is_from_before(hint) || (hint == record && has_true_preview())) {
             latest_version = Some(record.version());
         }
-        Ok(())
     };
-    check_versions(
-        source,
-        &View::new(source.clone(), None),
-        &newest,
-        previous.transpose()?,
-        progress,
-        &mut compare_hints,
-    )?;
+    let (checker, oldest) = (Checker::new(View::new(source.clone(), None)), since.max(head.horizon()));
+    for record in records(source, &newest, previous.clone(), true) {
+        let record = record?;
+        let (version, bytes) = (record.version(), || checker.view.bytes());
+        let mut tick = || progress(Checking { version, newest: head.version(), bytes: bytes() });
+        tick()?;
+        if version >= oldest && record.is_dropped() {
+            let advice =
+                advice!["this copy keeps less; audit that with ", Setting::number("since", source.packed().oldest)];
+            return Err(Error::from(Cause::NotHeld { version }).with_advice(advice).about(source));
+        }
+        if version >= oldest && !record.is_withdrawn() {
+            let base = base_of(record.head(), previous.as_deref()).filter(|_| version > head.horizon());
+            checker.check(base, &record, &mut tick).map_err(|error| about_version(error, source, &record))?;
+        }
+        compare_hints(&record);
+        previous = Some(record);
+    }
     // A hint may lag behind `since`. A checkpoint's second line counts the versions.
     let counted = checkpoint.as_deref().and_then(|text| str::from_utf8(text).ok()?.lines().nth(1)?.parse::<u64>().ok());
     let hinted = [latest.as_ref().map(Record::version), counted.and_then(|count| count.checked_sub(1))];
     for version in hinted.into_iter().flatten().filter(|version| *version < since) {
         let record = source.record(version)?;
         if *record.head() == **newest.at(version)?.head() {
-            compare_hints(&record)?;
+            compare_hints(&record);
         }
     }
     let false_hint = |invalid: Invalid| about(invalid.into(), storage);
@@ -87,5 +118,5 @@ pub fn audit(source: &Arc<Files>, verifier: &Verifier, since: u64, progress: Pro
         Vec::from_iter([(CHECKPOINT, checkpoint_version), (LATEST, latest_version)].into_iter().filter_map(note));
     notes.extend(head.check_published().err().map(|unpublished| unpublished.to_string()));
     verifier.freshness().check(&head, verifier.now()).map_err(|error| error.about("every version passed the audit"))?;
-    Ok(Audited { head, notes })
+    Ok(Audited { head, oldest, notes })
 }

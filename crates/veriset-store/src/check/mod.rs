@@ -1,11 +1,12 @@
-//! Checks a store version by version. `audit` does only that; `mirror` also keeps each version that passes.
+//! Checks a store version by version, for an audit or before a copy is kept.
 
 mod audit;
-mod mirror;
 mod staging;
 mod versions;
 mod view;
 
 pub use audit::{Audited, audit};
-pub use mirror::{Mirrored, mirror};
+pub(crate) use staging::Staging;
 pub use versions::Checking;
+pub(crate) use versions::{Checker, Progress, about, about_version, base_of, check_contents, records};
+pub(crate) use view::View;

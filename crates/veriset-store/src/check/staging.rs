@@ -9,40 +9,40 @@ use bytes::Bytes;
 use veriset_base::{Error, Result};
 use veriset_client::{Files, Record};
 
-pub(super) struct Staging {
-    pub(super) source: Arc<Files>,
+pub(crate) struct Staging {
+    pub(crate) source: Arc<Files>,
     /// Holds the files of one record at most, so that runs which fail leave no more behind than one of them does.
     folder: PathBuf,
     state: Mutex<State>,
 }
 
 #[derive(Clone, Default)]
-pub(super) struct State {
+pub(crate) struct State {
     /// The folder for the current record, unless that has so few files that they wait in memory.
     place: Option<PathBuf>,
     /// Whether a file of the current record came from an earlier run.
-    pub(super) reused: bool,
+    pub(crate) reused: bool,
     /// Whether the source failed to give a file.
-    pub(super) cut_off: bool,
-    pub(super) bytes: u64,
+    pub(crate) cut_off: bool,
+    pub(crate) bytes: u64,
 }
 
 impl Staging {
-    pub(super) fn new(source: Arc<Files>, folder: PathBuf) -> Self {
+    pub(crate) fn new(source: Arc<Files>, folder: PathBuf) -> Self {
         Self { source, folder, state: Mutex::default() }
     }
 
-    pub(super) fn begin(&self, record: &Record) {
+    pub(crate) fn begin(&self, record: &Record) {
         let place = || self.folder.join(&blake3::hash(&record.encode()).to_hex()[..32]);
         let mut state = self.lock();
-        (state.place, state.reused) = ((record.segments.count > 1).then(place), false);
+        (state.place, state.reused) = ((record.segments.len() > 1).then(place), false);
         if state.place.as_ref().is_some_and(|place| !place.exists()) {
             self.clear();
         }
     }
 
     /// A file of the current record, from an earlier run or from the source.
-    pub(super) fn fetch(&self, name: &str, limit: usize) -> Result<Bytes> {
+    pub(crate) fn fetch(&self, name: &str, limit: usize) -> Result<Bytes> {
         let mut state = self.lock();
         let path = state.place.as_ref().map(|place| place.join(name.replace('/', "-")));
         if let Some(bytes) = path.as_deref().and_then(|path| map(path).ok()).filter(|bytes| bytes.len() <= limit) {
@@ -65,11 +65,11 @@ impl Staging {
     }
 
     /// What cannot be removed only wastes space.
-    pub(super) fn clear(&self) {
+    pub(crate) fn clear(&self) {
         let _ = fs::remove_dir_all(&self.folder);
     }
 
-    pub(super) fn state(&self) -> State {
+    pub(crate) fn state(&self) -> State {
         self.lock().clone()
     }
 

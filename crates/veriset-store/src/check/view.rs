@@ -15,15 +15,17 @@ use veriset_base::{Error, Result};
 use veriset_client::layout::{HEADER, MAX_SEGMENT, Segments, check_header, segment_name};
 use veriset_client::{Fetcher, Files, Part, Record};
 use veriset_dictionary::codec::{Invalid, ensure};
-use veriset_dictionary::paged::{Locator, Pages};
+use veriset_dictionary::paged::{Locator, Pages, Segment};
 
 use super::staging::Staging;
+use crate::claim;
 
 /// A check starts by reading a little of one segment for each level of the tree.
 const UNREAD_WHILE_CHECKING: u64 = 256 << 20;
-const UNREAD_AT_THE_END: u64 = 64 << 10;
+/// A claim is never read, and holds a head.
+const UNREAD_AT_THE_END: u64 = 72 << 10;
 
-pub(super) struct View {
+pub(crate) struct View {
     /// Holds the versions that have passed. Without `staging` it holds the one being checked too.
     base: Arc<Files>,
     staging: Option<Arc<Staging>>,
@@ -41,7 +43,7 @@ struct Current {
     files: Vec<(String, usize)>,
     bytes_per_change: Option<u64>,
     /// The segments that were asked for, with their bytes if they are staged.
-    opened: BTreeMap<u64, Option<Part>>,
+    opened: BTreeMap<Segment, Option<Part>>,
     staged_files: BTreeMap<String, Bytes>,
     staged_bytes: u64,
     read_bytes: u64,
@@ -49,12 +51,12 @@ struct Current {
 }
 
 impl View {
-    pub(super) fn new(base: Arc<Files>, staging: Option<Arc<Staging>>) -> Arc<Self> {
+    pub(crate) fn new(base: Arc<Files>, staging: Option<Arc<Staging>>) -> Arc<Self> {
         let (current, changes, value_bytes, bytes) = Default::default();
         Arc::new(Self { base, staging, current, changes, value_bytes, bytes })
     }
 
-    pub(super) fn begin(&self, record: &Record, files: Vec<(String, usize)>, bytes_per_change: Option<u64>) {
+    pub(crate) fn begin(&self, record: &Record, files: Vec<(String, usize)>, bytes_per_change: Option<u64>) {
         *self.current() = Current { segments: record.segments, files, bytes_per_change, ..Current::default() };
         self.changes.store(0, Relaxed);
         self.value_bytes.store(0, Relaxed);
@@ -63,36 +65,33 @@ impl View {
         }
     }
 
-    pub(super) fn note_change(&self, value_length: usize) {
+    pub(crate) fn note_change(&self, value_length: usize) {
         self.changes.fetch_add(1, Relaxed);
         self.value_bytes.fetch_add(value_length as u64, Relaxed);
     }
 
     /// Fails the next read, as an observer has no way to stop an engine.
-    pub(super) fn interrupt(&self, error: Error) {
+    pub(crate) fn interrupt(&self, error: Error) {
         self.current().interruption = Some(error);
     }
 
     /// Establishes that the version brought nothing that its check had no use for.
-    pub(super) fn finish(&self) -> Result<()> {
+    pub(crate) fn finish(&self) -> Result<()> {
         let current = self.current();
         current.interruption.clone().map_or(Ok(()), Err)?;
-        ensure(
-            current.opened.len() == current.segments.count as usize,
-            "the record lists segments that are not in use",
-        )?;
+        ensure(current.opened.len() == current.segments.len(), "the record lists segments that are not in use")?;
         Ok(self.check_size(&current, UNREAD_AT_THE_END)?)
     }
 
     /// The files of the version that has just passed, as the very bytes that were checked.
-    pub(super) fn take_staged(&self) -> Vec<(String, Bytes)> {
+    pub(crate) fn take_staged(&self) -> Vec<(String, Bytes)> {
         let current = std::mem::take(&mut *self.current());
         let segments = current.opened.into_iter().filter_map(|(id, part)| Some((segment_name(id), part?.bytes)));
         segments.chain(current.staged_files).collect()
     }
 
     /// How many bytes of all versions have been staged or, without staging, read.
-    pub(super) fn bytes(&self) -> u64 {
+    pub(crate) fn bytes(&self) -> u64 {
         self.bytes.load(Relaxed)
     }
 
@@ -112,22 +111,20 @@ impl View {
         Ok(bytes)
     }
 
-    fn open(&self, current: &mut Current, segment: u64) -> Result<()> {
-        let (header, staged) = match &self.staging {
-            Some(staging) => {
-                let part = Part::whole(self.stage(current, staging, &segment_name(segment), MAX_SEGMENT)?);
-                (
-                    part.slice(0..HEADER.len() as u64).ok_or_else(|| staging.source.missing(segment_name(segment)))?,
-                    Some(part),
-                )
-            }
-            None => {
-                self.base.read_ahead(segment)?;
-                (self.base.read(Locator { segment, offset: 0, length: HEADER.len() as u32 })?, None)
-            }
+    fn open(&self, current: &mut Current, segment: Segment) -> Result<()> {
+        let (name, files) =
+            (segment_name(segment), self.staging.as_ref().map_or(&self.base, |staging| &staging.source));
+        let part = match &self.staging {
+            Some(staging) => Part::whole(self.stage(current, staging, &name, MAX_SEGMENT)?),
+            None => self.base.whole(segment)?,
         };
-        check_header(&header)?;
-        current.opened.insert(segment, staged);
+        check_header(&part.slice(0..HEADER.len() as u64).ok_or_else(|| files.missing(name))?)?;
+        if matches!(segment, Segment::Version(_)) && claim::at_end(&part.bytes).is_none() {
+            return Err(files
+                .damaged(Locator { segment, offset: 0, length: 0 }, Invalid("it ends in no claim"))
+                .into());
+        }
+        current.opened.insert(segment, self.staging.is_some().then_some(part));
         Ok(())
     }
 
@@ -137,7 +134,7 @@ impl View {
 }
 
 impl Fetcher for View {
-    fn part(&self, segment: u64, range: Range<u64>) -> Result<Option<Part>> {
+    fn part(&self, segment: Segment, range: Range<u64>) -> Result<Option<Part>> {
         let at = Locator { segment, offset: range.start as u32, length: (range.end - range.start) as u32 };
         let mut current = self.current();
         current.interruption.clone().map_or(Ok(()), Err)?;

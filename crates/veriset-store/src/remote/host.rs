@@ -12,7 +12,7 @@ use reqwest::{Client, Response, StatusCode, Url};
 use veriset_base::{Error, Result};
 use veriset_client::Part;
 use veriset_client::api::{PLAN_HEADER, record_limit};
-use veriset_client::layout::{CHECKPOINT, LATEST};
+use veriset_client::layout::{CHECKPOINT, LATEST, PACKED, is_record};
 
 use super::transfer::{self, Clock, Failure, Patience, check_length};
 
@@ -74,10 +74,10 @@ impl Host {
         if let Some(plan) = &request.plan {
             headers.insert(PLAN_HEADER, value(plan));
         }
-        if matches!(name, LATEST | CHECKPOINT) {
+        if matches!(name, LATEST | CHECKPOINT | PACKED) {
             headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-cache"));
         }
-        let is_record = name == LATEST || name.starts_with("heads/");
+        let is_record = name == LATEST || is_record(name);
         let call = Call { clients: self.clients.clone(), url, headers, request, limit, is_record };
         transfer::run(|| call.clone().run(self.patience)).map_err(|why| self.failed(name, why))
     }

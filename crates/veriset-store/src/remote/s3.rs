@@ -10,17 +10,21 @@ use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey};
 use object_store::path::Path;
 use object_store::{
     Attribute, Attributes, ClientConfigKey, GetOptions, ObjectStore, ObjectStoreExt, PutMode, PutOptions, RetryConfig,
+    UpdateVersion,
 };
 use reqwest::Url;
 use veriset_base::{Error, Result};
 use veriset_client::layout::{MAX_SEGMENT, cache_control, segment_name};
 use veriset_client::{Fetcher, Part};
+use veriset_dictionary::paged::Segment;
 
 use super::transfer::{self, Failure, Patience, check_length, printable};
-use crate::storage::Storage;
+use crate::segments::random_id;
+use crate::storage::{Listed, Storage};
 
 /// Stays in the bucket, so that a later check of conditional writes is one refused request.
 const PROBE: &str = "claims/probe";
+const PROBE_TEXT: &[u8] = b"conditional writes work\n";
 const RACERS: usize = 4;
 /// An engine may take long to order contended writes, so a write waits as if it were at least this long.
 const LEAST_UPLOAD: usize = 128 << 10;
@@ -65,7 +69,7 @@ impl Bucket {
         T: Send + 'static,
         F: Future<Output = Result<T, Failure>> + Send + 'static,
     {
-        let path: Path = self.prefix.parts().chain(name.split('/').map(Into::into)).collect();
+        let path: Path = self.prefix.parts().chain(name.split_terminator('/').map(Into::into)).collect();
         transfer::run(|| attempt(self.client.clone(), path.clone()))
             .map_err(|why| Error::unavailable(format!("{self}/{name}: {why}")))
     }
@@ -114,16 +118,40 @@ impl Bucket {
                             |error| Failure::Passing(format!("another write is under way: {}", printable(error)));
                         clock.wait(client.head(&path)).await?.map(|_| false).map_err(unsettled)
                     }
+                    Err(object_store::Error::Precondition { .. }) => Ok(false),
                     Err(error) => Err(failure(error)),
                 }
             }
         })
     }
 
+    /// A small file, with the tag by which a write can demand that it is unchanged.
+    fn tagged(&self, name: &str) -> Result<Option<(Bytes, UpdateVersion)>> {
+        let patience = self.patience;
+        let tag = self.run(name, |client, path| async move {
+            match patience.start(0).wait(client.head(&path)).await? {
+                Err(object_store::Error::NotFound { .. }) => Ok(None),
+                found => Ok(Some(UpdateVersion { e_tag: found.map_err(failure)?.e_tag, version: None })),
+            }
+        })?;
+        // The bytes are read second, so if the file changes in between, the tag is the one that is out of date.
+        Ok(self.get(name, MAX_SEGMENT)?.zip(tag))
+    }
+
+    /// Two compactions that both replaced the list of packs would delete each other's files.
+    fn check_swaps(&self) -> Result<()> {
+        let stale = UpdateVersion { e_tag: Some(format!("\"{:032x}\"", 0)), version: None };
+        if self.put(PROBE, PROBE_TEXT, PutMode::Update(stale))? {
+            let why = "this engine ignores conditional writes (If-Match), so a compaction could lose data";
+            return Err(Error::unavailable(format!("{self}: {why}")));
+        }
+        Ok(())
+    }
+
     /// Whether several writers of one name at once have a single winner. Some engines check the condition, but not
     /// atomically with the write.
     fn orders_racing_writes(&self) -> Result<bool> {
-        let id = getrandom::u64().map_err(|error| Error::unavailable(format!("no random numbers: {error}")))?;
+        let id = random_id()?;
         let name = &format!("{PROBE}-{id:016x}");
         let results: Vec<_> = std::thread::scope(|scope| {
             let racers: Vec<_> = (0..RACERS).map(|i| scope.spawn(move || self.create(name, &[i as u8]))).collect();
@@ -173,7 +201,7 @@ impl Fetcher for Bucket {
         Ok(self.fetch(name, None, limit)?.map(|part| part.bytes))
     }
 
-    fn part(&self, segment: u64, range: Range<u64>) -> Result<Option<Part>> {
+    fn part(&self, segment: Segment, range: Range<u64>) -> Result<Option<Part>> {
         self.fetch(&segment_name(segment), Some(range), MAX_SEGMENT)
     }
 }
@@ -186,7 +214,7 @@ impl Storage for Bucket {
     /// Two publishers that both won a claim would sign one version in two ways, so the engine has to show that it
     /// refuses a second create. The first writer of a store also stages a race, which can take seconds.
     fn prepare(&self) -> Result<()> {
-        let probe = || self.create(PROBE, b"conditional writes work\n");
+        let probe = || self.create(PROBE, PROBE_TEXT);
         if !probe()? {
             return Ok(());
         }
@@ -206,12 +234,51 @@ impl Storage for Bucket {
         self.put(name, bytes, PutMode::Overwrite).map(drop)
     }
 
+    fn swap(&self, name: &str, old: Option<&[u8]>, new: &[u8]) -> Result<bool> {
+        self.check_swaps()?;
+        let mode = match (self.tagged(name)?, old) {
+            (None, None) => PutMode::Create,
+            (Some((found, tag)), Some(old)) if found == old => PutMode::Update(tag),
+            _ => return Ok(false),
+        };
+        // A request that was retried finds the file of its own first try.
+        Ok(self.put(name, new, mode)? || self.get(name, MAX_SEGMENT)?.is_some_and(|found| found == new))
+    }
+
     fn remove(&self, name: &str) -> Result<()> {
         let patience = self.patience;
-        self.run(
-            name,
-            |client, path| async move { patience.start(0).wait(client.delete(&path)).await?.map_err(failure) },
-        )
+        self.run(name, |client, path| async move {
+            match patience.start(0).wait(client.delete(&path)).await? {
+                Err(object_store::Error::NotFound { .. }) => Ok(()),
+                other => other.map_err(failure),
+            }
+        })
+    }
+
+    fn list(&self, folder: &str) -> Result<Vec<Listed>> {
+        let (patience, is_top) = (self.patience, folder.is_empty());
+        let found = self.run(folder, |client, path| async move {
+            if is_top {
+                return Ok(patience
+                    .start(0)
+                    .wait(client.list_with_delimiter(Some(&path)))
+                    .await?
+                    .map_err(failure)?
+                    .objects);
+            }
+            // There may be many pages, each with a time limit of its own.
+            let (mut stream, mut found) = (client.list(Some(&path)), Vec::new());
+            while let Some(object) = patience.start(0).wait(stream.next()).await? {
+                found.push(object.map_err(failure)?);
+            }
+            Ok(found)
+        })?;
+        let listed = |object: object_store::ObjectMeta| {
+            let parts =
+                Vec::from_iter(object.location.prefix_match(&self.prefix)?.map(|part| part.as_ref().to_owned()));
+            Some(Listed { name: parts.join("/"), bytes: object.size, modified: object.last_modified.into() })
+        };
+        Ok(found.into_iter().filter_map(listed).collect())
     }
 }
 

@@ -7,9 +7,10 @@ use bytes::Bytes;
 use reqwest::StatusCode;
 use veriset_base::Result;
 use veriset_client::api::{self, Bundle, MAX_BATCH_BYTES, MAX_HEADS, MAX_REPLY, Question};
-use veriset_client::layout::{LATEST, MAX_RECORD, MAX_SEGMENT, segment_name};
+use veriset_client::layout::{LATEST, MAX_RECORD, MAX_SEGMENT, is_record, segment_name};
 use veriset_client::{Fetcher, Files, Part, Plan, Source};
 use veriset_dictionary::SignedHead;
+use veriset_dictionary::paged::Segment;
 use veriset_dictionary::scheme::Query;
 
 use super::host::{Host, Reply, Request};
@@ -20,7 +21,7 @@ use crate::store::files_of;
 fn file(host: &Host, name: &str, outcome: Result<Reply, StatusCode>) -> Result<Option<Reply>> {
     // Every client asks for the record after the newest. A bucket that may not be listed calls that forbidden, and
     // some hosts send a web page for any name.
-    let record = name.starts_with("heads/");
+    let record = is_record(name);
     match outcome {
         Ok(reply) if record && reply.part.bytes.trim_ascii_start().starts_with(b"<") => Ok(None),
         Ok(reply) => Ok(Some(reply)),
@@ -36,7 +37,7 @@ impl Fetcher for Host {
         Ok(file(self, name, outcome)?.map(|reply| reply.part.bytes))
     }
 
-    fn part(&self, segment: u64, range: Range<u64>) -> Result<Option<Part>> {
+    fn part(&self, segment: Segment, range: Range<u64>) -> Result<Option<Part>> {
         let (name, request) = (segment_name(segment), Request { range: Some(range), ..Request::default() });
         // The limit is the whole file's, for the hosts that ignore ranges.
         match self.fetch(&name, request, MAX_SEGMENT)? {
@@ -127,7 +128,7 @@ impl Source for WebSource {
             // The head is asked for again with the answer, as the next server behind this address may not have it yet.
             return Ok(if has_keys { self.newest_from_server(&whole)?.unwrap_or(head) } else { head });
         }
-        let newest = self.files.find_newest_from(reply.as_ref().map(|reply| &reply.part.bytes[..]))?;
+        let newest = self.files.find_newest_from(reply.as_ref().map(|reply| &reply.part.bytes[..]), plan)?;
         Ok(newest.ok_or_else(|| self.files.no_dictionary())?.signed.clone())
     }
 

@@ -5,7 +5,7 @@ use veriset_base::{Error, Result};
 use veriset_client::Stored;
 use veriset_dictionary::Cause;
 use veriset_dictionary::codec::{Invalid, Reader, ensure, put_number};
-use veriset_dictionary::paged::{Locator, Sink};
+use veriset_dictionary::paged::{Locator, Segment, Sink};
 
 /// With a segment's header, this fills one segment.
 const PIECE: usize = (4 << 20) - 4;
@@ -35,7 +35,9 @@ impl Location {
         let mut out = Vec::new();
         put_number(&mut out, self.signatures_length as u64);
         for piece in &self.pieces {
-            out.extend(piece.segment.to_le_bytes());
+            // These schemes are given no room in a claim, so each of their segments has an id.
+            let (Segment::Id(id) | Segment::Version(id)) = piece.segment;
+            out.extend(id.to_le_bytes());
             put_number(&mut out, piece.offset.into());
             put_number(&mut out, piece.length.into());
         }
@@ -47,7 +49,7 @@ impl Location {
         let (signatures_length, mut pieces) = (reader.length(MAX_PART)?, Vec::new());
         while !reader.rest().is_empty() {
             ensure(pieces.len() < MAX_PART / PIECE, "an update has too many pieces")?;
-            let segment = u64::from_le_bytes(*reader.array()?);
+            let segment = Segment::Id(u64::from_le_bytes(*reader.array()?));
             pieces.push(Locator {
                 segment,
                 offset: reader.length(PIECE)? as u32,
@@ -96,7 +98,7 @@ mod tests {
     use super::*;
 
     fn location(pieces: usize, length: usize, signatures_length: usize) -> Vec<u8> {
-        let piece = Locator { segment: u64::MAX, offset: 4, length: length as u32 };
+        let piece = Locator { segment: Segment::Id(u64::MAX), offset: 4, length: length as u32 };
         Location { pieces: vec![piece; pieces], signatures_length }.encode()
     }
 
@@ -112,16 +114,9 @@ mod tests {
 
     #[test]
     fn a_draft_is_cut_into_pieces_that_fill_a_segment() {
-        struct Lengths(Vec<usize>);
-        impl Sink for Lengths {
-            fn append(&mut self, bytes: &[u8]) -> veriset_dictionary::Result<Locator> {
-                self.0.push(bytes.len());
-                Ok(Locator { segment: 0, offset: 0, length: 0 })
-            }
-        }
-        let mut sink = Lengths(Vec::new());
-        Location::write(&vec![7; 4_194_301], 256 * 4_194_300, &mut sink).unwrap();
-        assert_eq!(sink.0, [4_194_300, 1]);
+        let mut sink = crate::Discard::default();
+        let location = Location::write(&vec![7; 4_194_301], 256 * 4_194_300, &mut sink).unwrap();
+        assert_eq!(Vec::from_iter(location.pieces.iter().map(|piece| piece.length)), [4_194_300, 1]);
         assert!(Location::write(&[], 256 * 4_194_300 + 1, &mut sink).is_err());
     }
 }

@@ -94,7 +94,7 @@ impl Engine for Replayed {
         Ok(self.scheme.require_paged("a key's history").map(|()| Vec::new())?)
     }
 
-    fn check_whole(&self, store: &dyn Stored, record: &Record) -> Result<()> {
+    fn check_whole(&self, store: &dyn Stored, record: &Record, _: Observer<'_>) -> Result<()> {
         self.catch_up(&mut None, store, record.head(), Care::Checked)?.take_record(store, record, Care::Checked)
     }
 

@@ -10,7 +10,7 @@ use veriset_base::Result;
 use veriset_client::{Clock, Fetcher, Files, Memory, Plan, Source, Verifier, Version, prefix_end};
 use veriset_dictionary::scheme::Query;
 use veriset_dictionary::{Answer, Change, Proof, Trust, sorted_keys};
-use veriset_store::{Audited, Checking, Mirrored, StateFolder, open_store};
+use veriset_store::{Audited, Checking, Mirrored, Mirroring, StateFolder, open_store};
 
 /// Reads one dictionary from one source, and verifies all that it reads.
 ///
@@ -148,7 +148,7 @@ impl Client {
         Ok(version.changes_from(&version.at(base)?))
     }
 
-    /// Checks every version in full: the signatures, the chain of heads, the order of the keys, the version from which
+    /// Checks every version that is not pruned in full: the signatures, the chain of heads, the order of the keys, the version from which
     /// each entry claims to date, and each head's entry count and content digest. That holds the author to account
     /// too, where a proof holds only the mirror.
     ///
@@ -179,24 +179,34 @@ impl Client {
     /// Adds the versions that `store`, a folder or `s3://BUCKET/PREFIX`, lacks. Each is audited before it is committed,
     /// so after any failure the copy is whole up to some version, and the next call goes on from there.
     ///
+    /// What the author has pruned is not copied, and goes from the copy too.
+    ///
     /// A source that forks from the copy or is behind it is refused. An expired one is copied, unless this client has
     /// a [maximum age](Client::max_age). An error from `progress` stops the copy and is returned.
     pub fn mirror(&self, store: impl AsRef<OsStr>, progress: impl FnMut(Checking) -> Result<()>) -> Result<Mirrored> {
-        self.copy(store.as_ref(), false, progress)
+        self.mirror_with(store, Mirroring::default(), progress)
     }
 
     /// As [`Client::mirror`], but fetches every version again and replaces each file of the copy that differs.
     pub fn repair(&self, store: impl AsRef<OsStr>, progress: impl FnMut(Checking) -> Result<()>) -> Result<Mirrored> {
-        self.copy(store.as_ref(), true, progress)
+        let mut how = Mirroring::default();
+        how.repair = true;
+        self.mirror_with(store, how, progress)
     }
 
-    fn copy(&self, store: &OsStr, repair: bool, mut progress: impl FnMut(Checking) -> Result<()>) -> Result<Mirrored> {
+    /// As [`Client::mirror`], in another way, such as keeping only the newest versions.
+    pub fn mirror_with(
+        &self,
+        store: impl AsRef<OsStr>,
+        how: Mirroring,
+        mut progress: impl FnMut(Checking) -> Result<()>,
+    ) -> Result<Mirrored> {
         veriset_store::mirror(
             &self.files,
-            &open_store(store)?,
+            &open_store(store.as_ref())?,
             &self.verifier,
             self.scratch.as_ref(),
-            repair,
+            how,
             &mut progress,
         )
     }

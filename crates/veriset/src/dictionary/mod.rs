@@ -54,20 +54,25 @@
 //! [`DictionaryError`], which `?` converts.
 
 mod client;
+mod upkeep;
 
 pub use client::{Client, verify};
+pub use upkeep::{compact, stats};
 pub use veriset_author::{
-    Author, Draft, Duplicates, MaxRemoved, Published, Stage, create_secret_key, read_secret_key, read_trust,
+    Author, Draft, Duplicates, MaxRemoved, Pruned, Published, Stage, create_secret_key, read_secret_key, read_trust,
     with_key_file,
 };
 pub use veriset_client::{Clock, Fetcher, Memory, Part, SystemClock, Verifier, Version};
+pub use veriset_dictionary::paged::Segment;
 pub use veriset_dictionary::{
     Answer, Cause, Change, Error as DictionaryError, Freshness, Head, MAX_KEY, MAX_VALUE, Proof, PublicKey, SecretKey,
     Signer, Trust, VerifiedHead,
 };
 #[cfg(feature = "serve")]
 pub use veriset_serve::{Server, Stopper};
-pub use veriset_store::{Audited, Checking, Mirrored, StateFolder, Storage, Store};
+pub use veriset_store::{
+    Audited, Checking, Compacted, DEFAULT_GRACE, Keep, Listed, Mirrored, Mirroring, StateFolder, Stats, Storage, Store,
+};
 
 /// The names of the schemes that [`Author::init`] takes, the default first.
 pub fn schemes() -> Vec<&'static str> {

@@ -28,10 +28,12 @@ impl World {
 /// A view from an empty copy of a version in `main`. That has segment 0 if `segment` gives its length, and [`OWN_FILE`].
 fn view(world: &World, scheme: &str, segment: Option<usize>) -> Arc<View> {
     let signed = memory::Dictionary::paged().unwrap().heads()[0].anchor().clone();
-    let segments = Segments { first: 0, count: segment.is_some().into() };
-    let record = Record::new(signed, Vec::new(), segments, Log::default(), &SecretKey::from_seed(&[1; 32])).unwrap();
+    let segments = Segments { version: None, first: 0, count: segment.is_some().into() };
+    let record = Record::new(signed, Log::default(), &SecretKey::from_seed(&[1; 32])).unwrap();
+    let record = record.placed(Some(Vec::new()), segments, 0);
     if let Some(length) = segment {
-        fs::write(world.path("main").join(segment_name(0)), [&HEADER[..], &vec![0; length - 4]].concat()).unwrap();
+        fs::write(world.path("main").join(segment_name(Segment::Id(0))), [&HEADER[..], &vec![0; length - 4]].concat())
+            .unwrap();
     }
     let files = |name| Arc::new(files_of(Arc::new(Folder::new(world.path(name)))));
     let view = View::new(files("copy"), Some(Arc::new(Staging::new(files("main"), world.path("incoming")))));
@@ -57,12 +59,12 @@ fn a_version_may_bring_twice_what_was_read_and_under_paged_no_more_than_its_chan
         let finish = |length: usize| {
             let view = view(&world, scheme, Some(length));
             new_values.iter().for_each(|&length| view.note_change(length));
-            view.part(0, 0..read).unwrap();
+            view.part(Segment::Id(0), 0..read).unwrap();
             assert_eq!(view.bytes(), length as u64);
             view.finish()
         };
-        finish(allowed + 65_536).unwrap();
-        assert_invalid(finish(allowed + 65_537), "far larger");
+        finish(allowed + 73_728).unwrap();
+        assert_invalid(finish(allowed + 73_729), "far larger");
     }
 }
 
@@ -72,7 +74,7 @@ fn no_more_is_fetched_once_256_mib_lie_unread() {
     let read_after = |unread| {
         let view = view(&world, "paged", Some(4));
         view.current().staged_bytes = unread;
-        view.part(0, 0..4)
+        view.part(Segment::Id(0), 0..4)
     };
     read_after(256 << 20).unwrap();
     assert_invalid(read_after((256 << 20) + 1), "far larger");
