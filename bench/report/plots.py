@@ -16,7 +16,7 @@ def dictionary(tables: Tables) -> Figure:
     figure, grid = panels(len(table.rows), 1, 1.2 * len(table.rows))
     for axes, (measure, *cells) in zip(grid, table.rows, strict=True):
         measured = {name: number(cell) for name, cell in zip(table.columns[1:], cells, strict=True) if cell != "-"}
-        bars = axes.barh(list(measured), list(measured.values()), color=[COLOURS[0], GREY, GREY])
+        bars = axes.barh(list(measured), list(measured.values()), color=[COLOURS[0], GREY, GREY, GREY])
         axes.bar_label(bars, [count(value) for value in measured.values()], padding=3)
         axes.set_title(measure[0].upper() + measure[1:], loc="left")
         axes.set(xticks=[], xmargin=0.12, ylim=(len(cells) - 0.5, -0.5))

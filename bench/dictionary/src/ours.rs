@@ -4,22 +4,40 @@ use std::hint::black_box;
 use std::path::Path;
 
 use anyhow::Result;
-use veriset::dictionary::{Author, SecretKey, Trust, VerifiedHead};
+use veriset::dictionary::{Author, SecretKey, Store, Trust, VerifiedHead};
 use veriset_client::{Plan, Source};
 use veriset_dictionary::scheme::Query;
 
-use crate::{BATCH, KEYS, SAMPLE, entry, report, report_bulk, report_rate, sample, sorted_batch};
+use crate::updates::Entry;
+use crate::{BATCH, KEYS, SAMPLE, entry, report, report_bulk, report_rate, sample, sorted_batch, updates};
+
+/// A store that has taken millions of updates from an author that stays open.
+pub fn run_worn(folder: &Path, keys: u64) -> Result<()> {
+    let store = folder.join("store");
+    let author = Author::new(&store, SecretKey::generate()?)?.state_folder(folder.join("state"));
+    let author = author.stay_open(Author::DEFAULT_MEMORY);
+    let trust = author.init("bench", "paged")?;
+    publish(&author, (0..keys).map(entry))?;
+    let worn = updates::run(keys, |batch| publish(&author, batch.iter().copied()))?;
+    drop(author);
+    if keys == KEYS {
+        single_proofs(&veriset_store::open_store(store.as_os_str())?, &trust, &worn, "worn-")?;
+    }
+    Ok(())
+}
+
+pub fn publish(author: &Author, mut entries: impl Iterator<Item = Entry>) -> Result<()> {
+    let mut draft = author.merge()?;
+    entries.try_for_each(|(key, value)| draft.insert(key, value))?;
+    assert!(draft.publish()?.is_new());
+    Ok(())
+}
 
 pub fn run(folder: &Path, keys: u64) -> Result<()> {
     let store = folder.join("store");
     let author = Author::new(&store, SecretKey::generate()?)?.state_folder(folder.join("state"));
     let trust = author.init("bench", "paged")?;
-    let publish = |entries: std::ops::Range<u64>| -> Result<()> {
-        let mut draft = author.merge()?;
-        entries.clone().map(entry).try_for_each(|(key, value)| draft.insert(key, value))?;
-        assert_eq!(draft.publish()?.head().entries(), entries.end);
-        Ok(())
-    };
+    let publish = |entries: std::ops::Range<u64>| publish(&author, entries.map(entry));
     let (published, cost) = harness::measure(|| publish(0..keys));
     published?;
     report_bulk(keys, cost);
@@ -41,20 +59,29 @@ pub fn run(folder: &Path, keys: u64) -> Result<()> {
     Ok(())
 }
 
-fn proofs(store: &Path, trust: &Trust) -> Result<()> {
-    let store = veriset_store::open_store(store.as_os_str())?;
+/// Returns the newest head.
+fn single_proofs(store: &Store, trust: &Trust, entries: &[Entry], prefix: &str) -> Result<VerifiedHead> {
     let head = VerifiedHead::new(store.newest(&Plan::default())?, trust)?;
-    let prove = |keys: &[&[u8]]| store.prove(1, &Query::Keys(keys)).expect("a proof");
-
-    let entries = sample(SAMPLE);
-    let proofs: Vec<_> = entries.iter().map(|(key, _)| prove(&[key])).collect();
-    report_rate("prove", SAMPLE, || entries.iter().for_each(|(key, _)| drop(black_box(prove(&[key])))));
-    report_rate("verify", SAMPLE, || {
+    let prove = |key: &[u8]| store.prove(head.version(), &Query::Keys(&[key])).expect("a proof");
+    let (proofs, cost) = harness::measure(|| Vec::from_iter(entries.iter().map(|(key, _)| prove(key))));
+    report(&format!("{prefix}first-prove"), SAMPLE as f64 / cost.cpu);
+    report_rate(&format!("{prefix}prove"), SAMPLE, || entries.iter().for_each(|(key, _)| drop(black_box(prove(key)))));
+    report_rate(&format!("{prefix}verify"), SAMPLE, || {
         for ((key, value), proof) in entries.iter().zip(&proofs) {
             assert_eq!(head.lookup(&[key], proof).expect("a good proof")[0].value(), Some(&value[..]));
         }
     });
-    report("present", proofs.iter().map(|proof| proof.len() - 32).sum::<usize>() as f64 / SAMPLE as f64);
+    report(
+        &format!("{prefix}present"),
+        proofs.iter().map(|proof| proof.len() - 32).sum::<usize>() as f64 / SAMPLE as f64,
+    );
+    Ok(head)
+}
+
+fn proofs(store: &Path, trust: &Trust) -> Result<()> {
+    let store = veriset_store::open_store(store.as_os_str())?;
+    let head = single_proofs(&store, trust, &sample(SAMPLE), "")?;
+    let prove = |keys: &[&[u8]]| store.prove(1, &Query::Keys(keys)).expect("a proof");
     report("absent", (KEYS..KEYS + SAMPLE).map(|i| prove(&[&entry(i).0]).len()).sum::<usize>() as f64 / SAMPLE as f64);
 
     let batch = sorted_batch();

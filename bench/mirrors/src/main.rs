@@ -4,7 +4,6 @@ mod programs;
 mod rate;
 mod traffic;
 
-use std::ops::Range;
 use std::path::PathBuf;
 
 use harness::selected;
@@ -28,7 +27,7 @@ fn main() {
     }
     let folder = tempfile::tempdir().unwrap();
     let author = Author::new(folder.path().join("store"), SecretKey::generate().unwrap()).unwrap();
-    let author = author.state_folder(folder.path().join("author"));
+    let author = author.state_folder(folder.path().join("author")).stay_open(Author::DEFAULT_MEMORY);
     let site = Site { trust: author.init("bench", "paged").unwrap(), author, folder };
     site.publish(0..KEYS, 1);
     if selected("serve") {
@@ -45,7 +44,7 @@ impl Site {
     }
 
     /// Gives these keys new values, and returns the version.
-    fn publish(&self, keys: Range<u64>, generation: u64) -> u64 {
+    fn publish(&self, keys: impl Iterator<Item = u64>, generation: u64) -> u64 {
         let mut draft = self.author.merge().unwrap();
         keys.for_each(|i| draft.insert(key(i), key(i + generation * KEYS)).unwrap());
         draft.publish().unwrap().head().version()

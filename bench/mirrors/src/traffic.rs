@@ -3,14 +3,14 @@
 use std::fs;
 use std::io::{Read, Write};
 use std::net::TcpStream;
+use std::time::Duration;
 
 use harness::{row, table, verdict};
-use veriset::dictionary::Client;
+use veriset::dictionary::{Client, compact};
 
 use crate::programs;
 use crate::{KEYS, Site, key};
 
-const VERSIONS: u64 = 10_000;
 const LOOKUPS: u64 = 200;
 
 pub fn run(site: &Site) {
@@ -37,28 +37,55 @@ pub fn run(site: &Site) {
         let verdict = if target.is_empty() { "" } else { verdict(met) };
         row(&[&name, &requests, &format!("{:.1}", bytes as f64 / 1024.0), &target, &verdict]);
     };
-    let cold_gets = |version: u64| {
-        let costs = (0..LOOKUPS).map(|i| count(&|| get(&format!("clients/{version}-{i}"), i)));
+    let cold_gets = |when: &str, most: usize| {
+        let costs = (0..LOOKUPS).map(|i| count(&|| get(&format!("clients/{when}-{i}"), i)));
         let worst = costs.fold((0, 0), |worst, cost| (cost.0.max(worst.0), cost.1.max(worst.1)));
-        let name = format!("Cold `get` at version {version}, the worst of {LOOKUPS}");
-        report(&name, worst, "8 requests, 64 KiB", worst.0 <= 8 && worst.1 <= 64 << 10);
+        let name = format!("Cold `get` {when}, the worst of {LOOKUPS}");
+        report(&name, worst, &format!("{most} requests, 48 KiB"), worst.0 <= most && worst.1 <= 48 << 10);
     };
     let mirror = || drop(client("mirror").mirror(site.path("copy"), |_| Ok(())).unwrap());
 
     table("Traffic from nginx", &["Work", "Requests", "KiB", "Target", ""]);
-    cold_gets(1);
+    cold_gets("at version 1", 6);
     let list =
         || assert_eq!(client("list").newest().unwrap().range(b"", None).map(Result::unwrap).count() as u64, KEYS);
     report("`list` of every key", count(&list), "", true);
     report("`audit`", count(&|| drop(client("audit").audit(|_| Ok(())).unwrap())), "", true);
     report("First `mirror`", count(&mirror), "", true);
-    let mut version = site.publish(0..10, 2);
-    let cost = count(&mirror);
-    report("`mirror` after a ten-key change", cost, "256 KiB", cost.1 <= 256 << 10);
 
-    while version < VERSIONS {
-        version = site.publish(version * 10..version * 10 + 1, 2);
+    // 2M updates, and then the smaller batches that cost a lookup the most reads.
+    let mut drawn = 0;
+    let mut update = |size: u64| {
+        drawn += size;
+        site.publish((drawn..drawn + size).map(|i| harness::random(i) % KEYS), drawn)
+    };
+    for (size, versions) in [(10_000, 200), (100, 3000)] {
+        (0..versions).for_each(|_| _ = update(size));
     }
-    cold_gets(VERSIONS);
-    report("`get` at that version by a client that last saw version 1", count(&|| get("clients/1-0", 0)), "", true);
+    mirror();
+    for size in [10_000, 100] {
+        let version = update(size);
+        let written = fs::metadata(site.path(&format!("store/heads/{version:012}.data"))).unwrap().len() as usize;
+        let changes =
+            || assert!(client("mirror").changes(version - 1, version).unwrap().map(Result::unwrap).count() > 0);
+        for (name, cost) in [("`mirror`", count(&mirror)), ("`changes`", count(&changes))] {
+            let (name, most) = (
+                format!("{name} of a version with {size} updates, which wrote {} KiB", written >> 10),
+                written * 3 / 2 + (64 << 10),
+            );
+            report(&name, cost, &format!("{} KiB", most >> 10), cost.1 <= most);
+        }
+    }
+    site.author.close().unwrap();
+    cold_gets("after 2.3M updates in 3,200 versions", 10);
+    report("`get` then by a client that last saw version 1", count(&|| get("clients/at version 1-0", 0)), "", true);
+    compact(site.path("store"), &site.trust, Duration::ZERO, |_| Ok(())).unwrap();
+    cold_gets("after `compact`", 6);
+    report("`list` then", count(&list), "", true);
+    report(
+        "`log` then",
+        count(&|| assert!(client("log").newest().unwrap().log().map(Result::unwrap).count() > 3200)),
+        "",
+        true,
+    );
 }
