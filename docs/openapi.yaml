@@ -147,6 +147,24 @@ paths:
       responses:
         "200": { $ref: "#/components/responses/lasting" }
         default: { $ref: "#/components/responses/refusal" }
+  /heads/{padded}.data:
+    get:
+      operationId: versionData
+      summary: The file of data that a version was claimed with, or one range of it
+      parameters:
+        - { name: padded, in: path, required: true, schema: { type: string }, example: "000000000001" }
+        - { name: Range, in: header, schema: { type: string }, example: bytes=4-4099 }
+      responses:
+        "200": { $ref: "#/components/responses/lasting" }
+        "206": { $ref: "#/components/responses/lasting" }
+        default: { $ref: "#/components/responses/refusal" }
+  /latest-packs:
+    get:
+      operationId: packs
+      summary: Where the records and pages of a compacted store lie
+      responses:
+        "200": { $ref: "#/components/responses/changing" }
+        default: { $ref: "#/components/responses/refusal" }
   /segments/{name}:
     get:
       operationId: segment
