@@ -5,14 +5,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
-use postgres::config::SslMode;
-use postgres::{Client, Config};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{CryptoProvider, aws_lc_rs, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 use rustls_platform_verifier::BuilderVerifierExt;
+use tokio::runtime::Runtime;
+use tokio::task::JoinHandle;
+use tokio_postgres::config::SslMode;
+use tokio_postgres::{Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::error::{Error, Result, shown};
@@ -25,8 +27,11 @@ const BEGIN: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; \
     SET LOCAL extra_float_digits = 3; SET LOCAL synchronize_seqscans = off; \
     SET LOCAL max_parallel_workers_per_gather = 0; SET LOCAL TimeZone = UTC";
 
-/// The client runs an async runtime of its own, even to close, so it is used only [apart] from the caller's.
-pub(super) struct Connection(Option<Client>);
+/// It has an async runtime of its own, so it is used only [apart] from the caller's.
+pub(super) struct Connection(Option<(Runtime, Client, Driver)>);
+
+/// The task that talks to the server.
+type Driver = JoinHandle<Result<(), tokio_postgres::Error>>;
 
 impl Connection {
     pub(super) fn open(url: &str) -> Result<Self> {
@@ -36,7 +41,7 @@ impl Connection {
         let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
         if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
             let socket = ["/var/run/postgresql", "/tmp"].into_iter().find(|path| std::path::Path::new(path).is_dir());
-            config.host(&variable("PGHOST").unwrap_or(socket.unwrap_or("localhost").into()));
+            config.host(variable("PGHOST").unwrap_or(socket.unwrap_or("localhost").into()));
         }
         if let Some(port) = variable("PGPORT").filter(|_| config.get_ports().is_empty()) {
             config.port(port.parse().map_err(|_| Error::new("PGPORT is not a port's number"))?);
@@ -66,25 +71,36 @@ impl Connection {
             Some("require" | "verify-ca" | "verify-full") => SslMode::Require,
             Some(_) => return Err(Error::new("sslmode is one of disable, prefer, require and verify-full")),
         });
-        let mut client = config.connect(MakeRustlsConnect::new(tls(verifies, roots)?)).map_err(failed)?;
-        client.batch_execute(BEGIN).map_err(failed)?;
-        Ok(Self(Some(client)))
+        let (tls, runtime) =
+            (tls(verifies, roots)?, tokio::runtime::Builder::new_current_thread().enable_all().build());
+        let runtime = runtime.map_err(Error::io)?;
+        let (client, driver) = runtime.block_on(config.connect(MakeRustlsConnect::new(tls))).map_err(failed)?;
+        let driver = runtime.spawn(driver);
+        let connection = Self(Some((runtime, client, driver)));
+        connection.run(async |client| client.batch_execute(BEGIN).await.map_err(failed))?;
+        Ok(connection)
     }
 
-    pub(super) fn client(&mut self) -> &mut Client {
-        self.0.as_mut().expect("it is taken only by `drop`")
+    pub(super) fn run<T>(&self, work: impl AsyncFnOnce(&Client) -> T) -> T {
+        let (runtime, client, _) = self.0.as_ref().expect("it is taken only by `drop`");
+        runtime.block_on(work(client))
     }
 }
 
 impl Drop for Connection {
+    /// Takes leave of the server, but does not wait for the rest of a reading that was given up.
     fn drop(&mut self) {
-        let client = self.0.take();
-        apart(|| drop(client));
+        if let Some((runtime, client, driver)) = self.0.take() {
+            drop(client);
+            apart(move || {
+                drop(runtime.block_on(async { tokio::time::timeout(Duration::from_millis(200), driver).await }))
+            });
+        }
     }
 }
 
 /// The server's own words where it refused a statement, and otherwise a fault of the connection.
-pub(super) fn failed(error: postgres::Error) -> Error {
+pub(super) fn failed(error: tokio_postgres::Error) -> Error {
     let Some(refusal) = error.as_db_error() else {
         let cause = error.source().map(|cause| format!(": {cause}")).unwrap_or_default();
         return Fault::Io(format!("{error}{cause}")).into();
@@ -101,7 +117,7 @@ fn malformed() -> Error {
         .with_hint("write postgres://USER@HOST:PORT/DATABASE, and put the password in PGPASSWORD or percent-encode it")
 }
 
-/// The URL as the `postgres` crate takes it, and its `sslmode` and `sslrootcert`, which that does not.
+/// The URL as the `tokio-postgres` crate takes it, and its `sslmode` and `sslrootcert`, which that does not.
 fn without_tls_options(url: &str) -> Result<(String, [Option<String>; 2])> {
     let Some((_, rest)) = url.split_once("://") else { return Ok((url.into(), [None, None])) };
     let (place, options) = rest.split_once('?').unwrap_or((rest, ""));

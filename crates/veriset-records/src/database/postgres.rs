@@ -1,9 +1,10 @@
 //! Tables and queries of a PostgreSQL server, read with `COPY`.
 
-use std::io::{BufRead, Write};
+use std::io::Write;
 
-use postgres::Client;
-use postgres::types::{Kind as Family, Type};
+use futures_util::TryStreamExt;
+use tokio_postgres::Client;
+use tokio_postgres::types::{Kind as Family, Type};
 
 use super::connection::{Connection, failed};
 use super::{rows, statement};
@@ -22,8 +23,8 @@ const RELATIONS: &str = "FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace
 pub(crate) fn open(url: String, session: Session, options: &Options, plan: &Plan) -> Result<Opened> {
     let connect = move || Connection::open(&url);
     let describe = |connection: &mut Connection| {
-        let query = statement::query(options, connection.client(), quote, tables)?;
-        let prepared = connection.client().prepare(&query).map_err(failed)?;
+        let query = statement::query(options, connection, quote, tables)?;
+        let prepared = connection.run(async |client| client.prepare(&query).await).map_err(failed)?;
         let columns = prepared.columns().iter().map(|column| (column.name().to_owned(), Some(shape(column.type_()))));
         Ok((query, columns.collect::<Vec<_>>()))
     };
@@ -32,20 +33,25 @@ pub(crate) fn open(url: String, session: Session, options: &Options, plan: &Plan
     rows::open(columns, plan, |places| {
         let read: Vec<_> = places.iter().map(|&place| all[place].as_str()).collect();
         let sql = format!("COPY (SELECT {} FROM ({query}\n) AS t({})) TO STDOUT", read.join(", "), all.join(", "));
-        (piped(move |out| session.with(connect, |connection| copy(connection.client(), &sql, out))), true)
+        (
+            piped(move |out| {
+                session.with(connect, |connection| connection.run(async |client| copy(client, &sql, out).await))
+            }),
+            true,
+        )
     })
 }
 
 /// Finds a table by its name as it is, with or without its schema, or else as SQL spells it. The server quotes it.
-fn quote(client: &mut Client, name: &str) -> Result<Option<String>> {
+fn quote(connection: &mut Connection, name: &str) -> Result<Option<String>> {
     let sql = format!(
-        "SELECT c.oid::regclass::text {RELATIONS} AND EXISTS (SELECT FROM unnest($1::text[]) AS spelled \
-         WHERE spelled IN (n.nspname || '.' || c.relname, format('%I.%I', n.nspname, c.relname), \
+        "SELECT c.oid::regclass::text {RELATIONS} AND (\
+         $1::text IN (n.nspname || '.' || c.relname, format('%I.%I', n.nspname, c.relname), \
              format('%I.\"%s\"', n.nspname, c.relname), format('\"%s\".\"%s\"', n.nspname, c.relname)) \
-         OR pg_table_is_visible(c.oid) AND spelled IN (c.relname::text, format('\"%s\"', c.relname))) LIMIT 2"
+         OR pg_table_is_visible(c.oid) AND $1::text IN (c.relname::text, format('\"%s\"', c.relname))) LIMIT 2"
     );
     for spelled in [name.to_owned(), name.to_lowercase()] {
-        match &client.query(&sql, &[&vec![spelled]]).map_err(failed)?[..] {
+        match &connection.run(async |client| client.query(&sql, &[&spelled]).await).map_err(failed)?[..] {
             [] if !name.contains('"') => {}
             [] => break,
             [row] => return row.try_get(0).map(Some).map_err(failed),
@@ -55,12 +61,15 @@ fn quote(client: &mut Client, name: &str) -> Result<Option<String>> {
     Ok(None)
 }
 
-fn tables(client: &mut Client) -> Result<Vec<String>> {
+fn tables(connection: &mut Connection) -> Result<Vec<String>> {
     let sql = format!(
         "SELECT CASE WHEN pg_table_is_visible(c.oid) THEN '' ELSE n.nspname || '.' END || c.relname {RELATIONS} \
          AND n.nspname NOT IN ('pg_catalog', 'information_schema') AND NOT c.relispartition ORDER BY 1 LIMIT 100"
     );
-    client.query(&sql, &[]).and_then(|rows| rows.iter().map(|row| row.try_get(0)).collect()).map_err(failed)
+    connection
+        .run(async |client| client.query(&sql, &[]).await)
+        .and_then(|rows| rows.iter().map(|row| row.try_get(0)).collect())
+        .map_err(failed)
 }
 
 fn shape(of: &Type) -> Shape {
@@ -85,15 +94,10 @@ fn shape(of: &Type) -> Shape {
     })
 }
 
-fn copy(client: &mut Client, sql: &str, out: &mut Writer) -> Result<()> {
-    let mut rows = client.copy_out(sql).map_err(failed)?;
-    loop {
-        let row = rows.fill_buf().map_err(|error| error.downcast().map_or_else(Error::io, failed))?;
-        let length = row.len();
-        if length == 0 {
-            return Ok(());
-        }
-        out.write_all(row).map_err(Error::io)?;
-        rows.consume(length);
+async fn copy(client: &Client, sql: &str, out: &mut Writer) -> Result<()> {
+    let mut rows = std::pin::pin!(client.copy_out(sql).await.map_err(failed)?);
+    while let Some(row) = rows.try_next().await.map_err(failed)? {
+        out.write_all(&row).map_err(Error::io)?;
     }
+    Ok(())
 }

@@ -56,8 +56,7 @@ pub(crate) fn open(path: &Path, session: Session, options: &Options, plan: &Plan
         // Only a query can stand in brackets, so no other statement is ever run.
         let query = format!("SELECT * FROM ({query}\n)");
         let prepared = connection.prepare(&query).map_err(failed)?;
-        let columns =
-            prepared.columns().into_iter().map(|column| (column.name().into(), Some(shape(column.decl_type()))));
+        let columns = prepared.columns().map(|column| (column.name().into(), Some(shape(column.decl_type()))));
         Ok((query, columns.collect()))
     })?;
     rows::open(columns, plan, |places| {
