@@ -163,7 +163,7 @@ impl Digester {
         let located = loop {
             for (side, source) in sources.iter_mut().enumerate() {
                 source.make_repeatable(&self.watcher)?;
-                self.update_observed(&mut sketch, source, [1, -1][side], &|piece, hashes| {
+                self.update_observed(&mut sketch, source, [1, -1][side], |piece, hashes| {
                     let index = indexes[side].as_ref().filter(|_| is_first && is_indexed.load(Ordering::Relaxed));
                     if index.is_some_and(|index| index.add(piece, hashes).is_err()) {
                         is_indexed.store(false, Ordering::Relaxed);

@@ -122,7 +122,7 @@ impl Digester {
 
     /// Adds a source's elements to a sketch, or subtracts them if `sign` is -1. A failure spoils the sketch.
     pub(crate) fn update(&self, sketch: &mut Sketch, source: &mut Source<'_>, sign: i64) -> Result<()> {
-        self.update_observed(sketch, source, sign, &|_, _| Ok(()))
+        self.update_observed(sketch, source, sign, |_, _| Ok(()))
     }
 
     /// As [`update`](Self::update), and shows each piece with its hashes to `observe`.
@@ -131,7 +131,7 @@ impl Digester {
         sketch: &mut Sketch,
         source: &mut Source<'_>,
         sign: i64,
-        observe: &(dyn Fn(&Piece<'_>, &[[u8; 32]]) -> Result<()> + Sync),
+        observe: impl Fn(&Piece<'_>, &[[u8; 32]]) -> Result<()> + Sync,
     ) -> Result<()> {
         let mut digest = self.empty_digest(source)?;
         sketch.digest.method.shared(&digest.method)?;

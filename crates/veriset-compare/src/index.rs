@@ -31,7 +31,7 @@ impl Index {
         let mut buckets = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         hashes.iter().enumerate().try_for_each(|(at, hash)| {
             let place = (piece.part as u64) << LINE_BITS | (piece.line)(at);
-            buckets.push(hash[0].into(), &[&hash[..8], &place.to_be_bytes()])
+            buckets.push(hash[0].into(), &[[hash.as_chunks().0[0], place.to_be_bytes()].as_flattened()])
         })
     }
 

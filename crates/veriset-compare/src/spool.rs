@@ -67,7 +67,7 @@ impl Buckets {
     }
 
     /// Adds the record that these parts make up. Every record is added before any is read.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&mut self, bucket: usize, parts: &[&[u8]]) -> Result<()> {
         let (numbers, buffer) = &mut self.buckets[bucket];
         if buffer.len() + parts.iter().map(|part| part.len()).sum::<usize>() > self.buffer_bytes {

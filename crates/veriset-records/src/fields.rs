@@ -47,28 +47,36 @@ impl Fields {
         self.list.is_empty()
     }
 
-    /// Adds a field whose value, already normalized, `write` appends.
+    /// Starts a field, whose value [`set_value`](Self::set_value) then gives.
     #[inline]
-    pub(crate) fn add<E: From<Error>>(
-        &mut self,
-        writer: &RowWriter,
-        name: &[u8],
-        write: impl FnOnce(&mut Vec<u8>) -> Result<Kind, E>,
-    ) -> Result<(), E> {
+    pub(crate) fn add_name(&mut self, writer: &RowWriter, name: &[u8]) -> Result<()> {
         if self.list.len() == MAX_COLUMNS {
-            return Err(too_many_columns().into());
+            return Err(too_many_columns());
         }
         let name = if writer.expected.is_empty() { name } else { writer.renamed(name) };
         let spelled = append(&mut self.text, |text| text.extend_from_slice(name));
-        let folded = append(&mut self.text, |text| writer.plan.push_folded(text, name));
+        let folded = match name.iter().all(|byte| byte.is_ascii_graphic() && !byte.is_ascii_uppercase()) {
+            true => spelled.clone(),
+            false => append(&mut self.text, |text| writer.plan.push_folded(text, name)),
+        };
+        self.list.push(Field::new(spelled, folded, Kind::Null, 0..0));
+        Ok(())
+    }
+
+    /// Gives the last field the value, already normalized, that `write` appends.
+    #[inline]
+    pub(crate) fn set_value<E>(&mut self, write: impl FnOnce(&mut Vec<u8>) -> Result<Kind, E>) -> Result<(), E> {
+        let start = self.text.len();
         let kind = write(&mut self.text)?;
-        let value = folded.end..self.text.len();
-        self.list.push(Field::new(spelled, folded, kind, value));
+        if let Some(last) = self.list.last_mut() {
+            (last.kind, last.value) = (kind, start..self.text.len());
+        }
         Ok(())
     }
 
     pub(crate) fn add_text(&mut self, writer: &RowWriter, name: &[u8], text: &[u8]) -> Result<()> {
-        self.add(writer, name, |out| {
+        self.add_name(writer, name)?;
+        self.set_value(|out| {
             push_text(out, text, writer.plan.nfc);
             Ok(Kind::Text)
         })

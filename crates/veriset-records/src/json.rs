@@ -163,9 +163,12 @@ impl Rows<'_> {
         self.fields.clear();
         let mut next = parser.next_object()?;
         while let Some(name) = next {
-            self.name.clear();
-            push_text(&mut self.name, name.as_bytes(), self.json.nfc);
-            self.fields.add(&self.json.writer, &self.name, |out| self.canonical.cell(parser, out, 1))?;
+            if self.json.nfc {
+                self.name.clear();
+                push_text(&mut self.name, name.as_bytes(), true);
+            }
+            self.fields.add_name(&self.json.writer, if self.json.nfc { &self.name } else { name.as_bytes() })?;
+            self.fields.set_value(|out| self.canonical.cell(parser, out, 1))?;
             next = parser.next_key()?;
         }
         Ok(())

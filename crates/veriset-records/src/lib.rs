@@ -27,6 +27,7 @@ mod address;
 #[cfg(feature = "arrow")]
 mod arrow;
 mod batch;
+mod blocks;
 mod checksums;
 mod chunks;
 #[cfg(feature = "crl")]

@@ -91,22 +91,24 @@ impl Syntax for Lines {
         }
         // Binary data has quotation marks anywhere.
         let quoted = self.quoted.as_ref().filter(|_| !self.exact || !bytes.contains(&0));
-        // In exact reading a CR ends no line, but it would end a table's.
-        let mut seen = (quoted.is_some() && !self.exact).then(|| FirstQuotes::new(bytes));
+        if self.nfc {
+            quoted.map_or(Ok(()), |quoted| check_is_no_table(quoted, chunk, None))?;
+            return each_line(bytes, chunk.line, self.exact, |start, end, line| {
+                self.push(sink, &bytes[start..end], line)
+            });
+        }
+        let mut seen = FirstQuotes::new(if quoted.is_some() { bytes } else { &[] });
+        let has_quotes = seen.has_any();
         each_line(bytes, chunk.line, self.exact, |start, end, line| {
-            if let Some(seen) = &mut seen {
+            if has_quotes {
                 seen.see_line(start, end);
-            }
-            if self.nfc {
-                return self.push(sink, &bytes[start..end], line);
             }
             sink.batch.mark(start, end, line);
             Ok(())
         })?;
+        // In exact reading a CR ends no line, but it would end a table's.
+        let seen = Some(seen).filter(|_| !self.exact || memchr::memchr(b'\r', bytes).is_none());
         quoted.map_or(Ok(()), |quoted| check_is_no_table(quoted, chunk, seen))?;
-        if self.nfc {
-            return Ok(());
-        }
         // The lines are their own elements, so the chunk becomes the batch without a copy.
         std::mem::swap(&mut sink.batch.bytes, &mut chunk.bytes);
         sink.flush()

@@ -36,12 +36,14 @@ impl<'a> FirstQuotes<'a> {
         Self { bytes, next: memchr::memchr(b'"', bytes).unwrap_or(bytes.len()), last: None, may_close: false }
     }
 
-    #[inline]
+    pub(crate) fn has_any(&self) -> bool {
+        self.next < self.bytes.len()
+    }
+
+    #[inline(always)]
     pub(crate) fn see_line(&mut self, start: usize, end: usize) {
         if self.next < start {
-            let rest = &self.bytes[start..];
-            let near = rest.iter().take(4).position(|&byte| byte == b'"');
-            self.next = start + near.or_else(|| memchr::memchr(b'"', rest)).unwrap_or(rest.len());
+            self.next = start + first_quote(&self.bytes[start..]);
         }
         if self.next < end {
             let after = self.bytes.get(self.next + 1);
@@ -51,6 +53,22 @@ impl<'a> FirstQuotes<'a> {
     }
 }
 
+/// The position of the first quotation mark, or else the length. A near one is found without a call.
+#[inline]
+fn first_quote(bytes: &[u8]) -> usize {
+    const ONES: u64 = 0x0101_0101_0101_0101;
+    for (index, word) in bytes.as_chunks().0.iter().take(4).enumerate() {
+        // The lowest zero byte of `others` sets the lowest bit of `found`.
+        let others = u64::from_le_bytes(*word) ^ (ONES * u64::from(b'"'));
+        let found = others.wrapping_sub(ONES) & !others & ONES << 7;
+        if found != 0 {
+            return 8 * index + found.trailing_zeros() as usize / 8;
+        }
+    }
+    memchr::memchr(b'"', bytes).unwrap_or(bytes.len())
+}
+
+#[inline]
 fn is_boundary(byte: Option<&u8>) -> bool {
     matches!(byte, None | Some(b',' | b';' | b'\t' | b'|' | b'\n' | b'\r'))
 }
@@ -115,7 +133,7 @@ mod tests {
     fn the_first_marks_give_what_following_all_marks_gives() {
         let (mut random, mut found) = (StdRng::seed_from_u64(1), 0);
         for _ in 0..50_000 {
-            let bytes = (0..random.random_range(0..24)).map(|_| b"\"\"aaa,\n\r"[random.random_range(0..8)]).collect();
+            let bytes = (0..random.random_range(0..48)).map(|_| b"\"\"aaa,\n\r"[random.random_range(0..8)]).collect();
             let chunk = Chunk { bytes, ..Chunk::default() };
             let mut seen = FirstQuotes::new(&chunk.bytes);
             each_line(&chunk.bytes, 1, false, |start, end, _| {

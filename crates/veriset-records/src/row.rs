@@ -248,6 +248,7 @@ pub(crate) fn take_framed<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
 }
 
 /// Appends `bytes`, composed if `nfc` is set and they are UTF-8.
+#[inline]
 pub(crate) fn push_text(out: &mut Vec<u8>, bytes: &[u8], nfc: bool) {
     if nfc
         && !bytes.is_ascii()

@@ -13,7 +13,7 @@ use crate::output::{Exit, Output};
 pub(super) enum Command {
     /// Print a digest of lines or rows that does not depend on their order
     #[command(after_help = sum::EXAMPLE)]
-    Digest(Box<sum::Arguments>),
+    Digest(sum::Arguments),
     /// Print the lines, rows or cells in which two files or tables differ
     ///
     /// Needs no sorting. Each differing row follows its count: -N for N more copies in A, +N for N more in B. With --key,
@@ -22,7 +22,7 @@ pub(super) enum Command {
     /// Where one side has a schema, the other is read with it. Each read option also exists for one side alone, as in
     /// --a-table and --b-delimiter.
     #[command(after_help = diff::EXAMPLE)]
-    Diff(Box<diff::Arguments>),
+    Diff(diff::Arguments),
 }
 
 impl Command {

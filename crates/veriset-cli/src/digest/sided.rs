@@ -18,7 +18,7 @@ static NAMES: LazyLock<[Vec<(String, String, bool)>; 2]> = LazyLock::new(|| {
 });
 
 /// The options of side A and of side B. They are collected as they are, and then parsed as the shared ones are.
-pub(super) struct Sided(pub(super) [ReadOptions; 2]);
+pub(super) struct Sided(pub(super) Box<[ReadOptions; 2]>);
 
 impl Args for Sided {
     fn augment_args(command: Command) -> Command {
@@ -40,7 +40,7 @@ impl Args for Sided {
 
 impl FromArgMatches for Sided {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, Error> {
-        Ok(Self([parse(&NAMES[0], matches)?, parse(&NAMES[1], matches)?]))
+        Ok(Self([parse(&NAMES[0], matches)?, parse(&NAMES[1], matches)?].into()))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), Error> {

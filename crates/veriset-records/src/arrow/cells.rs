@@ -8,16 +8,17 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{
     Array, ArrayAccessor, ArrowPrimitiveType, GenericListArray, GenericListViewArray, MapArray, OffsetSizeTrait,
-    StructArray,
+    StringViewArray, StructArray,
 };
 use arrow_schema::{DataType, Field, IntervalUnit, TimeUnit};
 
+use crate::blocks::push_start;
 use crate::error::{Error, shown};
 use crate::limits::{MAX_NESTING, MAX_ROW};
 use crate::row::{Kind, push_text, quote_as_json};
 use crate::shape::{Shape, member_name, push_members};
 use crate::types::interval::{DAY, SECOND, push_interval};
-use crate::types::number::{push_scaled, write_binary_float, write_decimal};
+use crate::types::number::{push_short, write_binary_float, write_decimal};
 use crate::types::time::{decimal, push_any_date, push_any_timestamp, push_time};
 
 /// Appends the value of a row, and returns its kind.
@@ -307,7 +308,8 @@ fn leaf(array: &dyn Array, nfc: bool, fixed: Fixed) -> Option<Writer<'_>> {
         Time64(Nanosecond) => times::<Time64NanosecondType, 9>(array)?,
         Utf8 => strings(array.as_string_opt::<i32>()?, nfc),
         LargeUtf8 => strings(array.as_string_opt::<i64>()?, nfc),
-        Utf8View => strings(array.as_string_view_opt()?, nfc),
+        Utf8View if nfc => strings(array.as_string_view_opt()?, nfc),
+        Utf8View => string_views(array.as_string_view_opt()?),
         Binary => each(array.as_binary_opt::<i32>()?, Kind::Text, push_binary),
         LargeBinary => each(array.as_binary_opt::<i64>()?, Kind::Text, push_binary),
         BinaryView => each(array.as_binary_view_opt()?, Kind::Text, push_binary),
@@ -345,9 +347,11 @@ fn each<'a, A: ArrayAccessor + 'a>(
     kind: Kind,
     write: impl Fn(A::Item, &mut Vec<u8>) -> Result<(), BadCell> + 'a,
 ) -> Writer<'a> {
-    Box::new(
-        move |row, out| if array.is_null(row) { Ok(Kind::Null) } else { write(array.value(row), out).map(|()| kind) },
-    )
+    let nulls = array.nulls().cloned();
+    Box::new(move |row, out| match &nulls {
+        Some(nulls) if nulls.is_null(row) => Ok(Kind::Null),
+        _ => write(array.value(row), out).map(|()| kind),
+    })
 }
 
 fn numbers<'a, T: ArrowPrimitiveType>(
@@ -358,8 +362,11 @@ fn numbers<'a, T: ArrowPrimitiveType>(
     Some(each(array.as_primitive_opt::<T>()?, kind, move |value, out| write(value, out).ok_or(BadCell::OutOfRange)))
 }
 
-fn integers<T: ArrowPrimitiveType<Native: itoa::Integer>>(array: &dyn Array) -> Option<Writer<'_>> {
-    numbers::<T>(array, Kind::Integer, |value, out| out.write_all(itoa::Buffer::new().format(value).as_bytes()).ok())
+fn integers<T: ArrowPrimitiveType<Native: itoa::Integer + TryInto<i64>>>(array: &dyn Array) -> Option<Writer<'_>> {
+    numbers::<T>(array, Kind::Integer, |value, out| {
+        let short = value.try_into().ok().and_then(|value| push_short(out, value, 0));
+        short.or_else(|| out.write_all(itoa::Buffer::new().format(value).as_bytes()).ok())
+    })
 }
 
 /// `small` gives the values that fit in 64 bits, which are written faster.
@@ -370,13 +377,18 @@ fn decimals<T: ArrowPrimitiveType<Native: Display>>(
 ) -> Option<Writer<'_>> {
     let exponent = format!("e{}", -i32::from(scale));
     numbers::<T>(array, Kind::Decimal, move |value, out| {
-        if let (Some(small), Ok(places @ 0..=18)) = (small(value), usize::try_from(scale)) {
-            push_scaled(out, small, places);
+        if let (Some(small), Ok(places)) = (small(value), usize::try_from(scale))
+            && push_short(out, small, places).is_some()
+        {
             return Some(());
         }
         // A sign, the 77 digits of 256 bits, and the exponent.
         let mut text = std::io::Cursor::new([0; 96]);
-        write!(text, "{value}{exponent}").ok()?;
+        match small(value) {
+            Some(small) => text.write_all(itoa::Buffer::new().format(small).as_bytes()).ok()?,
+            None => write!(text, "{value}").ok()?,
+        }
+        text.write_all(exponent.as_bytes()).ok()?;
         write_decimal(out, &text.get_ref()[..text.position() as usize], false, None)
     })
 }
@@ -386,7 +398,10 @@ fn timestamps<T: ArrowPrimitiveType<Native = i64>, const DIGITS: usize>(array: &
     numbers::<T>(array, Kind::Timestamp, |ticks, out| {
         let second = 10i64.pow(DIGITS as u32);
         push_infinity(out, ticks, i64::MAX).unwrap_or_else(|| {
-            push_any_timestamp(out, ticks.div_euclid(second), &decimal::<DIGITS>(ticks.rem_euclid(second)))
+            match (ticks.div_euclid(second), ticks.rem_euclid(second)) {
+                (seconds, 0) => push_any_timestamp(out, seconds, &[]),
+                (seconds, fraction) => push_any_timestamp(out, seconds, &decimal::<DIGITS>(fraction)),
+            }
         });
         Some(())
     })
@@ -418,6 +433,27 @@ fn push_infinity(out: &mut Vec<u8>, value: i64, largest: i64) -> Option<()> {
 
 fn strings<'a>(array: impl ArrayAccessor<Item = &'a str> + 'a, nfc: bool) -> Writer<'a> {
     each(array, Kind::Text, move |text, out| check_length(text.len()).map(|()| push_text(out, text.as_bytes(), nfc)))
+}
+
+/// A view holds a length, and then either up to 12 bytes or where they lie.
+fn string_views(array: &StringViewArray) -> Writer<'_> {
+    let (views, buffers, nulls) = (&array.views()[..], array.data_buffers(), array.nulls());
+    Box::new(move |row, out| {
+        if nulls.is_some_and(|nulls| nulls.is_null(row)) {
+            return Ok(Kind::Null);
+        }
+        let (view, length) = (views[row], views[row] as u32 as usize);
+        if length <= 12 {
+            push_start(out, &(view >> 32).to_le_bytes(), length);
+            return Ok(Kind::Text);
+        }
+        let rest = &buffers[(view >> 64) as u32 as usize][(view >> 96) as usize..];
+        match rest.first_chunk::<32>() {
+            Some(block) if length <= 32 => push_start(out, block, length),
+            _ => check_length(length).map(|()| out.extend_from_slice(&rest[..length]))?,
+        }
+        Ok(Kind::Text)
+    })
 }
 
 fn check_length(length: usize) -> Result<(), BadCell> {

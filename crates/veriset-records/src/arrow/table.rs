@@ -9,6 +9,7 @@ use veriset_base::{Setting, advice};
 use super::cells::{self, Fixed, Style};
 use super::pandas::RangeIndex;
 use crate::batch::Sink;
+use crate::blocks::push_start;
 use crate::chunks::Chunk;
 use crate::error::{Error, Result, shown};
 use crate::fault::Fault;
@@ -22,6 +23,8 @@ use crate::source::{Opened, Source};
 
 /// A large batch is shared among threads in slices of this many rows.
 pub(super) const PIECE: usize = 2048;
+
+const NAME_BLOCK: usize = 32;
 
 /// Gives the next batch. It is told which rows are wanted, counted from 1, if it [can skip](Selection::can_skip) the rest.
 pub(super) type NextBatch = Box<dyn FnMut(Option<&[u64]>) -> Result<Option<RecordBatch>> + Send>;
@@ -172,7 +175,16 @@ impl Source for Table {
                 .ok_or_else(|| {
                     Error::new(format_args!("column {} is not of the type that the schema gives", shown(&column.name)))
                 })?;
-            writers.push((column, writer, column.declared.filter(|&declared| declared != shape.column_type())));
+            let mut name = Vec::new();
+            push_framed(&mut name, column.name.as_bytes());
+            let length = name.len();
+            name.resize(length.max(NAME_BLOCK), 0);
+            writers.push((
+                column,
+                (name, length),
+                writer,
+                column.declared.filter(|&declared| declared != shape.column_type()),
+            ));
         }
 
         let scratch = &mut chunk.bytes;
@@ -180,9 +192,12 @@ impl Source for Table {
             let number = chunk.line + row as u64;
             sink.push(wanted.map_or(number, |lines| lines[number as usize - 1]), |out| {
                 let mut values = 0;
-                for (column, writer, declared) in &writers {
+                for (column, (name, length), writer, declared) in &writers {
                     let cell = |out: &mut Vec<u8>| writer(row, out).map_err(|fault| fault.error(&column.name));
-                    push_framed(out, column.name.as_bytes());
+                    match <&[u8; NAME_BLOCK]>::try_from(&name[..]) {
+                        Ok(block) => push_start(out, block, *length),
+                        Err(_) => out.extend_from_slice(name),
+                    }
                     push_value(out, |out| {
                         let start = out.len();
                         let kind = match declared {

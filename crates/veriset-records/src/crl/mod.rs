@@ -204,7 +204,8 @@ impl Revocations {
         fields.clear();
         fields.add_text(&self.writer, b"serial", serial_key(entry.serial).as_bytes())?;
         fields.add_text(&self.writer, b"reason", reason_name(entry.reason).as_bytes())?;
-        fields.add(&self.writer, b"date", |out| {
+        fields.add_name(&self.writer, b"date")?;
+        fields.set_value(|out| {
             push_timestamp(out, entry.date, &[])
                 .map(|()| Kind::Timestamp)
                 .ok_or_else(|| Error::new("the date is out of range"))

@@ -95,25 +95,22 @@ pub(crate) fn write_binary_float(out: &mut Vec<u8>, value: impl zmij::Float) -> 
     write_decimal(out, zmij::Buffer::new().format(value).as_bytes(), false, None)
 }
 
-/// Appends `value` over ten to the `places`, which are at most 18.
+/// Appends `value` over ten to the `places`, unless `value` has over eight digits or `places` is over seven.
 #[cfg(feature = "arrow")]
-#[inline]
-pub(crate) fn push_scaled(out: &mut Vec<u8>, value: i64, mut places: usize) {
-    let (mut digits, mut text, mut start) = (value.unsigned_abs(), [b'0'; 22], 22);
-    while places > 0 && digits % 10 == 0 {
-        (digits, places) = (digits / 10, places - 1);
+#[inline(always)]
+pub(crate) fn push_short(out: &mut Vec<u8>, value: i64, places: usize) -> Option<()> {
+    use crate::blocks::{ascii, digits, push_start};
+    let digits = digits(Some(value.unsigned_abs()).filter(|&size| size < 100_000_000 && places < 8)? as u32);
+    let zeros = (digits.trailing_zeros() as usize / 8).min(7 - places);
+    push_start(out, b"-", usize::from(value < 0));
+    push_start(out, &ascii(digits >> (8 * zeros)), 8 - places - zeros);
+    if places > 0 {
+        let kept = places.saturating_sub(digits.leading_zeros() as usize / 8);
+        let mut fraction = ascii(digits >> (8 * (7 - places)));
+        fraction[0] = b'.';
+        push_start(out, &fraction, kept + usize::from(kept > 0));
     }
-    let point = if places > 0 { 21 - places } else { 22 };
-    while digits > 0 || start >= point {
-        start -= 1;
-        if start == point {
-            text[start] = b'.';
-        } else {
-            (text[start], digits) = (b'0' + (digits % 10) as u8, digits / 10);
-        }
-    }
-    out.extend((value < 0).then_some(b'-'));
-    out.extend_from_slice(&text[start..]);
+    Some(())
 }
 
 fn special(word: &[u8]) -> Option<&'static str> {
@@ -249,10 +246,14 @@ mod tests {
             #[cfg(feature = "arrow")]
             {
                 let (value, places) =
-                    (random.random::<i64>() >> random.random_range(0..64), random.random_range(0..19));
+                    (random.random::<i64>() >> random.random_range(35..64), random.random_range(0..9));
                 let mut text = Vec::new();
-                push_scaled(&mut text, value, places);
-                assert_eq!(Some(text), general(format!("{value}e-{places}").as_bytes()));
+                let is_short = push_short(&mut text, value, places).is_some();
+                assert_eq!(is_short, value.abs() < 100_000_000 && places < 8);
+                assert!(
+                    !is_short || Some(text) == general(format!("{value}e-{places}").as_bytes()),
+                    "{value}e-{places}"
+                );
             }
         }
     }

@@ -8,6 +8,7 @@ use jiff::civil::Date;
 
 use super::number::split_digits;
 use super::spelling::Spelling;
+use crate::blocks::{ascii, digits};
 
 const DAY: i64 = 86_400;
 const EPOCH: Date = Date::constant(1970, 1, 1);
@@ -44,17 +45,25 @@ pub(super) fn nanoseconds(word: &[u8], spelling: Spelling) -> Option<i128> {
 }
 
 /// Appends the date that lies `days` after 1970-01-01, if its year has four digits.
+#[inline]
 fn push_date(out: &mut Vec<u8>, days: i64) -> Option<()> {
-    let date =
-        EPOCH.checked_add(SignedDuration::from_secs(days.checked_mul(DAY)?)).ok().filter(|date| date.year() >= 0)?;
-    let ([a, b, c, d], [e, f], [g, h]) =
-        (decimal(date.year().into()), decimal(date.month().into()), decimal(date.day().into()));
+    const YEARS: std::ops::Range<i64> = -719_528..2_932_897;
+    // Neri and Schneider's equations, for years that start in March, counted from the year -400. A table's dates are too
+    // many for `jiff`'s checked arithmetic, which the tests hold this against.
+    let quarters = 4 * YEARS.contains(&days).then(|| (days + 865_565) as u32)? + 3;
+    let (century, in_century) = (quarters / 146_097, (quarters % 146_097) | 3);
+    let (year, in_year) = (100 * century + in_century / 1461, in_century % 1461 / 4);
+    let (scaled, is_next_year) = (2141 * in_year + 197_913, u32::from(in_year >= 306));
+    let (year, month, day) =
+        (year + is_next_year - 400, (scaled >> 16) - 12 * is_next_year, (scaled & 0xffff) / 2141 + 1);
+    let [a, b, c, d, e, f, g, h] = ascii(digits(10_000 * year + 100 * month + day));
     out.extend_from_slice(&[a, b, c, d, b'-', e, f, b'-', g, h]);
     Some(())
 }
 
 /// Appends any date. A year outside 0000 to 9999 has a sign and six digits or more, as in ISO 8601's expanded form.
 #[cfg(feature = "arrow")]
+#[inline]
 pub(crate) fn push_any_date(out: &mut Vec<u8>, days: i64) {
     // The calendar repeats every 400 years.
     const CYCLE: i64 = 146_097;
@@ -67,6 +76,7 @@ pub(crate) fn push_any_date(out: &mut Vec<u8>, days: i64) {
 
 /// As [`push_timestamp`], in any year.
 #[cfg(feature = "arrow")]
+#[inline]
 pub(crate) fn push_any_timestamp(out: &mut Vec<u8>, seconds: i64, fraction: &[u8]) {
     push_any_date(out, seconds.div_euclid(DAY));
     push_clock(out, seconds, fraction);
@@ -88,7 +98,8 @@ fn push_clock(out: &mut Vec<u8>, seconds: i64, fraction: &[u8]) {
 
 #[inline]
 pub(crate) fn push_time(out: &mut Vec<u8>, seconds: i64, fraction: &[u8]) {
-    let [[a, b], [c, d], [e, f]] = [seconds / 3600, seconds / 60 % 60, seconds % 60].map(decimal);
+    let seconds = seconds as u32;
+    let [_, _, a, b, c, d, e, f] = ascii(digits(seconds / 3600 * 10_000 + seconds / 60 % 60 * 100 + seconds % 60));
     out.extend_from_slice(&[a, b, b':', c, d, b':', e, f]);
     if let Some(last) = fraction.iter().rposition(|&digit| digit != b'0') {
         out.push(b'.');
@@ -204,5 +215,22 @@ impl<'a> Text<'a> {
     fn word(&mut self, word: &str) -> bool {
         let found = self.0.trim_ascii_start().split_at_checked(word.len());
         found.filter(|(start, _)| start.eq_ignore_ascii_case(word.as_bytes())).map(|(_, rest)| self.0 = rest).is_some()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_day_is_the_calendars() {
+        let (mut text, mut date) = (Vec::new(), Date::constant(-1, 12, 31));
+        for days in -719_529..2_932_897 {
+            text.clear();
+            assert_eq!(push_date(&mut text, days).is_some(), date.year() >= 0);
+            assert!(date.year() < 0 || text == date.to_string().as_bytes(), "{date}");
+            date = date.tomorrow().unwrap_or(date);
+        }
+        assert!(date == Date::MAX && push_date(&mut text, 2_932_897).is_none());
     }
 }
