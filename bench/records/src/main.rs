@@ -1,12 +1,13 @@
-//! Digesting a CSV of 20 columns, against only parsing it with the `csv` crate.
+//! Digesting and comparing a table of 20 columns, against the `csv` crate, DuckDB and `psql`.
 
+mod peers;
 #[path = "../../digest/src/program.rs"]
 mod program;
 
 use std::io::{self, Write};
 use std::path::Path;
 
-use harness::{best_of, random, row, table, verdict};
+use harness::{best_of, random, row, selected, table, verdict};
 use program::{veriset, write_file};
 
 const ROWS: u64 = 2_000_000;
@@ -17,15 +18,24 @@ fn main() {
     program::serve_if_asked();
     let folder = tempfile::tempdir().unwrap();
     let folder = folder.path();
-    write_file(&folder.join("large.csv"), |file| write_table(file, ROWS));
-    write_file(&folder.join("small.csv"), |file| write_table(file, ROWS / 10));
+    write_file(&folder.join("large.csv"), |file| write_table(file, ROWS, 0));
     let types = (0..4).flat_map(|group| KINDS[..3].iter().map(move |kind| format!(" --type {kind}{group}={kind}")));
+    let types: String = types.collect();
+    if selected("csv") {
+        against_parsing(folder, &types);
+    }
+    if selected("peers") {
+        peers::measure_all(folder, &types);
+    }
+}
 
+fn against_parsing(folder: &Path, types: &str) {
+    write_file(&folder.join("small.csv"), |file| write_table(file, ROWS / 10, 0));
     let parse = best_of(5, || assert_eq!(parse(&folder.join("large.csv")), ROWS));
     let one = veriset(folder, 5, "digest large.csv --threads 1", 0);
     let two = veriset(folder, 5, "digest large.csv --threads 2", 0);
     let small = veriset(folder, 5, "digest small.csv --threads 2", 0);
-    let typed = veriset(folder, 3, &format!("digest large.csv --threads 2{}", types.collect::<String>()), 0);
+    let typed = veriset(folder, 3, &format!("digest large.csv --threads 2{types}"), 0);
     assert_eq!(one.stdout, two.stdout);
     assert!(one.stdout.contains(&format!(":{ROWS}:")), "every row counts");
 
@@ -60,16 +70,19 @@ fn parse(path: &Path) -> u64 {
     rows
 }
 
-fn write_table(file: &mut dyn Write, rows: u64) -> io::Result<()> {
+/// The first column is a key. One row in `every` has another last cell, unless that is zero.
+fn write_table(file: &mut dyn Write, rows: u64, every: u64) -> io::Result<()> {
     const WORDS: [&str; 8] = ["red", "green", "blue", "pending", "shipped", "Zürich", "returned", "n/a"];
     let names: Vec<_> = (0..4).flat_map(|group| KINDS.map(|kind| format!("{kind}{group}"))).collect();
     writeln!(file, "{}", names.join(","))?;
     for n in 0..4 * rows {
         let r = random(n);
         let word = |shift: u32| WORDS[(r >> shift) as usize % WORDS.len()];
-        write!(file, "{},{}.{:02},", r % 10_000_000, (r >> 8) % 1000, (r >> 20) % 100)?;
+        let integer = if n % 4 == 0 { n / 4 * 7_654_321 % 10_000_000 } else { r % 10_000_000 };
+        write!(file, "{integer},{}.{:02},", (r >> 8) % 1000, (r >> 20) % 100)?;
         write!(file, "2024-{:02}-{:02} {:02}:{:02}:00Z,", r % 12 + 1, r % 28 + 1, (r >> 30) % 24, (r >> 36) % 60)?;
         match r >> 61 {
+            _ if n % 4 == 3 && (n / 4).checked_rem(every) == Some(0) => write!(file, "{},changed", word(40))?,
             0 => write!(file, "{},\"{}, \"\"{}\"\"\"", word(40), word(44), word(48))?,
             _ => write!(file, "{},{} {}", word(40), word(44), word(48))?,
         }
