@@ -1,6 +1,7 @@
 //! Appends short texts as blocks of a fixed size, which takes no call, no loop and no branch on their length.
 
 /// Appends the first `length` bytes of `block`.
+#[cfg(feature = "arrow")]
 #[inline(always)]
 pub(crate) fn push_start<const N: usize>(out: &mut Vec<u8>, block: &[u8; N], length: usize) {
     let end = out.len() + length;

@@ -3,6 +3,7 @@
 //! In text, years run from 0000 to 9999, and `infinity` and `-infinity` stand for themselves. Times are counted in
 //! seconds beside a civil date, because `jiff`'s instants end before 9999-12-31, which tables often use for "never".
 
+#[cfg(feature = "arrow")]
 use jiff::SignedDuration;
 use jiff::civil::Date;
 
