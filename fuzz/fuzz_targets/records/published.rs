@@ -6,7 +6,7 @@ use veriset::dictionary::{Author, Client};
 use veriset::records::{Revocation, Verdict, check_files, revocation};
 use veriset_client::Record;
 use veriset_client::layout::{Segments, segment_name};
-use veriset_dictionary::paged::{self, Locator, NodeHash, Sink, Tree};
+use veriset_dictionary::paged::{self, Editor, Io, NodeHash, Sink, Tree};
 use veriset_dictionary::scheme::{Edit, Mode};
 use veriset_dictionary::{Fields, Head, MetadataEntry, SignedHead};
 use veriset_fuzz::history::secret;
@@ -22,9 +22,12 @@ const REVOKED: &str = r#"{"date":"2024-03-01T00:00:00Z","reason":"keyCompromise"
 struct Segment(Vec<u8>);
 
 impl Sink for Segment {
-    fn append(&mut self, bytes: &[u8]) -> veriset_dictionary::Result<Locator> {
-        self.0.extend(bytes);
-        Ok(Locator { segment: 0, offset: (self.0.len() - bytes.len()) as u32, length: bytes.len() as u32 })
+    fn room(&mut self, _: usize) -> veriset_dictionary::Result<(paged::Segment, &mut Vec<u8>)> {
+        Ok((paged::Segment::Id(0), &mut self.0))
+    }
+
+    fn has_room(&self, _: usize) -> bool {
+        true
     }
 }
 
@@ -52,14 +55,14 @@ pub fn published(input: &mut Input<'_>) -> Option<()> {
     let (store, mut pages) = (files.store(), Segment(b"VSG\x01".to_vec()));
     let (first, mut edits): (_, &[Edit<'_>]) =
         (store.newest_record().unwrap(), &[(b"80", Some(&value)), (b"empty", Some(&value))]);
-    let tree =
-        paged::apply(&*store, &mut pages, Tree::empty(NodeHash::Framed), 1, &mut edits, Mode::Merge, &mut |_, _, _| ())
-            .unwrap();
+    let (mut editor, io) = (Editor::new(Tree::empty(NodeHash::Framed), 0), Io { pages: &*store, sink: &mut pages });
+    let tree = editor.apply(io, 1, &mut edits, Mode::Merge, &mut |_, _, _| ()).unwrap();
     let next = first.head().successor(&first.log_after(), SystemTime::now());
     let head = Head::new(&Fields { root: tree.hash.to_vec(), metadata: metadata.into(), ..next }).unwrap();
     let signed = SignedHead::sign(head, Some(&first.signed), &key, None).unwrap();
-    store.storage().create(&segment_name(0), &pages.0).unwrap();
-    store.commit(&Record::new(signed, tree.location(), Segments::default(), first.log_after(), &key).unwrap()).unwrap();
+    store.storage().create(&segment_name(paged::Segment::Id(0)), &pages.0).unwrap();
+    let record = Record::new(signed, first.log_after(), &key).unwrap();
+    store.commit(&record.placed(Some(tree.location()), Segments::default(), 0)).unwrap();
     let version = Client::with_fetcher(files, &trust).without_state().allow_stale(true).newest().unwrap();
 
     if kind < 2 {
