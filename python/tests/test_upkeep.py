@@ -84,7 +84,9 @@ def test_a_pruned_version_raises_its_own_error(trust):
     assert (stats.oldest, stats.garbage_bytes) == (4, 0)
 
 
-@pytest.mark.parametrize("options", [{}, {"keep": 0}, {"keep": 1, "before": 1}, {"keep": 1.5}, {"keep": True}, {"keep": "3"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"keep": 0}, {"keep": 1, "before": 1}, {"keep": 1.5}, {"keep": True}, {"keep": "3"}]
+)
 def test_a_prune_that_is_unclear_changes_nothing(trust, options):
     count_to(3)
     with pytest.raises(veriset.InputError):
