@@ -226,10 +226,13 @@ impl Author {
         grace: Duration,
         mut progress: impl FnMut(Checking) -> Result<()>,
     ) -> Result<Pruned> {
-        let mut pruned = self.begin(Intent::Publish)?.prune(keep)?;
+        let mut pruned = self.begin(Intent::Prune)?.prune(keep)?;
         if !self.setup.dry_run {
             let trust = pruned.published.trust();
-            pruned.compacted = Some(veriset_store::compact(&self.setup.store, &trust, grace, &mut progress)?);
+            let horizon = pruned.published.head().horizon();
+            let compacted = veriset_store::compact(&self.setup.store, &trust, grace, &mut progress);
+            let unfinished = format!("the versions before {horizon} are given up, but their files are still there");
+            pruned.compacted = Some(compacted.map_err(|error| error.about(unfinished))?);
         }
         Ok(pruned)
     }

@@ -20,6 +20,7 @@ use crate::writer::Writer;
 #[derive(Clone, Copy)]
 pub(crate) enum Intent<'k> {
     Publish,
+    Prune,
     /// The newest version is about to be undone, so one whose data is lost may be withdrawn.
     Revert,
     /// `is_unused` says that the new key is known never to have signed anything.
@@ -128,6 +129,10 @@ impl Writer<'_> {
                 Ok(claim) => {
                     let record = sign(setup, Some(&self.newest), claim, signers, false)?;
                     self.newest = commit(setup, &record)?;
+                    if matches!(intent, Intent::Prune) {
+                        self.warnings
+                            .push(format!("an interrupted publish had claimed version {version}, which came first"));
+                    }
                     if signers.retired.is_some() {
                         return Ok(true);
                     }

@@ -34,7 +34,7 @@ impl Setup {
 
     /// Refuses a location that held another dictionary the last time, unless this one was named.
     pub(crate) fn check_location(&self, found: &Trust) -> Result<()> {
-        for name in self.location_files() {
+        for name in self.store.location_files() {
             let held = self.state.load(&name)?.filter(|held| *held != location_file(found));
             if let (Some(held), None) = (held, &self.only) {
                 let text = String::from_utf8_lossy(&held);
@@ -58,7 +58,7 @@ impl Setup {
     }
 
     pub(crate) fn remember_location(&self, trust: &Trust) -> Result<()> {
-        for name in self.location_files() {
+        for name in self.store.location_files() {
             let (held, text) = (self.state.load(&name)?, location_file(trust));
             if held.as_ref() != Some(&text) {
                 self.state.swap(&name, held.as_deref(), Some(&text))?;
@@ -82,11 +82,6 @@ impl Setup {
                 _ => error,
             })
             .map_err(|error: Error| error.about(&*self.store).with_hint("fetch the store from the public copy again"))
-    }
-
-    fn location_files(&self) -> impl Iterator<Item = String> {
-        let name = |address: String| format!("locations/{}", &blake3::hash(address.as_bytes()).to_hex()[..32]);
-        self.store.storage().addresses().into_iter().map(name)
     }
 }
 

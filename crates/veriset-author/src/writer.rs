@@ -36,6 +36,7 @@ impl<'a> Writer<'a> {
         let (store, key) = (&setup.store, &*setup.key);
         let no_dictionary = || Error::input("no dictionary is here; `init` makes one").about(&**store);
         let trust = check_record(&*store.find_newest()?.ok_or_else(no_dictionary)?, key)?.trust();
+        store.check_has_packs()?;
         setup.check_name(&trust)?;
         setup.check_location(&trust)?;
         store.check_no_secrets()?;

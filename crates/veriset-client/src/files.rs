@@ -16,7 +16,7 @@ use veriset_dictionary::{Cause, SignedHead, prove_ancestor};
 use crate::cache::Cache;
 use crate::engine::{Engine, Stored};
 use crate::fetcher::{Fetcher, Part, span};
-use crate::layout::{LATEST, MAX_RECORD, MAX_SEGMENT, PACKED, head_name, segment_name};
+use crate::layout::{LATEST, MAX_RECORD, MAX_SEGMENT, PACKED, head_name, is_record, segment_name};
 use crate::packed::{Pack, Packed};
 use crate::paged::Paged;
 use crate::record::Record;
@@ -75,7 +75,19 @@ impl Files {
 
     /// The error for a file that should be there.
     pub fn missing(&self, file: String) -> Error {
+        let file = if is_record(&file) && self.lacks_packs().unwrap_or(false) { PACKED.into() } else { file };
         Cause::Missing { store: self.to_string(), file }.into()
+    }
+
+    /// Whether the store was compacted, and has no list of packs that says so. Its records then seem to end early.
+    fn lacks_packs(&self) -> Result<bool> {
+        let first = self.fetcher.get(&head_name(0), MAX_RECORD)?.and_then(|bytes| Record::decode(&bytes).ok());
+        Ok(first.is_some_and(|first| first.layout > 0) && self.fetcher.get(PACKED, Packed::MAX_BYTES)?.is_none())
+    }
+
+    /// Refuses a compacted store without its list of packs, in which a writer would overlook versions.
+    pub fn check_has_packs(&self) -> Result<()> {
+        if self.packed().generation == 0 && self.lacks_packs()? { Err(self.missing(PACKED.into())) } else { Ok(()) }
     }
 
     /// Where things lay when [`Files::reload`] last looked.
@@ -123,17 +135,26 @@ impl Files {
         self.search(None)
     }
 
-    /// As [`Files::find_newest`], for a reader that has the file `latest`. If that is up to date, this takes one read.
+    /// As [`Files::find_newest`], for a reader that has the file `latest`. If that is up to date, this takes one read
+    /// beside those of a planned lookup, and otherwise two.
     pub fn find_newest_from(&self, latest: Option<&[u8]>, plan: &Plan<'_>) -> Result<Option<Arc<Record>>> {
         let Some(hint) = self.hint(latest) else { return self.reload().and_then(|_| self.search(None)) };
         let (generation, newest) = (self.packed().generation, self.search(Some(hint))?);
-        // The records after a hint that lags may have been packed.
-        if plan.known.max(plan.at) > newest.as_ref().map(|newest| newest.version())
-            && self.reload()?.generation != generation
-        {
-            return self.find_newest();
+        // The records after a hint that lags may have been packed, and its pages were then deleted along with them.
+        if !newest.as_ref().is_some_and(|newest| self.still_serves(newest, plan)) {
+            self.reload()?;
         }
-        Ok(newest)
+        if self.packed().generation == generation { Ok(newest) } else { self.find_newest() }
+    }
+
+    /// Whether the planned lookup finds a page of `newest` in the store. The pages that it reads stay at hand.
+    fn still_serves(&self, newest: &Record, plan: &Plan<'_>) -> bool {
+        let (Some(query @ Query::Keys([_])), None) = (&plan.query, plan.at) else { return false };
+        let before = self.bytes_read();
+        plan.known <= Some(newest.version())
+            && newest.head().fields().scheme.is_paged()
+            && self.prove_within(newest.version(), query, usize::MAX).is_ok()
+            && self.bytes_read() > before
     }
 
     /// Whether the last compaction that is known here has packed a later version, or moved the pages of this one.

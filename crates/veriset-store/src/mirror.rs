@@ -4,18 +4,21 @@ use std::cell::Cell;
 use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
 
 use bytes::Bytes;
-use veriset_base::{Error, ErrorKind, Result, Setting, advice};
-use veriset_client::layout::{GARBAGE, MAX_RECORD, MAX_SEGMENT, head_name};
-use veriset_client::{Files, Plan, Record, Source, Stored, Verifier, Version};
+use veriset_base::{Error, ErrorKind, Piece, Result, Setting, advice, files};
+use veriset_client::layout::{GARBAGE, MAX_RECORD, MAX_SEGMENT, PACKED, head_name};
+use veriset_client::{Files, Memory, Plan, Record, Source, Stored, Verifier, Version};
 use veriset_dictionary::scheme::Query;
 use veriset_dictionary::{Cause, Head, SignedHead, Trust, VerifiedHead, WITHDRAWS};
 
 use crate::check::{Checker, Checking, Progress, Staging, View, about, about_version, base_of, records};
 use crate::state::StateFolder;
 use crate::store::Store;
-use crate::upkeep::{DEFAULT_GRACE, Keep, collect_in_turn, compact_from, compact_in_turn, has_outgrown, move_version};
+use crate::upkeep::{
+    DEFAULT_GRACE, Keep, collect_in_turn, compact_from, compact_in_turn, has_outgrown, move_version, stats,
+};
 
 /// How a copy is made. By default it gets every version that the author has not pruned.
 #[derive(Clone, Copy, Debug, Default)]
@@ -34,6 +37,7 @@ pub struct Mirrored {
     versions: u64,
     bytes: u64,
     oldest: u64,
+    dropped: u64,
 }
 
 impl Mirrored {
@@ -45,6 +49,11 @@ impl Mirrored {
     /// The oldest version that can be read from the copy.
     pub fn oldest(&self) -> u64 {
         self.oldest
+    }
+
+    /// How many versions the copy held and has given up. Their files stay for an hour, or until it is compacted.
+    pub fn dropped(&self) -> u64 {
+        self.dropped
     }
 
     /// How many versions were added or mended.
@@ -100,13 +109,18 @@ fn mirror_once(
     }
     if keep.is_some() {
         newest.head().fields().scheme.require_paged("a version without those before it")?;
+        check_is_a_copy(source, copy, scratch)?;
     }
     copy.check_no_secrets()?;
     copy.storage().prepare()?;
     let _turn = copy.take_turn();
+    if repair && copy.reload().is_err_and(|error| error.kind() == ErrorKind::Verification) {
+        copy.storage().remove(PACKED)?;
+    }
     let last = if repair { None } else { copy_newest(copy, trust, false)? };
     let (next, held) = (last.as_ref().map_or(0, |last| last.version() + 1), copy.packed());
-    let floor = newest.horizon().max(held.oldest);
+    // A shallow copy is deepened as far as the source allows.
+    let floor = newest.horizon().max(held.oldest.min(source.packed().oldest));
     let oldest = keep.map_or(Ok(floor), |keep| keep.oldest(source, &newest, floor, verifier.now()))?;
     // Only the author or the copy's keeper can say that a version may go.
     if source.packed().oldest > oldest.max(next) {
@@ -116,22 +130,20 @@ fn mirror_once(
         return Err(Error::from(Cause::NotHeld { version: oldest.max(next) }).with_advice(advice).about(source));
     }
     let mirrored = |versions, bytes| {
-        Ok(Mirrored {
-            head: newest.head().clone(),
-            versions,
-            bytes,
-            oldest: copy.packed().oldest.max(newest.horizon()),
-        })
+        let (oldest, dropped) = (copy.packed().oldest, copy.packed().oldest.min(next).saturating_sub(held.oldest));
+        Ok(Mirrored { head: newest.head().clone(), versions, bytes, oldest: oldest.max(newest.horizon()), dropped })
     };
-    if oldest > next || (last.is_none() && source.packed().layout + held.layout > 0) {
+    let (deepens, is_first) = (oldest < held.oldest, last.is_none() && source.packed().layout + held.layout > 0);
+    if deepens || is_first || (oldest > next && !is_near(source, copy, &newest, next..oldest)?) {
         if is_behind {
             return Err(
                 Error::stale("a compacted store can be mended only from a source that is up to date").about(source)
             );
         }
         let before = source.bytes_read();
-        compact_from((source, &newest), copy, (oldest, !repair), progress)?;
-        return mirrored(newest.head().version() + 1 - next.max(oldest), source.bytes_read() - before);
+        compact_from((source, &newest), copy, (oldest, !repair && !deepens), progress)?;
+        let added = held.oldest.min(next).saturating_sub(oldest) + newest.head().version() + 1 - next.max(oldest);
+        return mirrored(added, source.bytes_read() - before);
     }
     let local = copy.storage().local_path();
     let temporary;
@@ -189,10 +201,44 @@ fn mirror_once(
     }?;
     if oldest > held.oldest && (newest.horizon() > held.oldest || has_outgrown(copy)?) {
         compact_in_turn(copy, trust, oldest, DEFAULT_GRACE, progress)?;
-    } else if copy.storage().get(GARBAGE, usize::MAX)?.is_some() {
-        collect_in_turn(copy, DEFAULT_GRACE)?;
+    } else if (UNIX_EPOCH + Duration::from_millis(held.time)).elapsed().is_ok_and(|age| age >= DEFAULT_GRACE)
+        && copy.storage().get(GARBAGE, usize::MAX)?.is_some()
+    {
+        collect_in_turn(copy, trust, DEFAULT_GRACE, progress)?;
     }
     mirrored(run.versions, staging.state().bytes + run.moved_bytes)
+}
+
+/// Only its author may drop the versions of the store that it publishes to.
+fn check_is_a_copy(source: &Files, copy: &Store, state: Option<&StateFolder>) -> Result<()> {
+    let place = |files: &Files| files.fetcher().local_path().map_or_else(|| files.to_string().into(), files::resolved);
+    let is_noted = |name: String| state.is_some_and(|state| state.load(&name).is_ok_and(|held| held.is_some()));
+    if place(source) == place(copy) || copy.location_files().any(is_noted) {
+        let advice = advice!["the source comes first; an author drops versions with ", Piece::Operation("prune")];
+        return Err(Error::input("this is the source or an author's store, not a copy")
+            .with_advice(advice)
+            .about(&**copy));
+    }
+    Ok(())
+}
+
+/// Whether it is cheaper to fetch the versions of `gap`, which the copy need not keep, than a whole version after them.
+fn is_near(source: &Files, copy: &Store, newest: &Version, gap: Range<u64>) -> Result<bool> {
+    if gap.start <= newest.horizon().max(source.packed().oldest) {
+        return Ok(false);
+    }
+    let size = stats(copy)?;
+    let mut left = (size.bytes - size.garbage_bytes) / 2;
+    for version in gap.start..=gap.end {
+        let (record, before) = (source.record(version)?, source.record(version - 1)?);
+        let changes = match record.tree().ok().and_then(|tree| tree.step) {
+            _ if record.head().fields().root == before.head().fields().root => 0,
+            step => step.map_or(u64::MAX, |step| step.all.length.into()),
+        };
+        let Some(rest) = left.checked_sub(changes) else { return Ok(false) };
+        left = rest;
+    }
+    Ok(true)
 }
 
 /// A source whose newest head is read only once.
@@ -242,7 +288,8 @@ fn copy_newest(copy: &Store, trust: &Trust, repair: bool) -> Result<Option<Arc<R
         ErrorKind::Verification => Err(repairable(error)),
         _ => Err(error),
     };
-    let Some(hinted) = copy.find_newest().or_else(damaged)? else { return Ok(None) };
+    let found = copy.find_newest().and_then(|found| copy.check_has_packs().map(|()| found).map_err(repairable));
+    let Some(hinted) = found.or_else(damaged)? else { return Ok(None) };
     if hinted.head().fields().name != trust.name() {
         return Err(Error::input("another dictionary is already here").about(copy.storage()));
     }

@@ -44,6 +44,12 @@ impl Store {
         &*self.storage
     }
 
+    /// The files of a state folder in which an author notes that it publishes here.
+    pub fn location_files(&self) -> impl Iterator<Item = String> {
+        let name = |address: String| format!("locations/{}", &blake3::hash(address.as_bytes()).to_hex()[..32]);
+        self.storage.addresses().into_iter().map(name)
+    }
+
     /// Refuses a folder in which another file holds a secret, since a copy of the folder would publish it.
     pub fn check_no_secrets(&self) -> Result<()> {
         /// A store may share its folder with a large site.

@@ -59,6 +59,13 @@ impl Mirror {
         if head.expiry().is_some_and(|expiry| expiry <= SystemTime::now()) {
             note(format_args!("version {version} has expired, so clients will refuse the copy until the next one"));
         }
+        if mirrored.dropped() > 0 {
+            note(format_args!(
+                "the copy now starts at version {}; the older files go in a run an hour from now, or at once with \
+                 `veriset compact --grace 0`",
+                mirrored.oldest()
+            ));
+        }
         let done = match copied {
             0 => "already up to date".into(),
             1 => format!("copied 1 version, {}", HumanBytes(bytes)),
@@ -66,6 +73,7 @@ impl Mirror {
         };
         let object = json!({
             "version": version, "entries": head.entries(), "copied": copied, "bytes": bytes, "oldest": mirrored.oldest(),
+            "dropped": mirrored.dropped(),
         });
         output.result(format_args!("version {version}: {done}"), &object)?;
         Ok(Exit::Yes)

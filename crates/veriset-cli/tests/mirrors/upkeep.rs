@@ -156,11 +156,92 @@ fn a_shallow_mirror_says_what_it_lacks_and_cannot_make_another_forget() {
     world.run("audit shallow --since 7").exits(0);
     world.run("mirror shallow new --keep 2").exits(0);
     world.publish("k00001,9\n").exits(0);
-    assert_eq!(world.json("mirror store shallow --keep 2")["oldest"], 8);
+    assert_eq!(world.json("mirror store shallow --keep 2")["oldest"], 7);
+    world.publish(&(0..2000).map(|i| format!("k{i:05},again\n")).collect::<String>()).exits(0);
+    let grown = world.run("mirror store shallow --keep 3 --json").exits(0).says("starts at version 8").json().remove(0);
+    assert_eq!([&grown["oldest"], &grown["dropped"]], [8, 1]);
 
     world.shell("for file in shallow/segments/*; do truncate -s 10 $file; done").exits(0);
-    world.run("mirror store shallow --repair").exits(0);
+    world.run("mirror store shallow --repair --keep 3").exits(0);
     world.run("audit shallow --since 8").exits(0);
+
+    let deeper = world.json("mirror store shallow --keep 5");
+    assert_eq!([&deeper["oldest"], &deeper["copied"]], [6, 2]);
+    assert_eq!(world.json("mirror store shallow")["oldest"], 0);
+    world.run("audit shallow").exits(0);
+}
+
+#[test]
+fn a_shallow_mirror_that_is_a_little_behind_fetches_only_the_changes() {
+    let world = World::with_versions(3);
+    let host = Mock::files(world.path("store"), |_| None);
+    let mirror = format!("mirror {} shallow --keep 1", host.url);
+    let whole = world.json(&mirror)["bytes"].as_u64().unwrap();
+    (4..=7).for_each(|version| _ = world.publish(&format!("k00001,{version}\n")).exits(0));
+    assert!(world.json(&mirror)["bytes"].as_u64().unwrap() < whole / 4);
+    assert_eq!(world.json("stats shallow")["garbage_bytes"], 0);
+    assert_eq!(world.run("get shallow k00001").exits(0).stdout, "7\n");
+}
+
+#[test]
+fn a_mirror_never_drops_the_versions_of_its_source_or_of_an_author() {
+    let world = World::with_versions(4);
+    world.run("mirror store copy").exits(0);
+    world.run("mirror copy ./copy --keep 1").exits(2).says("not a copy");
+    world.shell("VERISET_STATE_DIR=author veriset mirror copy store --keep 1").exits(2).says("prune");
+    ["copy", "store"].iter().for_each(|store| assert_eq!(world.json(&format!("stats {store}"))["oldest"], 0));
+}
+
+#[test]
+fn nothing_is_deleted_from_a_store_that_lacks_files() {
+    let world = World::with_versions(3);
+    world.run("compact store").exits(0);
+    let listed = |store: &str| world.shell(&format!("find {store} -type f | sort")).stdout;
+    for (store, damage) in [("gone", "rm"), ("short", "truncate -s 20000")] {
+        world.shell(&format!("cp -r store {store}; {damage} $(ls -S {store}/segments/* | head -1)")).exits(0);
+        let before = listed(store);
+        world.run(&format!("compact {store} --grace 0")).exits(5).says("segments/");
+        assert_eq!(listed(store), before);
+    }
+
+    world.run("compact store --grace 0").exits(0);
+    world
+        .shell("mkdir -p half plain/.incoming; cp -r store/heads store/segments half; touch plain/.incoming/x")
+        .exits(0);
+    let before = listed("half");
+    for line in ["compact half --grace 0", "stats half", "refresh half --secret author.key", "mirror store half"] {
+        world.run(line).exits(5).says("latest-packs");
+    }
+    assert_eq!(listed("half"), before);
+    world.run("compact plain").exits(5);
+    assert_eq!(listed("plain"), "plain/.incoming/x\n");
+
+    world.shell("cp store/latest half").exits(0);
+    world.run("get half k00001 --at 2").exits(5).says("latest-packs");
+    for damage in ["true", "printf xx | dd of=half/latest-packs bs=1 seek=10 conv=notrunc"] {
+        world.shell(&format!("{damage}; veriset mirror store half --repair && veriset audit half")).exits(0);
+    }
+}
+
+#[test]
+fn a_hint_that_lags_behind_a_compaction_hides_no_version() {
+    for (keys, keep) in [(3, "--keep 1"), (3000, "--keep 1"), (3000, "--before 1")] {
+        let world = World::with_keys(keys);
+        let (host, lagging) = (Mock::files(world.path("store"), |_| None), world.read("store/latest"));
+        world.publish("k00001,new\n").exits(0);
+        world.prune(&format!("{keep} --grace 0"));
+        world.write("store/latest", lagging);
+        assert_eq!(world.run(&format!("get {} k00001 --no-state", host.url)).exits(0).stdout, "new\n");
+        assert!(world.run(&format!("list {} --no-state", host.url)).exits(0).stdout.contains("new"));
+    }
+}
+
+#[test]
+fn a_prune_says_that_it_finished_an_interrupted_publish() {
+    let world = World::with_versions(2);
+    world.shell("rm store/heads/2 store/latest store/checkpoint").exits(0);
+    let prune = "VERISET_STATE_DIR=author veriset prune store --keep 1 --secret author.key";
+    world.shell(prune).exits(0).says("interrupted publish had claimed version 2");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use veriset_client::layout::{CHECKPOINT, LATEST, MAX_RECORD, head_name};
 use veriset_client::{Files, Plan, Record, Stored, Verifier, Version};
 use veriset_dictionary::codec::{Invalid, ensure};
 use veriset_dictionary::paged::Pages;
-use veriset_dictionary::{Cause, Head, VerifiedHead};
+use veriset_dictionary::{Cause, Head, Trust, VerifiedHead};
 
 use super::versions::{Checker, Checking, Progress, about, about_version, base_of, records};
 use super::view::View;
@@ -119,4 +119,23 @@ fn audit_once(source: &Arc<Files>, verifier: &Verifier, since: u64, progress: Pr
     notes.extend(head.check_published().err().map(|unpublished| unpublished.to_string()));
     verifier.freshness().check(&head, verifier.now()).map_err(|error| error.about("every version passed the audit"))?;
     Ok(Audited { head, oldest, notes })
+}
+
+/// Establishes that the data of every version which `source` is meant to hold is whole.
+pub(crate) fn check_held(source: &Arc<Files>, trust: &Trust, progress: Progress<'_>) -> Result<()> {
+    let newest = Version::of_any_age(&Verifier::stateless(trust), source.clone(), Plan::default())?;
+    let (checker, oldest) =
+        (Checker::new(View::new(source.clone(), None)), source.packed().oldest.max(newest.horizon()));
+    let mut previous = oldest.checked_sub(1).map(|version| source.record(version)).transpose()?;
+    for record in records(source, &newest, previous.clone(), true) {
+        let (record, newest) = (record?, newest.head().version());
+        let version = record.version();
+        let mut tick = || progress(Checking { version, newest, bytes: checker.view.bytes() });
+        if !record.is_withdrawn() {
+            let base = base_of(record.head(), previous.as_deref()).filter(|_| version > oldest);
+            checker.check(base, &record, &mut tick).map_err(|error| about_version(error, source, &record))?;
+        }
+        previous = Some(record);
+    }
+    Ok(())
 }

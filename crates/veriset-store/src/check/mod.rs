@@ -5,6 +5,7 @@ mod staging;
 mod versions;
 mod view;
 
+pub(crate) use audit::check_held;
 pub use audit::{Audited, audit};
 pub(crate) use staging::Staging;
 pub use versions::Checking;

@@ -6,13 +6,14 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use veriset_base::{Error, Result};
-use veriset_client::layout::{MAX_RECORD, PACKED, head_name};
+use veriset_client::layout::{MAX_RECORD, PACKED, head_name, segment_name};
 use veriset_client::{Files, Packed, Plan, Stored, Verifier, Version};
 use veriset_dictionary::Trust;
+use veriset_dictionary::paged::Segment;
 
 use super::garbage::{self, Collected, Collection, Needs, milliseconds, overtaken};
 use super::repack::Repack;
-use crate::check::Progress;
+use crate::check::{Progress, check_held};
 use crate::segments::{abandon, write_segments};
 use crate::storage::Listed;
 use crate::store::Store;
@@ -53,6 +54,7 @@ pub struct Compacted {
 /// Measures a store. Nothing is verified.
 pub fn stats(store: &Store) -> Result<Stats> {
     store.reload()?;
+    store.check_has_packs()?;
     store.outlasting(|| {
         let (files, packed) = (garbage::list(store)?, store.packed());
         let needs = Needs::find(store, &packed, true)?;
@@ -75,11 +77,12 @@ pub fn stats(store: &Store) -> Result<Stats> {
 /// for `grace`. Under the paper's schemes it only deletes.
 pub fn compact(store: &Store, trust: &Trust, grace: Duration, progress: Progress<'_>) -> Result<Compacted> {
     let _turn = store.take_turn();
+    let compacted = compact_in_turn(store, trust, 0, grace, progress)?;
     // A killed mirror leaves its staged files, and none is at work now.
     if let Some(folder) = store.storage().local_path().filter(|_| _turn.is_some()) {
         let _ = std::fs::remove_dir_all(folder.join(".incoming"));
     }
-    compact_in_turn(store, trust, 0, grace, progress)
+    Ok(compacted)
 }
 
 /// As [`compact`], and the versions before `oldest` go too.
@@ -92,6 +95,7 @@ pub(crate) fn compact_in_turn(
 ) -> Result<Compacted> {
     let open = || Version::of_any_age(&Verifier::stateless(trust), store.files().clone(), Plan::default());
     store.reload()?;
+    store.check_has_packs()?;
     let (newest, packed) = (open()?, store.packed());
     newest.head().check_understood(&[])?;
     store.storage().prepare()?;
@@ -105,11 +109,19 @@ pub(crate) fn compact_in_turn(
             progress,
         );
     }
-    collect_in_turn(store, grace)
+    collect_in_turn(store, trust, grace, progress)
 }
 
-/// Only deletes.
-pub(crate) fn collect_in_turn(store: &Store, grace: Duration) -> Result<Compacted> {
+/// Only deletes. The garbage of a compacted store is an older copy of its data, so the newer one is checked first.
+pub(crate) fn collect_in_turn(
+    store: &Store,
+    trust: &Trust,
+    grace: Duration,
+    progress: Progress<'_>,
+) -> Result<Compacted> {
+    if store.packed().layout > 0 && stats(store)?.garbage_bytes > 0 {
+        store.outlasting(|| check_held(store.files(), trust, progress))?;
+    }
     let (alone, packed) = (store.exclude_writers(), store.reload()?);
     let files = garbage::list(store)?;
     let needs = Needs::find(store, &packed, alone.is_some())?;
@@ -122,14 +134,19 @@ pub(crate) fn collect_in_turn(store: &Store, grace: Duration) -> Result<Compacte
     collect(store, files, &packed, packed.layout, alone, grace)
 }
 
-/// Whether a shallow copy should drop its old versions now. That rewrites all that it keeps, so a large one waits until
-/// it has grown by a quarter.
+/// Whether a shallow copy should drop its old versions now. That rewrites all that it keeps, so it waits until it has
+/// grown by a quarter.
 pub(crate) fn has_outgrown(store: &Store) -> Result<bool> {
-    const SMALL: u64 = 16 << 20;
-    let (stats, names) = (stats(store)?, HashSet::<String>::from_iter(store.packed().segments.names()));
-    let packed: u64 =
-        store.storage().list("segments")?.iter().filter(|file| names.contains(&file.name)).map(|file| file.bytes).sum();
-    Ok(packed < SMALL || stats.bytes - stats.garbage_bytes > packed + packed / 4)
+    let (stats, layout) = (stats(store)?, store.packed());
+    let (mut packed, mut records) = (0, 0);
+    let names = HashSet::<String>::from_iter(layout.segments.names());
+    let packs = HashSet::<String>::from_iter(layout.packs.iter().map(|pack| segment_name(Segment::Id(pack.id))));
+    for file in store.storage().list("segments")? {
+        packed += if names.contains(&file.name) { file.bytes } else { 0 };
+        records += if packs.contains(&file.name) { file.bytes } else { 0 };
+    }
+    let loose = (stats.bytes - stats.garbage_bytes).saturating_sub(packed + records);
+    Ok(loose > packed / 4)
 }
 
 /// Makes `store` hold the versions of another source from `oldest` up to `newest`, and nothing else. Each is audited.

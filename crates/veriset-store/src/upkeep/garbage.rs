@@ -45,7 +45,12 @@ fn is_own(name: &str) -> bool {
         ("claims", Some(_)) => ending.is_empty() || decimal(ending).is_some(),
         ("segments", Some(_)) => ending == "signatures",
         ("", _) => [LATEST, CHECKPOINT, PACKED].contains(&name),
-        _ => name == GARBAGE || name.starts_with("claims/probe") || file.starts_with(".partial-"),
+        _ => {
+            name == GARBAGE
+                || name == "claims/probe"
+                || name.starts_with("claims/probe-")
+                || file.starts_with(".partial-")
+        }
     }
 }
 
