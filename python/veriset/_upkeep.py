@@ -48,6 +48,8 @@ class Mirrored(Result):
     copied: int
     """How many versions were added or mended."""
     bytes: int
+    dropped: int
+    """How many versions the copy held and has given up. Their files stay for an hour, or until it is compacted."""
 
 
 def prune(

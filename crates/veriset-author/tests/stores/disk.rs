@@ -205,6 +205,6 @@ impl Storage for Process {
 
 impl fmt::Display for Process {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("disk")
+        write!(f, "disk {:p}", Arc::as_ptr(&self.disk.0))
     }
 }
