@@ -53,13 +53,13 @@ pub struct Checked {
     pub expected: Option<String>,
     /// The file's own checksum by the same hash, in hexadecimal.
     pub actual: Option<String>,
-    /// For the first few files that are not listed, a listed name that differs only by case, spaces or Unicode form.
+    /// For a file that is not listed, a listed name that differs only by its folder, case, spaces or Unicode form.
     pub similar: Option<Vec<u8>>,
 }
 
 /// Hashes files and compares them with a dictionary of checksums, under one batch proof. `-` is standard input.
 ///
-/// The longest listed end of a file's path counts. Under the scheme `paged`, a mirror is sent only the folders that the
+/// The longest listed end of a file's path counts, or else the only listed name that ends with that path. Under the scheme `paged`, a mirror is sent only the folders that the
 /// list has, and at most the first byte in which another differs from them.
 ///
 /// The outer error means that nothing could be proved. An inner one concerns its file alone, which could not be read or
@@ -79,12 +79,25 @@ pub fn check_files(version: &Version, files: &[impl AsRef<Path> + Sync]) -> Resu
         let own: Vec<Answer> = answers.by_ref().take(names.len()).collect();
         listings.push(own.into_iter().find(|answer| answer.value().is_some()));
     }
+    // The absences are proved. A failed search for other spellings does not change that.
+    let unlisted =
+        Vec::from_iter(paths.iter().zip(&listings).map(|(path, listing)| listing.is_none().then_some(*path)));
+    let near = names::near(version, &unlisted).unwrap_or_default();
+    for (&index, near) in &near {
+        if let [only] = &near.meant[..] {
+            listings[index] = Some(version.get(only)?).filter(|answer| answer.value().is_some());
+        }
+    }
     let mut outcomes: Vec<_> = paths.par_iter().zip(listings).map(|(path, listing)| check(path, listing)).collect();
 
     let checked = outcomes.iter_mut().zip(&names).filter_map(|(outcome, names)| Some((outcome.as_mut().ok()?, names)));
     for (unlisted, names) in checked.filter(|(checked, _)| checked.verdict == Verdict::NotListed).take(MAX_SEARCHES) {
-        // The absence is proved. A failed search for a hint does not change that.
         unlisted.similar = names.iter().find_map(|name| version.similar_key(name).ok()?);
+    }
+    for (index, near) in near {
+        if let Ok(unlisted @ Checked { verdict: Verdict::NotListed, similar: None, .. }) = &mut outcomes[index] {
+            unlisted.similar = Some(near.first);
+        }
     }
     Ok(outcomes)
 }

@@ -10,6 +10,8 @@ use veriset_records::{MAX_KEY, Metadata, listed_name};
 /// A list of up to so many entries is fetched whole, and so is one that has not many more than there are files.
 const SMALL_LIST: u64 = 256;
 const ENTRIES_PER_FILE: u64 = 16;
+/// A longer list is not fetched from a mirror for the sake of a file that it does not name.
+const SEARCHED_LIST: u64 = 10_000;
 
 /// For each file, the names to look up, the most exact first. A name has a folder only if the list has that folder.
 pub(crate) fn of_files(version: &Version, files: &[&Path]) -> Result<Vec<Vec<Vec<u8>>>> {
@@ -38,6 +40,38 @@ pub(crate) fn of_files(version: &Version, files: &[&Path]) -> Result<Vec<Vec<Vec
         }
     }
     Ok(names)
+}
+
+/// The listed names that have the same last part as a file's path.
+pub(crate) struct Near {
+    pub(crate) first: Vec<u8>,
+    /// Those that end with the whole path, or are an end of it but for white space.
+    pub(crate) meant: Vec<Vec<u8>>,
+}
+
+/// The names near each of `files`, by its index. It reads the whole list, which tells a mirror nothing, unless that is long.
+pub(crate) fn near(version: &Version, files: &[Option<&Path>]) -> Result<HashMap<usize, Near>> {
+    let (mut by_last_part, mut near) = (HashMap::<Vec<u8>, Vec<_>>::new(), HashMap::new());
+    for (index, ends) in files.iter().enumerate().filter_map(|(index, file)| Some((index, candidates((*file)?, false))))
+    {
+        if let Some(last) = ends.last() {
+            by_last_part.entry(last.clone()).or_default().push((index, ends));
+        }
+    }
+    if by_last_part.is_empty() || version.head().entries() > if version.is_local() { 1 << 20 } else { SEARCHED_LIST } {
+        return Ok(near);
+    }
+    for entry in version.range(b"", None) {
+        let listed = entry?.key().to_vec();
+        let name = Vec::from_iter(listed.trim_ascii().iter().map(|&byte| if byte == b'\\' { b'/' } else { byte }));
+        for (index, ends) in by_last_part.get(&name[folder_of(&name).len()..]).into_iter().flatten() {
+            let near = near.entry(*index).or_insert_with(|| Near { first: listed.clone(), meant: Vec::new() });
+            if ends.contains(&name) || name.strip_suffix(&ends[0][..]).is_some_and(|folder| folder.ends_with(b"/")) {
+                near.meant.push(listed.clone());
+            }
+        }
+    }
+    Ok(near)
 }
 
 /// What is known of the folders in a list's names.

@@ -91,16 +91,29 @@ pub fn revocation(version: &Version, certificate: &Certificate, now: SystemTime)
     let Some(coverage) = version.head().metadata(Metadata::CRL_COVERAGE) else {
         return not_covered("the dictionary holds no revocation list");
     };
-    let period = match Coverage::from_bytes(coverage)?.of(certificate) {
+    let coverage = Coverage::from_bytes(coverage)?;
+    // A plain lookup is stale once any list is overdue. Here only the certificate's own list matters.
+    let look_up = || version.allow_stale().get(certificate.serial());
+    let period = match coverage.of(certificate) {
         Ok(period) => period,
-        Err(cause) => return not_covered(&cause.to_string()),
+        Err(cause) => {
+            // An issuer uses a serial once, so any of its lists can revoke it. The one that is due first then speaks.
+            let first_due = coverage
+                .scopes()
+                .iter()
+                .map(|scope| scope.period)
+                .min_by_key(|period| period.until.unwrap_or(i64::MAX));
+            match first_due.filter(|_| coverage.check_issued(certificate).is_ok()) {
+                Some(period) if look_up()?.value().is_some() => period,
+                _ => return not_covered(&cause.to_string()),
+            }
+        }
     };
     let (as_of, until) = (time(period.as_of)?, period.until.map(time).transpose()?);
     if as_of.duration_since(now).is_ok_and(|ahead| ahead > CLOCK_SKEW) {
         return not_covered("the list is dated in the future, or this machine's clock is behind");
     }
-    // A plain lookup is stale once any list is overdue. Here only the certificate's own list matters.
-    let answer = version.allow_stale().get(certificate.serial())?;
+    let answer = look_up()?;
     if let Some(since) = until.filter(|&until| until < now && !version.verifier().freshness().allow_stale) {
         return Ok(Revocation::Stale { since, listed: answer.value().is_some() });
     }
@@ -127,6 +140,7 @@ fn revoked(entry: &[u8], as_of: SystemTime) -> Option<Revocation> {
 }
 
 fn time(seconds: i64) -> Result<SystemTime> {
-    let time = u64::try_from(seconds).ok().and_then(|seconds| UNIX_EPOCH.checked_add(Duration::from_secs(seconds)));
+    let span = Duration::from_secs(seconds.unsigned_abs());
+    let time = if seconds < 0 { UNIX_EPOCH.checked_sub(span) } else { UNIX_EPOCH.checked_add(span) };
     time.ok_or_else(|| Error::input("a time in the lists' coverage is out of range"))
 }

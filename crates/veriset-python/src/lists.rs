@@ -16,7 +16,24 @@ struct Checked(&'static str, Option<Vec<u8>>, Option<String>, Option<String>);
 
 /// Whether it is revoked, the serial, the date, the reason, when the list was made and is due, and the version.
 #[derive(IntoPyObject)]
-struct Answer(bool, String, Option<SystemTime>, Option<String>, SystemTime, Option<SystemTime>, u64);
+struct Answer(bool, String, Option<Date>, Option<String>, Date, Option<Date>, u64);
+
+/// A time that may be before 1970, which PyO3's own conversion does not allow.
+struct Date(SystemTime);
+
+impl<'py> IntoPyObject<'py> for Date {
+    type Target = PyAny;
+    type Output = Bound<'py, PyAny>;
+    type Error = PyErr;
+
+    fn into_pyobject(self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let epoch = SystemTime::UNIX_EPOCH.into_pyobject(py)?;
+        match self.0.duration_since(SystemTime::UNIX_EPOCH) {
+            Ok(after) => epoch.add(after),
+            Err(before) => epoch.sub(before.duration()),
+        }
+    }
+}
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(check, module)?)?;
@@ -39,9 +56,11 @@ fn revoked(py: Python<'_>, version: &Version, certificate: File) -> PyResult<Ans
         let (serial, number) = (chain[0].serial(), version.head().version());
         match records::revocation(version, &chain[0], version.verifier().now())? {
             Revocation::Revoked { date, reason, as_of, .. } => {
-                Ok(Answer(true, serial, Some(date), Some(reason), as_of, None, number))
+                Ok(Answer(true, serial, Some(Date(date)), Some(reason), Date(as_of), None, number))
             }
-            Revocation::NotRevoked { as_of, until, .. } => Ok(Answer(false, serial, None, None, as_of, until, number)),
+            Revocation::NotRevoked { as_of, until, .. } => {
+                Ok(Answer(false, serial, None, None, Date(as_of), until.map(Date), number))
+            }
             stale @ Revocation::Stale { .. } => Err(Error::stale(stale)),
             other => Err(Error::unavailable(other)),
         }

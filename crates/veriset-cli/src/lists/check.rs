@@ -58,7 +58,10 @@ impl Check {
                 exit = exit.max(report(error));
             } else if let Some(similar) = checked.and_then(|checked| checked.similar.as_ref()) {
                 output.flush()?;
-                note(format_args!("hint: {} is listed; it differs by case, spaces or Unicode form", shown(similar)));
+                note(format_args!(
+                    "hint: {} is listed; it differs by its folder, case, spaces or Unicode form",
+                    shown(similar)
+                ));
             }
         }
         output.flush()?;

@@ -54,6 +54,20 @@ fn check_prints_as_sha256sum_does_for_every_hash_and_style() {
 }
 
 #[test]
+fn a_name_means_the_only_entry_that_ends_with_it() {
+    let script = r"mkdir -p dist linux mac other; for f in dist/app.zip linux/tool mac/tool built spaced; do echo $f > $f; done
+        { sha256sum dist/app.zip linux/tool mac/tool; sha256sum built | sed 's|built|/home/ci/out/built|'; sha256sum spaced | sed 's/$/ /'; } > list
+        cp dist/app.zip mac/tool .; cp app.zip other";
+    let sandbox = published(script, "--format checksums");
+    let check = |files: &str| sandbox.run(&format!("check store {files} --trust trust"));
+    assert_eq!(check("app.zip built spaced").exits(0).stdout, "app.zip: OK\nbuilt: OK\nspaced: OK\n");
+    assert_eq!(check("tool").exits(1).says("linux/tool").stdout, "tool: FAILED not listed\n");
+    assert_eq!(check("other/app.zip").exits(1).says("dist/app.zip").stdout, "other/app.zip: FAILED not listed\n");
+    sandbox.write("app.zip", "changed");
+    assert_eq!(check("app.zip").exits(1).stdout, "app.zip: FAILED\n");
+}
+
+#[test]
 fn a_files_name_cannot_drive_the_terminal() {
     let sandbox = published(r"echo 1 > $'a\e[2K\tb'; echo 2 > c; sha256sum c > list", "--format checksums");
     assert_eq!(

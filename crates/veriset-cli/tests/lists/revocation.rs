@@ -47,3 +47,20 @@ fn of_a_repeated_serial_the_earlier_revocation_counts_in_a_new_store_and_an_old_
         assert_eq!(ran.stdout, "old/lost.pem: revoked on 2024-03-02T00:00:00Z (keyCompromise)\n");
     }
 }
+
+#[test]
+fn a_listed_serial_is_revoked_whatever_its_scope_and_however_long_ago() {
+    let script = r"new='openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 9'
+        $new -subj /CN=ca -keyout ca.key -out ca.pem
+        $new -subj /CN=ca -keyout twin.key -out twin.pem -set_serial 77
+        for serial in 77 78; do $new -subj /CN=leaf -keyout leaf.key -out $serial.pem -CA ca.pem -CAkey ca.key -set_serial $serial; done
+        printf 'R\t491231000000Z\t500102000000Z,superseded\t4D\tunknown\t/CN=leaf\n' > index
+        printf '[ca]\ndefault_ca=own\n[own]\ndatabase=index\ndefault_md=sha256\n[shard]\n' > ca.cnf
+        printf 'issuingDistributionPoint=critical,@point\n[point]\nfullname=URI:http://example.org/1.crl\n' >> ca.cnf
+        openssl ca -config ca.cnf -cert ca.pem -keyfile ca.key -gencrl -crldays 1 -crlexts shard -out list";
+    let sandbox = published(script, "--format crl --issuer ca.pem");
+    let ask = |name: &str| sandbox.run(&format!("revoked store {name} --trust trust"));
+    assert_eq!(ask("77.pem").exits(1).stdout, "77.pem: revoked on 1950-01-02T00:00:00Z (superseded)\n");
+    assert_eq!(ask("77.pem --json").exits(1).json()[0]["date"], "1950-01-02T00:00:00Z");
+    ["78.pem", "twin.pem"].into_iter().for_each(|name| _ = ask(name).exits(5));
+}

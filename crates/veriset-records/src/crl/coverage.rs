@@ -41,6 +41,24 @@ impl Coverage {
     ///
     /// The issuer's key must have signed the certificate: a name and a serial alone could be anybody's.
     pub fn of(&self, certificate: &Certificate) -> Result<Period, Uncovered> {
+        self.check_issued(certificate)?;
+        let unreadable = |error: Error| Uncovered(error.to_string());
+        let mut periods = Vec::new();
+        for scope in &self.scopes {
+            if scope.includes(certificate).map_err(malformed).map_err(unreadable)? {
+                periods.push(scope.period);
+            }
+        }
+        let newest = periods.into_iter().max_by_key(|period| period.as_of);
+        newest.ok_or_else(|| {
+            Uncovered(
+                "it is outside the lists' scope: another kind of certificate, or another distribution point".into(),
+            )
+        })
+    }
+
+    /// Establishes that the lists' issuer signed `certificate`, whatever scope it is in.
+    pub fn check_issued(&self, certificate: &Certificate) -> Result<(), Uncovered> {
         let issuer = certificate.issuer();
         if !same_name(issuer, &self.name) {
             return Err(Uncovered(format!(
@@ -54,18 +72,7 @@ impl Coverage {
         if !signed.is_by(&self.key, Strength::Legacy).map_err(unreadable)? {
             return Err(Uncovered("it was not signed by the key that signed the lists".into()));
         }
-        let mut periods = Vec::new();
-        for scope in &self.scopes {
-            if scope.includes(certificate).map_err(malformed).map_err(unreadable)? {
-                periods.push(scope.period);
-            }
-        }
-        let newest = periods.into_iter().max_by_key(|period| period.as_of);
-        newest.ok_or_else(|| {
-            Uncovered(
-                "it is outside the lists' scope: another kind of certificate, or another distribution point".into(),
-            )
-        })
+        Ok(())
     }
 
     /// The issuer's distinguished name, for display.
