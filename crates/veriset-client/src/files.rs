@@ -144,7 +144,21 @@ impl Files {
         if !newest.as_ref().is_some_and(|newest| self.still_serves(newest, plan)) {
             self.reload()?;
         }
-        if self.packed().generation == generation { Ok(newest) } else { self.find_newest() }
+        if self.packed().generation == generation { Ok(newest) } else { self.search_again(latest, newest) }
+    }
+
+    /// Goes on from a search that did not know of the last compaction.
+    fn search_again(&self, latest: Option<&[u8]>, found: Option<Arc<Record>>) -> Result<Option<Arc<Record>>> {
+        let is_newest = |found: &Arc<Record>| self.hint(latest).is_some_and(|hint| hint == *found);
+        found.filter(is_newest).map_or_else(|| self.find_newest(), |found| Ok(Some(found)))
+    }
+
+    /// The newest record, for a caller that has just [reloaded](Files::reload).
+    pub fn newest_after_reload(&self) -> Result<Arc<Record>> {
+        if self.cache.is_none() {
+            return self.newest_record();
+        }
+        self.search(self.hint(self.fetcher.get(LATEST, MAX_RECORD)?.as_deref()))?.ok_or_else(|| self.no_dictionary())
     }
 
     /// Whether the planned lookup finds a page of `newest` in the store. The pages that it reads stay at hand.

@@ -101,7 +101,7 @@ pub fn revocation(version: &Version, certificate: &Certificate, now: SystemTime)
             let first_due = coverage
                 .scopes()
                 .iter()
-                .map(|scope| scope.period)
+                .map(|scope| scope.period())
                 .min_by_key(|period| period.until.unwrap_or(i64::MAX));
             match first_due.filter(|_| coverage.check_issued(certificate).is_ok()) {
                 Some(period) if look_up()?.value().is_some() => period,

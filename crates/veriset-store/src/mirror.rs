@@ -99,7 +99,8 @@ fn mirror_once(
     // Before the client remembers anything, so that a fork of the copy does not become the line that it follows.
     let own = copy_newest(copy, trust, repair)?;
     let known = verifier.remembered().load()?;
-    let pinned = Arc::new(Pinned { files: source.clone(), newest: source.newest(&Plan::default())?, known });
+    let pinned =
+        Arc::new(Pinned { files: source.clone(), newest: source.newest_after_reload()?.signed.clone(), known });
     let is_behind = own.map_or(Ok(false), |own| check_continues(&pinned, copy, &own, verifier, repair))?;
     // A backup mends the versions that it has, although this machine has seen later ones.
     let reader = if is_behind { verifier.clone().without_state() } else { verifier.clone() };

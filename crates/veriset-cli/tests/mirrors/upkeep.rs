@@ -188,7 +188,8 @@ fn a_mirror_never_drops_the_versions_of_its_source_or_of_an_author() {
     let world = World::with_versions(4);
     world.run("mirror store copy").exits(0);
     world.run("mirror copy ./copy --keep 1").exits(2).says("not a copy");
-    world.shell("VERISET_STATE_DIR=author veriset mirror copy store --keep 1").exits(2).says("prune");
+    let mut swapped = world.start("mirror copy store --keep 1");
+    crate::Ran::of(swapped.env("VERISET_STATE_DIR", world.path("author")), b"").exits(2).says("prune");
     ["copy", "store"].iter().for_each(|store| assert_eq!(world.json(&format!("stats {store}"))["oldest"], 0));
 }
 
@@ -219,7 +220,8 @@ fn nothing_is_deleted_from_a_store_that_lacks_files() {
     world.shell("cp store/latest half").exits(0);
     world.run("get half k00001 --at 2").exits(5).says("latest-packs");
     for damage in ["true", "printf xx | dd of=half/latest-packs bs=1 seek=10 conv=notrunc"] {
-        world.shell(&format!("{damage}; veriset mirror store half --repair && veriset audit half")).exits(0);
+        world.shell(damage).exits(0);
+        ["mirror store half --repair", "audit half"].iter().for_each(|line| _ = world.run(line).exits(0));
     }
 }
 
