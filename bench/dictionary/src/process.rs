@@ -37,7 +37,9 @@ pub fn run(folder: &Path) -> Result<()> {
     };
     let publish = |keys: &mut dyn Iterator<Item = u64>, round: u64| {
         let mut rows = String::from("k,v\n");
-        keys.try_for_each(|i| writeln!(rows, "{},{}", text(i), text(i + round * KEYS)))?;
+        for i in keys {
+            writeln!(rows, "{},{}", text(i), text(i + round * KEYS))?;
+        }
         std::fs::write(folder.join("rows.csv"), rows)?;
         both("publish", "rows.csv --key k --value v --merge")
     };
