@@ -350,6 +350,7 @@ fn a_mirror_outlasts_a_failure_or_a_compaction_of_either_store_at_any_step() {
 
 #[test]
 fn seeded_mixes_of_all_the_work_agree_with_the_model() {
+    let mut drops = 0;
     for seed in 0..12 {
         let (mut random, model) = (StdRng::seed_from_u64(seed), Model::new());
         let (full, shallow) = (Disk::default(), Disk::default());
@@ -378,15 +379,19 @@ fn seeded_mixes_of_all_the_work_agree_with_the_model() {
             }
             model.check();
             if random.random_bool(0.4) {
-                model.mirror(model.disk.store(), &full.store(), None).unwrap();
+                let horizon = model.mirror(model.disk.store(), &full.store(), None).unwrap();
                 model.check_answers(&full.store(), 0);
                 let oldest = model.mirror(full.store(), &shallow.store(), Some(3)).unwrap();
-                assert!(oldest + 3 >= model.known.lock().unwrap().maps.len() as u64);
+                // It drops versions only once it has grown.
+                let wanted = (model.known.lock().unwrap().maps.len() as u64).saturating_sub(3);
+                assert!((horizon..=horizon.max(wanted)).contains(&oldest));
+                drops += u32::from(oldest > horizon);
                 model.check_answers(&shallow.store(), oldest);
             }
         }
         model.check_recovers();
     }
+    assert!(drops > 12);
 }
 
 #[test]
