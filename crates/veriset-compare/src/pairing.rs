@@ -186,6 +186,7 @@ pub(crate) fn follow_each_other(
             schema.set_empty_is_null(&outlines[side], is_null);
         }
         unshared[side].iter().for_each(|name| schema.drop_column(name));
+        unshared[1 - side].iter().for_each(|name| schema.refuse_column(name));
         let whose = format!("the schema of {}", other.name);
         sources[side].read_as(schema, &whose);
     }

@@ -17,7 +17,16 @@ pub(crate) fn parse(text: &str) -> Option<(Service, String)> {
     // `pathlib` leaves one slash of the two.
     let Some((scheme, rest)) = text.split_once(":/").filter(|(scheme, _)| is_scheme(scheme)) else {
         let is_connection = lower.split(' ').any(|word| word == "password" || word.starts_with("password="));
-        return (is_connection && text.contains('=')).then(|| (Service::Postgres, "the database".into()));
+        if is_connection && text.contains('=') {
+            return Some((Service::Postgres, "the database".into()));
+        }
+        // An address that is mistyped, or of another program's kind, may hold a password anywhere.
+        let has_user = text
+            .rsplit_once('@')
+            .and_then(|(user, _)| user.split_once(':'))
+            .is_some_and(|(user, _)| user.len() > 1 && !user.contains('/'));
+        let is_mistyped = has_user || ["://", ";password=", ";pwd="].iter().any(|sign| lower.contains(sign));
+        return is_mistyped.then(|| (Service::Unknown, "the address".into()));
     };
     let scheme = scheme.to_ascii_lowercase();
     let service = match scheme.split('+').next() {
@@ -63,6 +72,11 @@ mod tests {
                 "postgres:/me:SECRET@db/shop",
                 "jdbc:sqlserver://db;user=me;Password=SECRET",
                 "host=db password=SECRET",
+                " postgres://me:SECRET@db/shop",
+                "'https://me:SECRET@example.com/a.csv'",
+                "DB=postgres://db/shop?password=SECRET",
+                "Server=db;Uid=me;Password=SECRET",
+                "me:SECRET@db/shop",
                 "mysql://me:SECRET@db/shop",
                 "https://me:SECRET@example.com/a.csv",
                 "https://example.com/a.csv?X-Amz-Signature=SECRET",

@@ -49,6 +49,8 @@ pub struct Schema {
 struct Rule {
     shape: Option<Shape>,
     is_dropped: bool,
+    /// Whether a row that has it is an error.
+    is_refused: bool,
     /// Whether it is null in a row that lacks it.
     is_filled: bool,
 }
@@ -156,6 +158,11 @@ impl Schema {
         *self.rule(name) = Rule { is_dropped: true, ..Rule::default() };
     }
 
+    /// Refuses a column that the header lacks. Only a later part of a table in several files can have one.
+    pub fn refuse_column(&mut self, name: &str) {
+        *self.rule(name) = Rule { is_refused: true, ..Rule::default() };
+    }
+
     /// Whether it leaves a column out.
     pub fn drops(&self, name: &str) -> bool {
         self.rules.get(name).is_some_and(|rule| rule.is_dropped)
@@ -190,6 +197,11 @@ impl Schema {
             }
             match rule.map(|(_, rule)| rule) {
                 Some(Rule { is_dropped: true, .. }) => {}
+                Some(Rule { is_refused: true, .. }) => {
+                    let error = Error::new(format_args!("only some of the table's files have column {}", shown(name)));
+                    let advice = advice!["leave it out with ", Setting::any("exclude"), ", or compare without a key"];
+                    return Err(error.with_advice(advice));
+                }
                 Some(Rule { shape: Some(shape), .. }) if kind != Kind::Null => {
                     let (at, is_folder) = (out.len(), folders.is_some_and(|folders| folders.has(name)));
                     push_framed(out, name);

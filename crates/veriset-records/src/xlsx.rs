@@ -66,6 +66,14 @@ fn extent(workbook: &mut Workbook, name: &str) -> Result<Extent> {
         if last.replace(cell.pos) >= Some(cell.pos) || row >= SIZE.0 || column >= SIZE.1 {
             return Err(damaged("its cells are out of order, or out of range"));
         }
+        // A number is read as a double, so the digits of a long integer that a program wrote cannot be known.
+        if let (DataRef::Float(number), None) = (&cell.value, &cell.formula)
+            && (2f64.powi(53)..2f64.powi(64)).contains(&number.abs())
+            && format!("{number:.14e}").parse() != Ok(*number)
+        {
+            let error = Error::new(format_args!("the number in column {} has too many digits to read", column + 1));
+            return Err(error.at(u64::from(row) + 1).with_hint("store such numbers as text"));
+        }
         if cell.value != DataRef::Empty {
             extent = Some(extent.map_or((column, column), |(first, last)| (first.min(column), last.max(column))));
         } else if cell.formula.is_some() {

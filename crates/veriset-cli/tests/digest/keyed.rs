@@ -146,3 +146,14 @@ fn a_few_rows_are_found_among_many_in_several_files() {
     let mut command = sandbox.command(&["diff", "whole.csv", "parts"]);
     assert_eq!(crate::common::Ran::of(command.env("TMPDIR", "/nowhere"), b"").exits(1).stdout.lines().count(), 14);
 }
+
+#[test]
+fn a_column_that_only_some_parts_have_is_not_taken_for_one_sides_alone() {
+    let sandbox = with_files(&[("short.csv", "id,v\n1,a\n"), ("long.csv", "id,v,s\n2,b,x\n")]);
+    sandbox
+        .shell("mkdir A B; cp short.csv A/1.csv; cp long.csv A/2.csv; cp long.csv B/1.csv; cp short.csv B/2.csv")
+        .exits(0);
+    sandbox.run("diff A B").exits(0);
+    assert_eq!(sandbox.run("diff A B --key id").exits(2).says("only some of the table's files").stdout, "");
+    sandbox.run("diff A B --key id --exclude s").exits(0);
+}
