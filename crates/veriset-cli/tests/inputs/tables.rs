@@ -127,6 +127,14 @@ fn a_workbook_is_read_by_its_values_and_no_sheet_is_guessed() {
     refused_by_all(&sandbox, "two.xlsx", "--key id", &["several sheets", "--sheet one of \"Orders\", \"Times\""]);
     refused_by_all(&sandbox, "formula.xlsx --sheet Times", "--key at", &["row 3", "no saved value"]);
     refused_by_all(&sandbox, "text.xlsx", "--key a", &["not an xlsx workbook"]);
+    for (number, exit) in [("9007199254740993", 2), ("9007199254740990000", 0)] {
+        let script = format!(
+            "import zipfile as z\nwith z.ZipFile('one.xlsx') as a, z.ZipFile('long.xlsx', 'w') as b:\n for n in a.namelist(): \
+             b.writestr(n, a.read(n).replace(b'n\"><v>1</v>', b'n\"><v>{number}</v>'))"
+        );
+        sandbox.write("long.py", script);
+        sandbox.shell("python3 long.py; veriset digest long.xlsx").exits(exit);
+    }
 }
 
 #[test]
