@@ -93,3 +93,9 @@ def test_no_message_shows_a_password():
     with pytest.raises(veriset.InputError) as raised:
         veriset.digest("mysql://me:hunter2@127.0.0.1/shop")
     assert "hunter2" not in str(raised.value)
+
+
+def test_a_large_float_equals_only_the_integer_that_it_holds():
+    floats = pyarrow.table({"v": [2.0**60, 1.0]})
+    assert veriset.diff(floats, pyarrow.table({"v": [2**60, 1]})).rows == ()
+    assert len(veriset.diff(floats, pyarrow.table({"v": [1152921504606847000, 1]})).rows) == 2

@@ -246,9 +246,18 @@ impl Schema {
             }
             // An empty object is not PostgreSQL's empty array.
             [b'{', ..] if kind == Kind::Json && matches!(shape, Shape::List(_)) => None,
+            _ if kind == Kind::Float && target == Kind::Decimal => {
+                shape.write(out, long_integer(text).as_ref().map_or(text, String::as_bytes), self.nfc)
+            }
             _ => shape.write(out, text, self.nfc),
         }
     }
+}
+
+/// Every digit of a float that a 64-bit integer could equal, where its shortest spelling is another integer's.
+fn long_integer(float: &[u8]) -> Option<String> {
+    let number: f64 = str::from_utf8(float).ok()?.parse().ok()?;
+    (2f64.powi(53)..=2f64.powi(64)).contains(&number.abs()).then(|| format!("{number:.0}"))
 }
 
 /// The type that holds the values of both columns and rounds none.
